@@ -25,6 +25,8 @@ pub enum Error {
         status: Status,
         /// The status of another library that the function passed on.
         cause: Option<Status>,
+        /// What else the library said about the failure, if the caller has no other way to get it.
+        log: Option<Box<str>>,
     },
     /// The function failed with an error of the operating system.
     #[non_exhaustive]
@@ -79,7 +81,7 @@ impl StatusTable {
     pub fn error(&self, function: &'static str, code: i32, cause: Option<Status>) -> Error {
         let own = self.function_hints.iter().find(|(name, known, _)| (*name, *known as i32) == (function, code));
         let status = self.describe(code);
-        Error::Status { function, status: Status { hint: own.map(|(.., hint)| *hint).or(status.hint), ..status }, cause }
+        Error::Status { function, status: Status { hint: own.map(|(.., hint)| *hint).or(status.hint), ..status }, cause, log: None }
     }
 }
 
@@ -98,6 +100,19 @@ impl Error {
     pub(crate) fn rejected(function: &'static str, reason: impl fmt::Display) -> Self {
         Self::Rejected { function, reason: reason.to_string() }
     }
+
+    /// Adds the library's explanation to a failure status.
+    #[cold]
+    #[inline]
+    #[allow(dead_code, reason = "which helpers are used depends on the features")]
+    pub(crate) fn with_log(mut self, text: impl AsRef<str>) -> Self {
+        let text = text.as_ref().trim();
+        match &mut self {
+            Self::Status { log, .. } if !text.is_empty() => *log = Some(text.into()),
+            _ => {}
+        }
+        self
+    }
 }
 
 impl fmt::Display for Status {
@@ -112,10 +127,13 @@ impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Load(error) => error.fmt(formatter),
-            Self::Status { function, status, cause } => {
+            Self::Status { function, status, cause, log } => {
                 write!(formatter, "{function} failed with {status}")?;
                 if let Some(cause) = cause {
                     write!(formatter, ", caused by {cause}")?;
+                }
+                if let Some(log) = log {
+                    write!(formatter, ": {log}")?;
                 }
                 match cause.and_then(|cause| cause.hint).or(status.hint) {
                     Some(hint) => write!(formatter, ". {hint}"),

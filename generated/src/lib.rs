@@ -20,7 +20,7 @@ mod loader;
 #[allow(nonstandard_style, reason = "the names are C's")]
 mod libraries;
 
-#[allow(dead_code, unused_imports, reason = "a file also holds revisions of releases that are switched off")]
+#[allow(dead_code, unused_imports, unused_macros, reason = "a file also holds what only other releases use")]
 #[allow(nonstandard_style, deprecated, clippy::all, rustdoc::all, reason = "names, signatures and comments are C's")]
 #[allow(unused_parens, improper_ctypes_definitions, unsafe_op_in_unsafe_fn)]
 mod revisions;
@@ -93,7 +93,7 @@ macro_rules! if_available {
     ($library:ident::$function:ident($($argument:expr),* $(,)?)) => {
         match {
             static CALL: $crate::__OptionalCall = $crate::__OptionalCall::new(concat!(
-                "\0cybind-record 1 call crate=cybind-cuda@0.1.1 library=", stringify!($library),
+                "\0cybind-record 1 call crate=cybind-cuda@0.2.0 library=", stringify!($library),
                 " function=", stringify!($function), " flags=optional\0",
             ));
             CALL.function($crate::$library::__bind, || -> unsafe fn($($crate::if_available!(@any $argument)),*) -> _ {

@@ -2,9 +2,7 @@
 
 //! A struct that ends in a counted array, whose length differs between releases.
 
-use std::ffi::c_void;
-
-use super::adapter::Scratch;
+use super::conversion::Scratch;
 
 /// Offsets and sizes are in bytes.
 pub(crate) struct Batches {
@@ -29,12 +27,9 @@ impl Batches {
     ///
     /// # Safety
     ///
-    /// `ours` is null, or points to a writable struct in the caller's layout.
-    pub unsafe fn call(&self, ours: *mut c_void, function: impl Fn(*mut c_void) -> i32) -> i32 {
-        if ours.is_null() {
-            return function(ours);
-        }
-        let (ours, scratch) = (ours.cast::<u8>(), Scratch::new(self.scratch, 1));
+    /// `ours` points to a writable struct in the caller's layout.
+    pub(super) unsafe fn call(&self, ours: *mut u8, function: &dyn Fn(*mut u8) -> i32) -> i32 {
+        let scratch = Scratch::new(self.scratch, 1);
         let theirs = scratch.start;
         // SAFETY: the caller's promise. Both structs have the same fields before the array.
         unsafe {
@@ -49,7 +44,7 @@ impl Batches {
                 theirs.copy_from(ours, self.array_offset);
                 theirs.add(self.count_offset).cast::<u32>().write_unaligned(entries as u32);
                 theirs.add(self.array_offset).copy_from(our_entries, entries * self.entry_size);
-                let status = function(theirs.cast());
+                let status = function(theirs);
                 our_entries.copy_from(theirs.add(self.array_offset), entries * self.entry_size);
                 if status != self.success {
                     return status;

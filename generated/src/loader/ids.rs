@@ -2,10 +2,9 @@
 
 //! Ids in an array of structs, which the library numbers differently from the caller.
 
-use std::ffi::c_void;
 use std::ops::RangeInclusive;
 
-use super::adapter::Scratch;
+use super::conversion::Scratch;
 
 /// Offsets are in bytes, and lead to 32-bit integers.
 pub(crate) struct Renumbering {
@@ -26,22 +25,14 @@ impl Renumbering {
     ///
     /// # Safety
     ///
-    /// `structs` is null, or points to `count` writable structs.
-    pub unsafe fn call(
-        &self,
-        structs: *mut c_void,
-        count: i64,
-        function: impl FnOnce(*mut c_void, i64) -> i32,
-    ) -> i32 {
-        if structs.is_null() || count <= 0 {
-            return function(structs, count);
-        }
-        let (size, scratch) = (self.layout.0, Scratch::new(self.layout, count as usize));
+    /// `structs` points to `count` writable structs.
+    pub(super) unsafe fn call(&self, structs: *mut u8, count: usize, function: &dyn Fn(*mut u8, usize) -> i32) -> i32 {
+        let (size, scratch) = (self.layout.0, Scratch::new(self.layout, count));
         let id_of = |entry: *mut u8| entry.wrapping_add(self.id_offset).cast::<u32>();
         let mut passed = Vec::new();
         // SAFETY: the caller's promise, and `scratch` has room for as many.
         unsafe {
-            for ours in (0..count as usize).map(|nth| structs.cast::<u8>().add(nth * size)) {
+            for ours in (0..count).map(|nth| structs.add(nth * size)) {
                 let id = id_of(ours).read_unaligned();
                 let Some(their_id) = self.their_id(id) else {
                     ours.add(self.status_offset).cast::<i32>().write_unaligned(self.refusal);
@@ -55,7 +46,7 @@ impl Renumbering {
             if passed.is_empty() {
                 return self.success;
             }
-            let status = function(scratch.start.cast(), passed.len() as i64);
+            let status = function(scratch.start, passed.len());
             for (ours, theirs, id) in passed {
                 ours.copy_from(theirs, size);
                 id_of(ours).write_unaligned(id);
@@ -64,7 +55,6 @@ impl Renumbering {
         }
     }
 
-    #[inline]
     fn their_id(&self, id: u32) -> Option<u32> {
         match self.changes.iter().find(|(run, _)| run.contains(&id)) {
             Some((run, first)) => first.map(|first| first.wrapping_add(id - run.start())),

@@ -9,8 +9,8 @@ use std::ptr::NonNull;
 use std::sync::OnceLock;
 
 use super::builds::Builds;
+use super::calls::{Releases, Row, StructFields};
 use super::error::LoadError;
-use super::guard::{self, Action, Guard, Releases, StructFields};
 use super::majors::Major;
 use super::places::Search;
 use super::search::{self, Found, Searcher};
@@ -35,11 +35,15 @@ pub(crate) struct Description {
     pub probe: Option<Probe>,
     /// The major version that the file must report, if each major has its own file.
     pub major: Option<u32>,
+    /// Whether the vendor keeps the meaning of each symbol from one release to the next.
+    pub is_stable: bool,
     /// Each release with the version that its library reports, oldest first.
     pub releases: &'static [(&'static str, &'static str)],
-    /// If there are any, they tell the guards what is loaded, and no version is unknown.
+    /// Those of `releases` that are patches which differ from their release's pin.
+    pub patches: Releases,
+    /// If there are any, they tell the call table what is loaded, and no version is unknown.
     pub builds: Option<Builds>,
-    pub guards: &'static [Guard],
+    pub rows: &'static [Row],
     pub structs: &'static [StructFields],
 }
 
@@ -150,38 +154,26 @@ impl Library {
     #[inline]
     pub fn has_field(&'static self, record: &str, field: &str) -> crate::Result<bool> {
         let having = StructFields::releases_with(self.about.structs, record, field)?;
-        self.is_among(having, &self.releases(self.load()?), record)
+        let found = self.load()?;
+        if self.releases(found).is_empty() && !self.about.is_stable {
+            return Err(self.unknown_version(found, &format!("the fields of its {record} are unknown")).into());
+        }
+        Ok(self.likely_releases(found).iter().all(|release| having.contains(release)))
     }
 
-    /// Whether all `releases` that the library may be of are among those `having` a field of `record`.
-    #[inline]
-    pub(super) fn is_among(&self, having: Releases, releases: &[&str], record: &str) -> crate::Result<bool> {
-        if releases.is_empty() {
-            return Err(self.unknown_version(self.load()?, &format!("the fields of its {record} are unknown")).into());
+    /// What a call of `symbol` goes to. `revision` is a release that declares the symbol as the caller does.
+    pub(super) fn address(
+        &'static self,
+        symbol: &str,
+        revision: &str,
+        since: Option<&str>,
+        is_portable: bool,
+    ) -> Result<NonNull<c_void>, LoadError> {
+        let found = self.load()?;
+        match self.about.rows.iter().find(|row| row.symbol == symbol && row.revisions.contains(&revision)) {
+            Some(row) => row.bind(self, found, is_portable),
+            None => found.handle.symbol(symbol).ok_or_else(|| self.symbol_not_found(found, since)),
         }
-        Ok(releases.iter().all(|release| having.contains(release)))
-    }
-
-    /// `None` if the library exports nothing to call.
-    fn guarded(&self, found: &Found, guard: &Guard) -> Result<Option<NonNull<c_void>>, LoadError> {
-        let own = found.handle.symbol(guard.symbol);
-        let equivalent = guard.equivalent.and_then(|symbol| found.handle.symbol(symbol));
-        let releases = self.releases(found);
-        if let Some(record) = guard.writes
-            && releases.is_empty()
-            && own.or(equivalent).is_some()
-        {
-            return Err(self.could_overrun(found, record));
-        }
-        let Some(address) = own else { return Ok(equivalent) };
-        let difference = match guard::action(guard.cases, &releases) {
-            Action::Call => return Ok(own),
-            Action::Adapt(adapter) => return Ok(Some(adapter.wrap(address))),
-            _ if equivalent.is_some() => return Ok(equivalent),
-            Action::Refuse(difference) => difference,
-            Action::Undeclared => "the library's release does not declare it",
-        };
-        Err(self.incompatible(found, guard, difference))
     }
 
     pub(super) fn load(&self) -> Result<&Found, LoadError> {
@@ -234,32 +226,43 @@ impl Library {
         known.filter(|(_, version)| Version::from_text(version) == Some(loaded)).map(|(release, _)| *release).collect()
     }
 
-    /// For a version that is not known: the known one on either side of it, unless the other is more like it.
-    /// All releases, if it cannot be compared.
-    #[inline]
-    pub(super) fn nearest_releases(&self, found: &Found) -> Vec<&'static str> {
-        let all = self.about.releases.iter();
-        let versions: Option<Vec<Version>> = all.clone().map(|(_, version)| Version::from_text(version)).collect();
-        let (Ok(loaded), Some(versions)) = (self.read_version(found), versions) else {
-            return all.map(|(release, _)| *release).collect();
-        };
-        let below = versions.iter().filter(|known| **known < loaded).max();
-        let above = versions.iter().filter(|known| **known > loaded).min();
-        let likeness = |known: &Version| known.parts().iter().zip(loaded.parts()).take_while(|(a, b)| a == b).count();
-        let best = below.into_iter().chain(above).map(likeness).max();
-        let is_nearest = |known: &Version| [below, above].contains(&Some(known)) && Some(likeness(known)) == best;
-        all.zip(&versions).filter(|(_, known)| is_nearest(known)).map(|((release, _), _)| *release).collect()
+    /// Whether the loader has any way to learn which release a library is of.
+    pub(super) fn tells_releases(&self) -> bool {
+        self.about.builds.is_some() || self.about.releases.iter().any(|(_, version)| Version::from_text(version).is_some())
+    }
+
+    /// The releases that the library is treated as. For an unknown version, those are the pins on either side of it,
+    /// unless one starts more like it. Patches do not count, since each one that is unlike its pin is known. If the
+    /// version cannot be compared, the library may be of any release.
+    pub(super) fn likely_releases(&self, found: &Found) -> Vec<&'static str> {
+        let mut likely = self.releases(found);
+        if !likely.is_empty() {
+            return likely;
+        }
+        let loaded = self.read_version(found).ok();
+        let (mut below, mut above) = (None, None);
+        for (release, version) in self.about.releases {
+            match Version::from_text(version).zip(loaded) {
+                _ if self.about.patches.contains(release) => {}
+                Some((known, loaded)) if known < loaded => below = below.max(Some(known)),
+                Some((known, _)) if above.is_none_or(|above| known < above) => above = Some(known),
+                _ => {}
+            }
+        }
+        let likeness = |known: Option<Version>| Some(known?.shared_parts(&loaded?));
+        let best = likeness(below).max(likeness(above));
+        for (release, version) in self.about.releases {
+            let known = Version::from_text(version);
+            if best.is_none() || (known == below || known == above) && likeness(known) == best {
+                likely.push(release);
+            }
+        }
+        likely
     }
 }
 
 impl Provider for Library {
-    fn bind(&self, symbol: &str, revision: &str, since: Option<&str>) -> Result<NonNull<c_void>, LoadError> {
-        let found = self.load()?;
-        let applies = |guard: &&Guard| guard.symbol == symbol && guard.bindings.contains(&revision);
-        let address = match self.about.guards.iter().find(applies) {
-            Some(guard) => self.guarded(found, guard)?,
-            None => found.handle.symbol(symbol),
-        };
-        address.ok_or_else(|| self.symbol_not_found(found, since))
+    fn bind(&'static self, symbol: &str, revision: &str, since: Option<&str>) -> Result<NonNull<c_void>, LoadError> {
+        self.address(symbol, revision, since, false)
     }
 }

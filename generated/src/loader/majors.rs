@@ -21,7 +21,8 @@ pub(crate) struct Major {
     pub distributions: &'static [&'static str],
 }
 
-/// The majors that suit this process: of those that it has bindings for, the ones already in use, if any.
+/// The majors that suit this process. Those with compiled bindings are preferred, and among them those that
+/// are already loaded.
 pub(super) fn wanted(majors: &[Major]) -> Vec<u32> {
     let mut wanted: Vec<&Major> = majors.iter().collect();
     for is_better in [|major: &Major| major.is_enabled, Major::is_loaded] {
@@ -32,7 +33,7 @@ pub(super) fn wanted(majors: &[Major]) -> Vec<u32> {
     wanted.iter().map(|major| major.number).collect()
 }
 
-/// The major of the file at `path`, if the signs agree on one.
+/// The major that the file at `path` belongs to, if exactly one major's files, folders or wheels point to it.
 pub(super) fn of(majors: &[Major], path: &Path) -> Option<u32> {
     let path = fs::canonicalize(path).ok()?;
     let only = |has_sign: &dyn Fn(&Major) -> bool| {

@@ -3,7 +3,6 @@
 //! The errors of a library that is loaded, but cannot serve a call.
 
 use super::error::{LoadError, LoadErrorKind};
-use super::guard::Guard;
 use super::library::Library;
 use super::search::Found;
 
@@ -27,29 +26,26 @@ impl Library {
         self.error(found, LoadErrorKind::SymbolNotFound, message)
     }
 
-    pub(super) fn incompatible(&self, found: &Found, guard: &Guard, difference: &str) -> LoadError {
-        let (product, variable) = (self.about.product, self.about.variable());
-        let advice = match self.about.builds {
-            Some(_) => format!("Update the library, or set {variable} to another build"),
-            None => format!("Use the bindings of the library's release, or set {variable} to a library of theirs"),
-        };
-        let (bindings, loaded) = (guard.bindings.join(", "), self.describe(found));
-        let message = format!("{difference}. These bindings are for {product} {bindings}, and {loaded}. {advice}");
-        self.error(found, LoadErrorKind::Incompatible, message)
+    /// For a call that an adapter stopped because of what the caller passed.
+    pub(super) fn refused_argument(&self, reason: &str) -> LoadError {
+        match self.load() {
+            Ok(found) => self.error(found, LoadErrorKind::Incompatible, format!("{reason}, and {}", self.describe(found))),
+            Err(error) => error,
+        }
     }
 
-    /// For a portable call. With no `difference`, the library has no symbol that could serve it.
-    #[inline]
+    /// With no `difference`, the library has no symbol that could serve the call.
     pub(super) fn needs_release(&self, found: &Found, difference: Option<&str>, needs: &str) -> LoadError {
         let (kind, cause) = match difference {
             Some(difference) => (LoadErrorKind::Incompatible, difference),
             None => (LoadErrorKind::SymbolNotFound, "the library does not have it"),
         };
-        let message = format!("{cause}. It needs {} {needs}, and {}", self.about.product, self.describe(found));
+        let (product, loaded, variable) = (self.about.product, self.describe(found), self.about.variable());
+        let message =
+            format!("{cause}. It needs {product} {needs}, and {loaded}. Install such a release, or set {variable} to its file");
         self.error(found, kind, message)
     }
 
-    #[inline]
     pub(super) fn undecided(&self, found: &Found, releases: &[&str]) -> LoadError {
         let (loaded, product, releases) = (self.describe(found), self.about.product, releases.join(", "));
         let message = format!("{loaded}, so it may be like any of {product} {releases}, which differ in this call");

@@ -7,13 +7,14 @@
 mod adapter;
 mod batches;
 mod builds;
+mod calls;
+mod conversion;
 mod dependencies;
 #[cfg(not(windows))]
 mod elf;
 mod error;
 #[cfg(not(windows))]
 mod fork;
-mod guard;
 mod ids;
 mod library;
 mod majors;
@@ -21,11 +22,12 @@ mod messages;
 mod object;
 mod older;
 mod opening;
-mod outputs;
 mod patterns;
 mod places;
 #[cfg(feature = "_portable")]
 pub(crate) mod portable;
+mod pythons;
+mod queries;
 mod search;
 mod symbol;
 #[cfg_attr(not(windows), path = "unix.rs")]
@@ -36,16 +38,17 @@ mod version;
 pub use error::LoadError;
 #[allow(unused_imports, reason = "which are used depends on the features")]
 pub(crate) use {
-    adapter::Adapter,
+    adapter::{Adapter, Argument, Change::{self, *}, Count::*, Place::*, Trampoline},
     batches::Batches,
     builds::{Builds, Exception},
-    guard::{Action, Guard, Releases, StructFields},
+    calls::{Action, Releases, Row, Serves::*, Step, StructFields},
+    conversion::{Conversion, EnumField, Fill, Integer, MissingField, Shared, Tag},
     ids::Renumbering,
     library::{Description, Library},
     majors::Major,
     older::OlderVersions,
-    outputs::{Absent, Shared, Translation},
     places::{Loaded, Order, Search},
+    queries::Query,
     symbol::{Arguments, Missing, Provider, Slot, Source, Symbol, UNBOUND, call},
     version::{Probe, Version},
 };

@@ -2,9 +2,7 @@
 
 //! A struct that states its version, on a library that may know only an older one.
 
-use std::ffi::c_void;
-
-use super::outputs::Translation;
+use super::conversion::Conversion;
 
 pub(crate) struct OlderVersions {
     /// That of a 32-bit integer, in every version.
@@ -13,10 +11,8 @@ pub(crate) struct OlderVersions {
     pub current: u32,
     /// The status by which the library rejects a version.
     pub wrong_version: i32,
-    /// Whether the library only writes the struct, but for its version.
-    pub is_output: bool,
     /// Newest first, each with what its version field holds.
-    pub older: &'static [(u32, Translation)],
+    pub older: &'static [(u32, Conversion)],
 }
 
 impl OlderVersions {
@@ -24,20 +20,21 @@ impl OlderVersions {
     ///
     /// # Safety
     ///
-    /// `ours` is null, or points to a writable struct of the version that it states.
-    pub unsafe fn call(&'static self, ours: *mut c_void, function: impl Fn(*mut c_void) -> i32) -> i32 {
-        let version_of = |any: *mut c_void| any.wrapping_byte_add(self.version_offset).cast::<u32>();
+    /// `ours` points to a writable struct of the version that it states.
+    pub(super) unsafe fn call(&'static self, ours: *mut u8, function: &dyn Fn(*mut u8) -> i32) -> i32 {
+        let version_of = |any: *mut u8| any.wrapping_add(self.version_offset).cast::<u32>();
         // SAFETY: the caller's promise. The struct is known to be the current one before it is translated.
         unsafe {
-            if ours.is_null() || version_of(ours).read_unaligned() != self.current {
+            if version_of(ours).read_unaligned() != self.current {
                 return function(ours);
             }
             let mut status = function(ours);
-            for (version, translation) in self.older {
-                if status != self.wrong_version || !(self.is_output || translation.loses_nothing(ours)) {
+            for (version, conversion) in self.older {
+                if status != self.wrong_version {
                     break;
                 }
-                let loan = translation.lend(ours, 1);
+                // If the older version lacks an input that is set, the library's own error stands.
+                let Ok(loan) = conversion.lend(ours, 1) else { break };
                 version_of(loan.theirs()).write_unaligned(*version);
                 status = function(loan.theirs());
                 drop(loan);

@@ -5,9 +5,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
-use super::dependencies::{self, Dependencies};
+use super::dependencies;
 use super::library::Description;
-use super::object::Object;
+use super::object::{Object, is_stub};
 use super::places::{Search, variable};
 use super::system::{self, Handle};
 
@@ -16,7 +16,7 @@ pub(super) struct Found {
     pub path: PathBuf,
 }
 
-/// Checks the file first, so that none of a refused one's code runs.
+/// Checks the file before loading it, so that no code of a refused file runs.
 pub(super) fn open_file(about: &Description, path: &Path) -> Result<Found, String> {
     let (found, object) = open_as(about.file, about.search, path)?;
     check_major(about, found, &object)
@@ -28,7 +28,7 @@ pub(super) fn adopt(about: &Description, handle: Handle) -> Result<Found, String
     let at_path = |cause: String| format!("{}: {cause}", path.display());
     let object =
         if path.is_file() { inspect(about.file, &path).map_err(at_path)? } else { Object::default() };
-    Dependencies::of(about.search, &path, &object).map_err(at_path)?.load();
+    dependencies::complete(about.search, &path, &object).map_err(at_path)?;
     check_major(about, Found { handle, path }, &object)
 }
 
@@ -42,7 +42,7 @@ pub(super) fn is_build_of(about: &Description, path: &Path) -> bool {
     path.is_file() && inspect(about.file, path).is_ok_and(|object| object.soname.is_some() || has_its_name())
 }
 
-/// Sees to it that the libraries which this one loads by name are the ones that the user named.
+/// Loads the file that the user named for each library that this one will ask the system loader for.
 pub(super) fn open_loaded(search: &Search) -> Result<(), String> {
     for loaded in search.loads.iter().filter(|loaded| Handle::already_loaded(loaded.file).is_none()) {
         let (file, name) = (loaded.file, loaded.variable);
@@ -75,12 +75,11 @@ fn open_as(name: &str, search: &Search, path: &Path) -> Result<(Found, Object), 
         Err(error) => return Err(error.to_string()),
     }
     let object = inspect(name, &path)?;
-    Dependencies::of(search, &path, &object)?.load();
-    Ok((Found { handle: Handle::open_path(&path)?, path }, object))
+    Ok((Found { handle: dependencies::open(search, &path, &object)?, path }, object))
 }
 
 fn inspect(name: &str, path: &Path) -> Result<Object, String> {
-    if is_in_stubs(path) || fs::canonicalize(path).is_ok_and(|real| is_in_stubs(&real)) {
+    if is_stub(path) {
         return Err("it is a stub, which serves only for linking".to_owned());
     }
     let object = system::inspect(path).map_err(|defect| defect.to_string())?;
@@ -92,11 +91,7 @@ fn inspect(name: &str, path: &Path) -> Result<Object, String> {
     }
 }
 
-fn is_in_stubs(file: &Path) -> bool {
-    file.parent().is_some_and(|folder| folder.ends_with("stubs"))
-}
-
-/// Whether `long` is `short`, or that with more dotted parts.
+/// Whether `long` is `short`, or `short` with more dotted parts, such as `libfoo.so.1.2` for `libfoo.so.1`.
 fn begins(short: &str, long: &str) -> bool {
     long.strip_prefix(short).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

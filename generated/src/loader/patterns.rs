@@ -8,7 +8,8 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// What matches `pattern` below `folder`. Of several names, that with the highest numbers comes first.
+/// The paths below `folder` that match `pattern`. Where `*` matches several names, the one with the highest
+/// numbers comes first.
 pub(super) fn expand(folder: &Path, pattern: &Path) -> Vec<PathBuf> {
     let mut parts = pattern.components();
     let Some(first) = parts.next() else {
@@ -25,7 +26,7 @@ pub(super) fn expand(folder: &Path, pattern: &Path) -> Vec<PathBuf> {
     found
 }
 
-/// The folder below which `pattern` gives `path`.
+/// The folder from which `pattern` leads to `path`.
 pub(super) fn root<'a>(path: &'a Path, pattern: &Path) -> Option<&'a Path> {
     pattern.iter().rev().try_fold(path, |path, part| {
         path.parent().filter(|_| path.file_name().is_some_and(|name| matches(&part.to_string_lossy(), name)))

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::majors::Major;
-use super::{patterns, system};
+use super::{patterns, pythons, system};
 
 /// What the specs say about finding one library. Folders and file names are patterns.
 pub(crate) struct Search {
@@ -36,15 +36,15 @@ pub(crate) struct Loaded {
     pub variable: &'static str,
 }
 
-/// Where Python and conda environments come.
+/// Where Python and conda environments come in the search.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Order {
     EnvironmentsFirst,
-    AfterHomes,
     EnvironmentsLast,
 }
 
-/// One line, or one line for each file, in the report of a failed search.
+/// One step of the search. A failed search reports a line for each step, or for each file that the step
+/// found.
 pub(super) enum Step {
     SystemLoader,
     Folders(Place),
@@ -155,7 +155,7 @@ impl Search {
         self.folders.iter().map(place).collect()
     }
 
-    /// What `pip install` put outside any environment.
+    /// The places where `pip install` puts wheels when no environment is active.
     fn inactive_wheels(&self) -> Vec<Place> {
         if self.wheels.is_empty() {
             return Vec::new();
@@ -166,11 +166,6 @@ impl Search {
             (None, Some(base)) => Some(base.into()),
             (None, None) => variable(home).map(|home| Path::new(&home).join(below_home)),
         };
-        let mut prefixes: Vec<PathBuf> =
-            listed_in("PATH").iter().filter_map(|folder| system::python_prefix(folder)).collect();
-        for (roots, pattern) in system::PYTHON_PREFIXES.iter().map(|folder| rooted(folder)) {
-            prefixes.extend(roots.iter().flat_map(|root| patterns::expand(root, pattern)));
-        }
         vec![
             Place {
                 label: "wheels of `pip install --user`".to_owned(),
@@ -179,7 +174,7 @@ impl Search {
             },
             Place {
                 label: "wheels of the system's Pythons".to_owned(),
-                roots: prefixes,
+                roots: pythons::installations(),
                 patterns: self.in_python(),
             },
         ]
@@ -191,7 +186,7 @@ fn itself() -> Vec<PathBuf> {
 }
 
 /// A folder's roots and the pattern below them. A leading `%NAME%/` stands for that variable's value.
-fn rooted(folder: &str) -> (Vec<PathBuf>, &Path) {
+pub(super) fn rooted(folder: &str) -> (Vec<PathBuf>, &Path) {
     match folder.strip_prefix('%').and_then(|rest| rest.split_once("%/")) {
         Some((name, pattern)) => (listed_in(name), Path::new(pattern)),
         None => (itself(), Path::new(folder)),

@@ -16,7 +16,7 @@ use super::places::{Step, variable};
 use super::system::{self, Handle};
 use super::dependencies;
 
-/// So many failed searches are repeated at once, for a program that mends the cause and retries.
+/// This many failed searches are repeated without a pause, for a program that corrects the cause and retries.
 const PROMPT_RETRIES: u32 = 16;
 /// After those, a failure stands for this long, so that a hot loop does not walk the disk.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -34,7 +34,7 @@ impl Searcher {
         Self(Mutex::new(None))
     }
 
-    /// `major` is the one to prefer, among those whose signs are given.
+    /// `major` holds all majors of the toolkit, and the number of the one to prefer.
     pub fn find(&self, about: &Description, major: Option<(&'static [Major], u32)>) -> Result<Found, LoadError> {
         for name in about.variables {
             if let Some(path) = variable(name) {
@@ -128,10 +128,12 @@ fn search(about: &Description, major: Option<(&'static [Major], u32)>) -> Result
         Attempts { about, majors, wanted_majors, seen: Vec::new(), postponed: Vec::new(), report: String::new() };
     attempts.run().ok_or_else(|| {
         let (file, variable, tried) = (about.file, about.variable(), &attempts.report);
-        not_found(
-            about,
-            format!("cannot load {file}. Install it, or set {variable} to its path. Tried:{tried}"),
-        )
+        let advice = if attempts.seen.is_empty() {
+            format!("Install it, or set {variable} to its path")
+        } else {
+            format!("Every copy was refused: correct the cause below, or set {variable} to another copy")
+        };
+        not_found(about, format!("cannot load {file}. {advice}. Tried:{tried}"))
     })
 }
 
@@ -140,6 +142,7 @@ struct Attempts<'a> {
     about: &'a Description,
     majors: &'static [Major],
     wanted_majors: Vec<u32>,
+    /// The files that were found.
     seen: Vec<PathBuf>,
     /// Builds for another major of the toolkit, which serve only if there is no better one.
     postponed: Vec<PathBuf>,
@@ -170,13 +173,13 @@ impl Attempts<'_> {
         }
     }
 
-    /// The system loader stops at its first match, even a stub, and passes over a file of another
-    /// architecture without a word. So its files are also tried one by one.
+    /// The system loader stops at its first match, even a stub, and silently skips a file of another
+    /// architecture. So the files that it could take are also tried one by one.
     fn try_system_loader(&mut self) -> Option<Found> {
         let about = self.about;
         let files = system::candidates(about.file);
         let is_unwanted =
-            |file: &PathBuf| dependencies::would_crash(about.search, file) || self.is_of_other_major(file);
+            |file: &PathBuf| dependencies::needs_help(about.search, file) || self.is_of_other_major(file);
         if !files.iter().any(is_unwanted) {
             let opened = Handle::open_by_name(about.file).and_then(|handle| adopt(about, handle));
             if let Some(found) = self.note("the system loader", opened) {

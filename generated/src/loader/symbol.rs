@@ -7,6 +7,7 @@ use std::hint::black_box;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use super::adapter;
 use super::error::{LoadError, LoadErrorKind};
 
 /// One revision of a function or variable, as wrappers and handwritten code name it.
@@ -22,7 +23,7 @@ pub(crate) trait Symbol: Copy {
 pub(crate) trait Provider: Sync {
     /// What fills the slot of `symbol` for bindings of the release `revision`.
     /// `since` is the first release that serves it, if that is known.
-    fn bind(&self, symbol: &str, revision: &str, since: Option<&str>) -> Result<NonNull<c_void>, LoadError>;
+    fn bind(&'static self, symbol: &str, revision: &str, since: Option<&str>) -> Result<NonNull<c_void>, LoadError>;
 }
 
 pub(crate) struct Slot {
@@ -77,6 +78,21 @@ impl Slot {
     #[inline]
     fn stored(&self) -> Option<NonNull<c_void>> {
         NonNull::new(self.address.load(Ordering::Acquire))
+    }
+
+    /// Fails if an adapter refused the call that this thread has just made through the slot.
+    #[inline]
+    pub(crate) fn check_refusal(&self) -> crate::Result<()> {
+        if adapter::ANY_REFUSAL.load(Ordering::Relaxed) { self.refusal() } else { Ok(()) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refusal(&self) -> crate::Result<()> {
+        match adapter::refusal(self.address.load(Ordering::Acquire)) {
+            Some(error) => Err(error.for_symbol(self.field("symbol=").unwrap_or_default()).into()),
+            None => Ok(()),
+        }
     }
 
     #[cold]

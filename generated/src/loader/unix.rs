@@ -63,13 +63,15 @@ pub(super) fn is_shared(folder: &Path) -> bool {
     folder.metadata().is_ok_and(|metadata| metadata.mode() & WRITABLE_BY_ALL != 0)
 }
 
-/// The installation of the Python in `folder`, if there is one.
-pub(super) fn python_prefix(folder: &Path) -> Option<PathBuf> {
-    folder.parent().filter(|_| folder.is_absolute() && folder.join("python3").exists()).map(Path::to_owned)
+/// If `folder` has a Python, the folder above it. That Python may be a link, so its own installation follows.
+pub(super) fn python_prefixes(folder: &Path) -> Vec<PathBuf> {
+    let python = folder.join("python3");
+    let Some(real) = fs::canonicalize(&python).ok().filter(|_| folder.is_absolute()) else { return Vec::new() };
+    [python, real].iter().filter_map(|file| file.ancestors().nth(2).map(Path::to_owned)).collect()
 }
 
-/// The file that holds this code, which may be a Python module, and the program. That is given both as it
-/// was started and with links followed: a virtual environment's `python` is a link that leads out of it.
+/// The file that holds this code, which may be a Python module, and the program. The program is given both as
+/// it was started and with links followed, because a virtual environment's `python` is a link that leads out of it.
 pub(super) fn program_files() -> Vec<PathBuf> {
     let mut object = [ptr::null(); 4];
     // SAFETY: a `Dl_info` is four pointers, of which the first is the file's name. That and the kernel's

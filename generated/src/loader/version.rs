@@ -39,6 +39,12 @@ impl Version {
         self.parts[2]
     }
 
+    /// How many parts both versions start with.
+    pub(super) fn shared_parts(&self, other: &Self) -> usize {
+        let (ours, theirs) = (self.parts(), other.parts());
+        (0..ours.len().min(theirs.len())).take_while(|&nth| ours[nth] == theirs[nth]).count()
+    }
+
     pub(super) fn parts(&self) -> &[u32] {
         &self.parts[..self.reported]
     }

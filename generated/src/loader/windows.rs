@@ -19,7 +19,7 @@ pub(super) const SITE_PACKAGES: &[&str] = &["Lib/site-packages"];
 /// A variable, and the folder below its value.
 pub(super) const USER_BASE: (&str, &str) = ("APPDATA", "Python");
 pub(super) const USER_SITE_PACKAGES: &[&str] = &["Python*/site-packages"];
-pub(super) const PYTHON_PREFIXES: &[&str] = &["%ProgramFiles%/Python*"];
+pub(super) const PYTHON_PREFIXES: &[&str] = &["%LOCALAPPDATA%/Programs/Python/Python*", "%ProgramFiles%/Python*"];
 
 /// Finds a module by an address in it, and leaves its count of users alone.
 const BY_ADDRESS: u32 = 0x4 | 0x2;
@@ -54,8 +54,8 @@ pub(super) fn is_shared(folder: &Path) -> bool {
 }
 
 /// The installation of the Python in `folder`, if there is one.
-pub(super) fn python_prefix(folder: &Path) -> Option<PathBuf> {
-    (folder.is_absolute() && folder.join("python.exe").exists()).then(|| folder.to_owned())
+pub(super) fn python_prefixes(folder: &Path) -> Vec<PathBuf> {
+    Vec::from_iter((folder.is_absolute() && folder.join("python.exe").exists()).then(|| folder.to_owned()))
 }
 
 /// The file that holds this code, which may be a Python module, and the program.

@@ -47,7 +47,7 @@ mod machine;
 #[allow(dead_code, unused_imports, nonstandard_style, clippy::duplicate_mod)]
 mod loading;
 
-mod asked {
+mod checker {
     #[cfg(feature = "driver")]
     pub(super) use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
     #[cfg(not(feature = "driver"))]
@@ -110,6 +110,6 @@ pub(crate) static TOOLKIT: Toolkit = Toolkit {
         },
     ],
     variable: Some("CYBIND_CUDA_MAJOR"),
-    can_run: |major| machine::can_run(&asked::LIBRARY, major),
+    can_run: |major| machine::can_run(&checker::LIBRARY, major),
     choice: std::sync::OnceLock::new(),
 };

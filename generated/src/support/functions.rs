@@ -4,8 +4,11 @@
 
 /// Defines each function, and its [`Slot`](crate::loader::Slot) as `symbols::NAME`.
 ///
-/// The first line names the library, the file to load or `PORTABLE`, and the release whose layouts the prototypes have.
-/// After its docs, a function has those of these attributes that it needs, in this order:
+/// A file of functions is compiled once for each file name of its library, and once for the portable module.
+/// The module that mounts the file says what differs, through three macros: `provider!` fills the slots,
+/// `revision!` is a release that declares the functions in this way, and `last_fields!` ends each record.
+///
+/// The first line names the library. After its docs, a function has those of these attributes that it needs, in this order:
 ///
 /// | Attribute | Gives | Default |
 /// |---|---|---|
@@ -13,7 +16,7 @@
 /// | `symbol` | What to look up in the library | The name in Rust |
 /// | `function` | The documented name, for errors | The name in Rust |
 /// | `since` | The release that brought the symbol | It is as old as the library's first pin |
-/// | `oldest` | The first release on which a portable function works | The library's first pin |
+/// | `oldest` | The first release on which the portable module's call works, or `"any"` | As `since` |
 /// | `flags` | Those of its record | None |
 /// | `failure` | What to return when there is nothing to call | The status from `unavailable` |
 ///
@@ -22,7 +25,7 @@
 macro_rules! functions {
     // The attributes are taken apart one function at a time. Here that would take rustc quadratic time.
     (
-        #![source(library = $library:ident, file = $file:ident, revision = $revision:tt)]
+        #![library = $library:ident]
         $(#$first:tt $(#$attribute:tt)* pub fn $name:ident $parameters:tt $(-> $returns:ty)?;)*
     ) => {
         // Nothing lists the slots, so the linker keeps only those that a program can reach.
@@ -30,13 +33,13 @@ macro_rules! functions {
             use crate::libraries::$library;
             use crate::loader::{Slot, Source, UNBOUND as __UNBOUND};
 
-            static __SOURCE: Source = Source { provider: &$library::loading::$file, newest_pin: &$library::NEWEST_PIN };
+            static __SOURCE: Source = Source { provider: &provider!(), newest_pin: &$library::NEWEST_PIN };
 
             // A literal compiles much faster than a call of a constructor.
             $(pub(crate) static $name: Slot = Slot {
                 address: __UNBOUND,
                 source: &__SOURCE,
-                record: call_record!($(#$attribute)* $name, $library, $revision),
+                record: call_record!($(#$attribute)* $name, $library),
             };)*
         }
 
@@ -153,20 +156,30 @@ macro_rules! call_record {
         $(#[oldest = $oldest:tt])?
         $(#[flags = $flags:tt])?
         $(#[failure = $failure:expr])?
-        $name:ident, $library:ident, $revision:tt
+        $name:ident, $library:ident
     ) => {
         concat!(
             "\0cybind-record 1 call crate=", env!("CARGO_PKG_NAME"), "@", env!("CARGO_PKG_VERSION"),
             " library=", stringify!($library),
             " symbol=", first!($($symbol,)? stringify!($name)),
-            " revision=", $revision,
+            " revision=", revision!(),
             " function=", first!($($function,)? stringify!($name)),
             $(" since=", $since,)?
-            $(" oldest=", $oldest,)?
-            $(" flags=", $flags,)?
-            "\0",
+            last_fields!([[$($oldest)? $($since)?] $($flags)?]),
         )
     };
+}
+
+/// The end of the record of a release module's call. The inner brackets hold the `oldest` and `since` that it has.
+macro_rules! last_fields {
+    ([$releases:tt]) => { "\0" };
+    ([$releases:tt $flags:tt]) => { concat!(" flags=", $flags, "\0") };
+}
+
+/// The same for a portable module's call. The portable mount gives this macro the name `last_fields!`.
+macro_rules! last_portable_fields {
+    ([[$("any" $($since:tt)?)?] $($flags:tt)?]) => { concat!(" flags=", $($flags, ",",)? "portable\0") };
+    ([[$oldest:tt $($since:tt)?] $($flags:tt)?]) => { concat!(" oldest=", $oldest, last_portable_fields!([[] $($flags)?])) };
 }
 
 /// What a binary holds once for each library that it may call: the newest release that the crate knew.
@@ -176,6 +189,7 @@ macro_rules! pin_record {
             "\0cybind-record 1 pin crate=", env!("CARGO_PKG_NAME"), "@", env!("CARGO_PKG_VERSION"),
             " library=", stringify!($library),
             " newest=", $newest,
+            " flags=table",
             "\0",
         )
     };

@@ -3,6 +3,8 @@
 //! What generated definitions share, so that each of them stays short.
 
 #[macro_use]
+mod adapters;
+#[macro_use]
 mod functions;
 #[macro_use]
 mod macros;
@@ -38,8 +40,8 @@ pub(crate) const fn address<T>(number: usize) -> *mut T {
 
 /// The symbol that the documented name `function` binds.
 #[inline]
-pub(crate) fn symbol_of<'a>(function: &'a str, renamed: &[(&str, &'a str)]) -> &'a str {
-    renamed.iter().find(|(name, _)| *name == function).map_or(function, |(_, symbol)| symbol)
+pub(crate) fn symbol_of<'a>(function: &'a str, renamed: &[&[(&str, &'a str)]]) -> &'a str {
+    renamed.iter().copied().flatten().find(|(name, _)| *name == function).map_or(function, |(_, symbol)| symbol)
 }
 
 /// What `enumerators!` makes.

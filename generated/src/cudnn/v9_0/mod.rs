@@ -7,150 +7,30 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cudnn::v9_0;
-pub use v9_0::wrappers::{
-    activation_backward, activation_forward, add_tensor, adv_version_check,
-    backend_create_descriptor, backend_destroy_descriptor, backend_execute,
-    backend_finalize, backend_get_attribute, backend_initialize, backend_set_attribute,
-    batch_normalization_backward, batch_normalization_backward_ex,
-    batch_normalization_forward_inference, batch_normalization_forward_training,
-    batch_normalization_forward_training_ex, build_rnn_dynamic, cnn_version_check,
-    convolution_backward_bias, convolution_backward_data, convolution_backward_filter,
-    convolution_bias_activation_forward, convolution_forward, create,
-    create_activation_descriptor, create_attn_descriptor, create_convolution_descriptor,
-    create_ctc_loss_descriptor, create_dropout_descriptor, create_filter_descriptor,
-    create_fused_ops_const_param_pack, create_fused_ops_plan,
-    create_fused_ops_variant_param_pack, create_lrn_descriptor,
-    create_op_tensor_descriptor, create_pooling_descriptor,
-    create_reduce_tensor_descriptor, create_rnn_data_descriptor, create_rnn_descriptor,
-    create_seq_data_descriptor, create_spatial_transformer_descriptor,
-    create_tensor_descriptor, create_tensor_transform_descriptor, ctc_loss, ctc_loss_v8,
-    derive_bn_tensor_descriptor, derive_norm_tensor_descriptor, destroy,
-    destroy_activation_descriptor, destroy_attn_descriptor,
-    destroy_convolution_descriptor, destroy_ctc_loss_descriptor,
-    destroy_dropout_descriptor, destroy_filter_descriptor,
-    destroy_fused_ops_const_param_pack, destroy_fused_ops_plan,
-    destroy_fused_ops_variant_param_pack, destroy_lrn_descriptor,
-    destroy_op_tensor_descriptor, destroy_pooling_descriptor,
-    destroy_reduce_tensor_descriptor, destroy_rnn_data_descriptor,
-    destroy_rnn_descriptor, destroy_seq_data_descriptor,
-    destroy_spatial_transformer_descriptor, destroy_tensor_descriptor,
-    destroy_tensor_transform_descriptor, divisive_normalization_backward,
-    divisive_normalization_forward, dropout_backward, dropout_forward,
-    dropout_get_reserve_space_size, dropout_get_states_size,
-    find_convolution_backward_data_algorithm,
-    find_convolution_backward_data_algorithm_ex,
-    find_convolution_backward_filter_algorithm,
-    find_convolution_backward_filter_algorithm_ex, find_convolution_forward_algorithm,
-    find_convolution_forward_algorithm_ex, fused_ops_execute, get_activation_descriptor,
-    get_activation_descriptor_swish_beta, get_attn_descriptor,
-    get_batch_normalization_backward_ex_workspace_size,
-    get_batch_normalization_forward_training_ex_workspace_size,
-    get_batch_normalization_training_ex_reserve_space_size, get_callback,
-    get_convolution_2d_descriptor, get_convolution_2d_forward_output_dim,
-    get_convolution_backward_data_algorithm_max_count,
-    get_convolution_backward_data_algorithm_v7,
-    get_convolution_backward_data_workspace_size,
-    get_convolution_backward_filter_algorithm_max_count,
-    get_convolution_backward_filter_algorithm_v7,
-    get_convolution_backward_filter_workspace_size,
-    get_convolution_forward_algorithm_max_count, get_convolution_forward_algorithm_v7,
-    get_convolution_forward_workspace_size, get_convolution_group_count,
-    get_convolution_math_type, get_convolution_nd_descriptor,
-    get_convolution_nd_forward_output_dim, get_convolution_reorder_type,
-    get_ctc_loss_descriptor, get_ctc_loss_descriptor_ex, get_ctc_loss_descriptor_v8,
-    get_ctc_loss_descriptor_v9, get_ctc_loss_workspace_size,
-    get_ctc_loss_workspace_size_v8, get_cudart_version, get_dropout_descriptor,
-    get_error_string, get_filter_4d_descriptor, get_filter_nd_descriptor,
-    get_filter_size_in_bytes, get_folded_conv_backward_data_descriptors,
-    get_fused_ops_const_param_pack_attribute, get_fused_ops_variant_param_pack_attribute,
-    get_last_error_string, get_lrn_descriptor, get_max_device_version,
-    get_multi_head_attn_buffers, get_multi_head_attn_weights,
-    get_normalization_backward_workspace_size,
-    get_normalization_forward_training_workspace_size,
-    get_normalization_training_reserve_space_size, get_op_tensor_descriptor,
-    get_pooling_2d_descriptor, get_pooling_2d_forward_output_dim,
-    get_pooling_nd_descriptor, get_pooling_nd_forward_output_dim, get_property,
-    get_reduce_tensor_descriptor, get_reduction_indices_size,
-    get_reduction_workspace_size, get_rnn_data_descriptor, get_rnn_descriptor_v8,
-    get_rnn_temp_space_sizes, get_rnn_weight_params, get_rnn_weight_space_size,
-    get_seq_data_descriptor, get_stream, get_tensor_4d_descriptor,
-    get_tensor_nd_descriptor, get_tensor_size_in_bytes, get_tensor_transform_descriptor,
-    get_version, graph_version_check, im2col, init_transform_dest,
-    lrn_cross_channel_backward, lrn_cross_channel_forward, make_fused_ops_plan,
-    multi_head_attn_backward_data, multi_head_attn_backward_weights,
-    multi_head_attn_forward, normalization_backward, normalization_forward_inference,
-    normalization_forward_training, op_tensor, ops_version_check, pooling_backward,
-    pooling_forward, query_runtime_error, reduce_tensor, reorder_filter_and_bias,
-    restore_dropout_descriptor, rnn_backward_data_v8, rnn_backward_weights_v8,
-    rnn_forward, rnn_get_clip_v8, rnn_get_clip_v9, rnn_set_clip_v8, rnn_set_clip_v9,
-    scale_tensor, set_activation_descriptor, set_activation_descriptor_swish_beta,
-    set_attn_descriptor, set_callback, set_convolution_2d_descriptor,
-    set_convolution_group_count, set_convolution_math_type,
-    set_convolution_nd_descriptor, set_convolution_reorder_type, set_ctc_loss_descriptor,
-    set_ctc_loss_descriptor_ex, set_ctc_loss_descriptor_v8, set_ctc_loss_descriptor_v9,
-    set_dropout_descriptor, set_filter_4d_descriptor, set_filter_nd_descriptor,
-    set_fused_ops_const_param_pack_attribute, set_fused_ops_variant_param_pack_attribute,
-    set_lrn_descriptor, set_op_tensor_descriptor, set_pooling_2d_descriptor,
-    set_pooling_nd_descriptor, set_reduce_tensor_descriptor, set_rnn_data_descriptor,
-    set_rnn_descriptor_v8, set_seq_data_descriptor,
-    set_spatial_transformer_nd_descriptor, set_stream, set_tensor,
-    set_tensor_4d_descriptor, set_tensor_4d_descriptor_ex, set_tensor_nd_descriptor,
-    set_tensor_nd_descriptor_ex, set_tensor_transform_descriptor, softmax_backward,
-    softmax_forward, spatial_tf_grid_generator_backward,
-    spatial_tf_grid_generator_forward, spatial_tf_sampler_backward,
-    spatial_tf_sampler_forward, transform_filter, transform_tensor, transform_tensor_ex,
-};
+#[allow(unused_imports)]
+use crate::revisions::cudnn::via_libcudnn_so_9 as __mount;
+include!("../../libraries/cudnn/exports/wrappers/since_v9_0.rs");
+include!("../../libraries/cudnn/exports/wrappers/v9_0_to_v9_4.rs");
 use crate::libraries::cudnn::loading::LIBCUDNN_SO_9 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "9.0")
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "9.0")
 }
 
-/// Treats a loaded library of an unknown version as if it were of the known release `like`.
-///
-/// # Safety
-///
-/// Every struct of the loaded library has the layout that it has in `like`.
-#[inline]
-pub unsafe fn assume_compatible(like: &str) -> Result<()> {
-    unsafe { LIBRARY.assume_compatible(like) }
-}
+#[path = "../../revisions/cudnn/v9_0/handwritten/tensor_transform.rs"]
+#[allow(clippy::duplicate_mod)]
+pub(crate) mod tensor_transform;
+pub use tensor_transform::*;
+#[allow(unused_imports)]
+use crate::revisions::cudnn::v9_0::status::check_by_name as check;
 
-/// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
-#[inline]
-pub fn has_field(record: &str, field: &str) -> Result<bool> {
-    LIBRARY.has_field(record, field)
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+/// The functions that the handwritten modules name.
+#[allow(dead_code, unused_imports, non_upper_case_globals)]
+mod symbols {
+    use crate::loader::Slot;
+    pub static cudnnGetTensorTransformDescriptor: &Slot = &super::__mount::v9_0::functions::symbols::cudnnGetTensorTransformDescriptor;
 }

@@ -7,59 +7,30 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cudnn::{v9_0, v9_5};
-pub use v9_0::wrappers::*;
-pub use v9_5::wrappers::{backend_populate_cuda_graph, backend_update_cuda_graph};
+#[allow(unused_imports)]
+use crate::revisions::cudnn::via_libcudnn_so_9 as __mount;
+include!("../../libraries/cudnn/exports/wrappers/since_v9_0.rs");
+include!("../../libraries/cudnn/exports/wrappers/since_v9_5.rs");
 use crate::libraries::cudnn::loading::LIBCUDNN_SO_9 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "9.12")
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "9.12")
 }
 
-/// Treats a loaded library of an unknown version as if it were of the known release `like`.
-///
-/// # Safety
-///
-/// Every struct of the loaded library has the layout that it has in `like`.
-#[inline]
-pub unsafe fn assume_compatible(like: &str) -> Result<()> {
-    unsafe { LIBRARY.assume_compatible(like) }
-}
+#[path = "../../revisions/cudnn/v9_0/handwritten/tensor_transform.rs"]
+#[allow(clippy::duplicate_mod)]
+pub(crate) mod tensor_transform;
+pub use tensor_transform::*;
+#[allow(unused_imports)]
+use crate::revisions::cudnn::v9_0::status::check_by_name as check;
 
-/// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
-#[inline]
-pub fn has_field(record: &str, field: &str) -> Result<bool> {
-    LIBRARY.has_field(record, field)
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+/// The functions that the handwritten modules name.
+#[allow(dead_code, unused_imports, non_upper_case_globals)]
+mod symbols {
+    use crate::loader::Slot;
+    pub static cudnnGetTensorTransformDescriptor: &Slot = &super::__mount::v9_0::functions::symbols::cudnnGetTensorTransformDescriptor;
 }

@@ -5,92 +5,21 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::cudnn::{
-    v9_0, v9_1, v9_2, v9_4, v9_5, v9_6, v9_7, v9_8, v9_10, v9_11, v9_13, v9_14, v9_15,
-};
-pub use v9_0::types::*;
-pub use v9_0::constants::*;
-pub use v9_0::functions::*;
-pub use v9_1::constants::{
-    CUDNN_ADV_PATCH, CUDNN_CNN_PATCH, CUDNN_GRAPH_PATCH,
-    CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP, CUDNN_NUMERICAL_NOTE_TYPE_COUNT,
-    CUDNN_OPS_PATCH, CUDNN_PATCHLEVEL, CUDNN_POINTWISE_ATAN2,
-};
-pub use v9_2::constants::{
-    CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED, CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE,
-    CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED,
-};
-pub use v9_4::constants::{
-    CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE,
-    CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED,
-    CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_CONTAINER_DESC,
-    CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_PAGE_TABLE_DESC,
-    CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_SEQUENCE_DESC,
-    CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_YDESC, CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR,
-    CUDNN_BACKEND_OPERATION_PAGED_CACHE_LOAD_DESCRIPTOR,
-};
-pub use v9_5::constants::{
-    CUDNN_ATTR_KERNEL_CACHE_IS_ENGINECFG_KERNEL_CACHED,
-    CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH,
-    CUDNN_BEHAVIOR_NOTE_SUPPORTS_CUDA_GRAPH_NATIVE_API,
-    CUDNN_STATUS_BAD_PARAM_CUDA_GRAPH_MISMATCH,
-    CUDNN_STATUS_NOT_SUPPORTED_CUDA_GRAPH_NATIVE_API,
-};
-pub use v9_5::functions::{cudnnBackendPopulateCudaGraph, cudnnBackendUpdateCudaGraph};
-pub use v9_6::constants::{
-    CUDNN_ATTR_OPERATIONGRAPH_IS_SAME_TOPOLOGY, CUDNN_STATUS_BAD_PARAM_DESCRIPTOR_TYPE,
-};
-pub use v9_7::constants::{
-    CUDNN_ADA_LAYER_NORM, CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE,
-    CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_MATH_PREC,
-    CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_SCALE_DESC,
-    CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_XDESC,
-    CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_YDESC,
-    CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_BLOCK_SIZE,
-    CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_MATH_PREC,
-    CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_SCALE_DESC,
-    CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_XDESC,
-    CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_YDESC,
-    CUDNN_BACKEND_OPERATION_BLOCK_SCALE_DEQUANTIZE_DESCRIPTOR,
-    CUDNN_BACKEND_OPERATION_BLOCK_SCALE_QUANTIZE_DESCRIPTOR, CUDNN_DATA_FP4_E2M1,
-    CUDNN_DATA_FP8_E8M0, CUDNN_KNOB_TYPE_COUNTS, CUDNN_KNOB_TYPE_CTA_COUNT,
-    CUDNN_KNOB_TYPE_SPLIT_P_SLC, CUDNN_KNOB_TYPE_STREAM_K, CUDNN_KNOB_TYPE_TILE_M,
-    CUDNN_KNOB_TYPE_TILE_N, CUDNN_KNOB_TYPE_WARP_SPEC_CFG, CUDNN_MAX_SM_MAJOR_NUMBER,
-    CUDNN_TENSOR_REORDERING_F8_128x4,
-};
-pub use v9_8::constants::{
-    CUDNN_ATTR_DEVICEPROP_DEVICE_ID, CUDNN_ATTR_DEVICEPROP_HANDLE,
-    CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
-    CUDNN_ATTR_ENGINE_DEVICEPROP, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP,
-    CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR,
-};
-pub use v9_10::constants::*;
-pub use v9_11::constants::{
-    CUDNN_ATTR_REDUCTION_IS_DETERMINISTIC, CUDNN_DATA_INT4, CUDNN_DATA_UINT32,
-    CUDNN_DATA_UINT4,
-};
-pub use v9_13::constants::{
-    CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_NEG_SCALE,
-    CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_SPECULATIVE_MASK_DESC,
-    CUDNN_ATTR_OPERATION_SDPA_FWD_KDESC, CUDNN_ATTR_OPERATION_SDPA_FWD_ODESC,
-    CUDNN_ATTR_OPERATION_SDPA_FWD_QDESC, CUDNN_ATTR_OPERATION_SDPA_FWD_SCALEDESC,
-    CUDNN_ATTR_OPERATION_SDPA_FWD_STATSDESC, CUDNN_ATTR_OPERATION_SDPA_FWD_VDESC,
-    CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR, CUDNN_MAX_DEVICE_VERSION,
-    CUDNN_MAX_SM_MINOR_NUMBER,
-};
-pub use v9_14::constants::{
-    CUDNN_ATTR_OPERATION_SDPA_FWD_BLOCK_MASK_DESC, CUDNN_DATA_COMPLEX_FP32,
-    CUDNN_DATA_COMPLEX_FP64,
-};
-pub use v9_15::types::cudnnMoeGroupedMatmulMode_t;
-pub use v9_15::constants::{
-    *, CUDNN_ADV_MINOR, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT, CUDNN_CNN_MINOR,
-    CUDNN_GRAPH_MINOR, CUDNN_MINOR, CUDNN_OPS_MINOR, CUDNN_VERSION,
-};
-pub use crate::revisions::driver::v11_8::types::{CUgraph_st, CUstream_st};
-pub use crate::revisions::runtime::v11_8::types::{
-    cudaGraph_t, cudaStream_t, libraryPropertyType, libraryPropertyType_t,
-};
-pub use crate::revisions::runtime::v11_8::constants::{
-    MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL,
-};
+#[allow(unused_imports)]
+use crate::revisions::cudnn::via_libcudnn_so_9 as __mount;
+include!("../../libraries/cudnn/exports/sys/since_v9_0.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_1.rs");
+include!("../../libraries/cudnn/exports/sys/v9_1_to_v9_28.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_2.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_4.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_5.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_6.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_7.rs");
+include!("../../libraries/cudnn/exports/sys/v9_7_to_v9_17.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_8.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_10.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_11.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_13.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_14.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_15.rs");
+include!("../../libraries/cudnn/exports/sys/v9_15_to_v9_15.rs");

@@ -5,24 +5,14 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::cudnn::{v9_0, v9_1, v9_2};
-pub use v9_0::types::*;
-pub use v9_0::constants::*;
-pub use v9_0::functions::*;
-pub use v9_1::constants::{
-    CUDNN_ADV_PATCH, CUDNN_CNN_PATCH, CUDNN_GRAPH_PATCH,
-    CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP, CUDNN_NUMERICAL_NOTE_TYPE_COUNT,
-    CUDNN_OPS_PATCH, CUDNN_PATCHLEVEL, CUDNN_POINTWISE_ATAN2,
-};
-pub use v9_2::constants::{
-    CUDNN_ADV_MINOR, CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED,
-    CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE, CUDNN_CNN_MINOR, CUDNN_GRAPH_MINOR, CUDNN_MINOR,
-    CUDNN_OPS_MINOR, CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, CUDNN_VERSION,
-};
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use crate::revisions::runtime::v11_8::types::{
-    cudaStream_t, libraryPropertyType, libraryPropertyType_t,
-};
-pub use crate::revisions::runtime::v11_8::constants::{
-    MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL,
-};
+#[allow(unused_imports)]
+use crate::revisions::cudnn::via_libcudnn_so_9 as __mount;
+include!("../../libraries/cudnn/exports/sys/since_v9_0.rs");
+include!("../../libraries/cudnn/exports/sys/v9_0_to_v9_4.rs");
+include!("../../libraries/cudnn/exports/sys/v9_0_to_v9_6.rs");
+include!("../../libraries/cudnn/exports/sys/v9_0_to_v9_12.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_1.rs");
+include!("../../libraries/cudnn/exports/sys/v9_1_to_v9_2.rs");
+include!("../../libraries/cudnn/exports/sys/v9_1_to_v9_28.rs");
+include!("../../libraries/cudnn/exports/sys/since_v9_2.rs");
+include!("../../libraries/cudnn/exports/sys/v9_2_to_v9_2.rs");

@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -61,10 +56,12 @@ pub(crate) static LIBCUBLAS_SO_11: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUBLAS_SO_11_VERSION),
     major: Some(11),
+    is_stable: true,
     releases: &[("11.8", "11.11.3")],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUBLAS_SO_11_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -97,6 +94,7 @@ pub(crate) static LIBCUBLAS_SO_12: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUBLAS_SO_12_VERSION),
     major: Some(12),
+    is_stable: true,
     releases: &[
         ("12.0", "12.0.2"),
         ("12.1", "12.1.3"),
@@ -108,9 +106,10 @@ pub(crate) static LIBCUBLAS_SO_12: Library = Library::new(Description {
         ("12.8", "12.8.5"),
         ("12.9", "12.9.2"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUBLAS_SO_12_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -143,6 +142,7 @@ pub(crate) static LIBCUBLAS_SO_13: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUBLAS_SO_13_VERSION),
     major: Some(13),
+    is_stable: true,
     releases: &[
         ("13.0", "13.1.1"),
         ("13.1", "13.2.2"),
@@ -151,9 +151,10 @@ pub(crate) static LIBCUBLAS_SO_13: Library = Library::new(Description {
         ("13.4", "13.8.0"),
         ("13.5", "13.11.0"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUBLAS_SO_13_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -175,3 +176,15 @@ const LIBCUBLAS_SO_13_VERSION: Probe = {
         call,
     }
 };
+
+static LIBCUBLAS_SO_11_ROWS: &[Row] = &[
+];
+
+static LIBCUBLAS_SO_12_ROWS: &[Row] = &[
+];
+
+static LIBCUBLAS_SO_13_ROWS: &[Row] = &[
+];
+
+const STRUCTS: &[StructFields] = &[
+];

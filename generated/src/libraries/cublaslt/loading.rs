@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -61,10 +56,12 @@ pub(crate) static LIBCUBLASLT_SO_11: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUBLASLT_SO_11_VERSION),
     major: Some(11),
+    is_stable: true,
     releases: &[("11.8", "11.11.3")],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUBLASLT_SO_11_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -97,6 +94,7 @@ pub(crate) static LIBCUBLASLT_SO_12: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUBLASLT_SO_12_VERSION),
     major: Some(12),
+    is_stable: true,
     releases: &[
         ("12.0", "12.0.2"),
         ("12.1", "12.1.3"),
@@ -108,9 +106,10 @@ pub(crate) static LIBCUBLASLT_SO_12: Library = Library::new(Description {
         ("12.8", "12.8.5"),
         ("12.9", "12.9.2"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUBLASLT_SO_12_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -143,6 +142,7 @@ pub(crate) static LIBCUBLASLT_SO_13: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUBLASLT_SO_13_VERSION),
     major: Some(13),
+    is_stable: true,
     releases: &[
         ("13.0", "13.1.1"),
         ("13.1", "13.2.2"),
@@ -151,9 +151,10 @@ pub(crate) static LIBCUBLASLT_SO_13: Library = Library::new(Description {
         ("13.4", "13.8.0"),
         ("13.5", "13.11.0"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUBLASLT_SO_13_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -175,3 +176,66 @@ const LIBCUBLASLT_SO_13_VERSION: Probe = {
         call,
     }
 };
+
+static LIBCUBLASLT_SO_11_ROWS: &[Row] = &[
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cublasLtMatmulPreferenceGetAttribute", revisions: V13_1_TO_13_5, needs: ["13.1", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 15 })),
+        steps: &[
+            Step { symbol: "cublasLtMatmulPreferenceGetAttribute", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Value(1), change: &cublasLtMatmulPreferenceGetAttribute_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cublasLtMatmulPreferenceSetAttribute", revisions: V13_1_TO_13_5, needs: ["13.1", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void, a3: usize) -> i32, Fill { offset: 0, length: 4, value: 15 })),
+        steps: &[
+            Step { symbol: "cublasLtMatmulPreferenceSetAttribute", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Value(1), change: &cublasLtMatmulPreferenceGetAttribute_1 }])),
+            ] },
+        ],
+    },
+];
+
+static LIBCUBLASLT_SO_12_ROWS: &[Row] = &[
+];
+
+static LIBCUBLASLT_SO_13_ROWS: &[Row] = &[
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cublasLtMatmulPreferenceGetAttribute", revisions: V12_0_TO_13_0, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 15 })),
+        steps: &[
+            Step { symbol: "cublasLtMatmulPreferenceGetAttribute", serves: EveryCaller, cases: &[
+                (V13_1_TO_13_5, Action::Adapt(&[Argument { place: Value(1), change: &cublasLtMatmulPreferenceGetAttribute_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cublasLtMatmulPreferenceSetAttribute", revisions: V12_0_TO_13_0, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void, a3: usize) -> i32, Fill { offset: 0, length: 4, value: 15 })),
+        steps: &[
+            Step { symbol: "cublasLtMatmulPreferenceSetAttribute", serves: EveryCaller, cases: &[
+                (V13_1_TO_13_5, Action::Adapt(&[Argument { place: Value(1), change: &cublasLtMatmulPreferenceGetAttribute_2 }])),
+            ] },
+        ],
+    },
+];
+
+const STRUCTS: &[StructFields] = &[
+];
+
+const V12_0_TO_13_0: Releases = &["12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0"];
+const V13_1_TO_13_5: Releases = &["13.1", "13.2", "13.3", "13.4", "13.5"];
+
+#[cfg(any(feature = "portable"))]
+static cublasLtMatmulPreferenceGetAttribute_1: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(13, "`CUBLASLT_MATMUL_PREF_GROUPED_AVERAGE_REDUCTION_DIM` needs CUDA 13.1 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-0"))]
+static cublasLtMatmulPreferenceGetAttribute_2: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(13, "`CUBLASLT_MATMUL_PREF_SM_COUNT_TARGET` needs CUDA 11.8")] }] });

@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -41,7 +36,7 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
-    companions: &["cudnn_*64_9.dll"],
+    companions: &["libcudnn_*.so.9", "cudnn_*64_9.dll"],
     loads: &[
         Loaded {
             file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
@@ -105,6 +100,7 @@ pub(crate) static LIBCUDNN_SO_9: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUDNN_SO_9_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("9.0", "9.0.0"),
         ("9.1", "9.1.1"),
@@ -116,8 +112,8 @@ pub(crate) static LIBCUDNN_SO_9: Library = Library::new(Description {
         ("9.7", "9.7.1"),
         ("9.8", "9.8.0"),
         ("9.9", "9.9.0"),
-        ("9.10", "9.10.2"),
         ("9.10.0", "9.10.0"),
+        ("9.10", "9.10.2"),
         ("9.11", "9.11.1"),
         ("9.12", "9.12.0"),
         ("9.13", "9.13.1"),
@@ -138,155 +134,10 @@ pub(crate) static LIBCUDNN_SO_9: Library = Library::new(Description {
         ("9.28", "9.28.1"),
         ("9.29", "9.29.0"),
     ],
+    patches: &["9.10.0"],
     builds: None,
-    guards: &[
-        Guard {
-            symbol: "cudnnGnnAggHgBasisPostBackward",
-            bindings: &["9.29"],
-            writes: None,
-            equivalent: None,
-            cases: &[(V9_0_TO_9_28, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cudnnGnnAggHgBasisPostForward",
-            bindings: &["9.29"],
-            writes: None,
-            equivalent: None,
-            cases: &[(V9_0_TO_9_28, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cudnnGnnAggSimpleBackward",
-            bindings: &["9.26", "9.27"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (V9_0_TO_9_25, Action::Undeclared),
-                (
-                    &["9.28", "9.29"],
-                    Action::Refuse(
-                        "`const cudnnGnnCscGraph_t *graph` differs in the library, and only output structs can be translated",
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "cudnnGnnAggSimpleBackward",
-            bindings: &["9.28", "9.29"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (V9_0_TO_9_25, Action::Undeclared),
-                (
-                    &["9.26", "9.27"],
-                    Action::Refuse(
-                        "`const cudnnGnnCscGraph_t *graph` differs in the library, and only output structs can be translated",
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "cudnnGnnAggSimpleForward",
-            bindings: &["9.26", "9.27"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (V9_0_TO_9_25, Action::Undeclared),
-                (
-                    &["9.28", "9.29"],
-                    Action::Refuse(
-                        "`const cudnnGnnCscGraph_t *graph` differs in the library, and only output structs can be translated",
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "cudnnGnnAggSimpleForward",
-            bindings: &["9.28", "9.29"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (V9_0_TO_9_25, Action::Undeclared),
-                (
-                    &["9.26", "9.27"],
-                    Action::Refuse(
-                        "`const cudnnGnnCscGraph_t *graph` differs in the library, and only output structs can be translated",
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "cudnnGnnMhaGatBackward",
-            bindings: &["9.28", "9.29"],
-            writes: None,
-            equivalent: None,
-            cases: &[(V9_0_TO_9_27, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cudnnGnnMhaGatForward",
-            bindings: &["9.28", "9.29"],
-            writes: None,
-            equivalent: None,
-            cases: &[(V9_0_TO_9_27, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cudnnGnnMhaGatV2Backward",
-            bindings: &["9.28", "9.29"],
-            writes: None,
-            equivalent: None,
-            cases: &[(V9_0_TO_9_27, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cudnnGnnMhaGatV2Forward",
-            bindings: &["9.28", "9.29"],
-            writes: None,
-            equivalent: None,
-            cases: &[(V9_0_TO_9_27, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cudnnGnnMhaSimpleBackward",
-            bindings: &["9.29"],
-            writes: None,
-            equivalent: None,
-            cases: &[(V9_0_TO_9_28, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cudnnGnnMhaSimpleForward",
-            bindings: &["9.29"],
-            writes: None,
-            equivalent: None,
-            cases: &[(V9_0_TO_9_28, Action::Undeclared)],
-        },
-    ],
-    structs: &[
-        StructFields {
-            names: &["cudnnGnnCscGraph_t"],
-            fields: &[
-                (
-                    V9_26_TO_9_29,
-                    &[
-                        "cscIndices",
-                        "cscOffsets",
-                        "idxType",
-                        "mapCscToCoo",
-                        "mapRevToCoo",
-                        "nDstNodes",
-                        "nIndices",
-                        "nSrcNodes",
-                    ],
-                ),
-                (&["9.28", "9.29"], &["cscRevOffsets"]),
-            ],
-        },
-        StructFields {
-            names: &["cudnnGnnMhaParams_t"],
-            fields: &[
-                (
-                    &["9.28", "9.29"],
-                    &["activation", "activationAlpha", "concatHeads", "numHeads"],
-                ),
-            ],
-        },
-    ],
+    rows: LIBCUDNN_SO_9_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -301,96 +152,215 @@ const LIBCUDNN_SO_9_VERSION: Probe = {
         call,
     }
 };
-const V9_0_TO_9_25: Releases = &[
-    "9.0",
-    "9.1",
-    "9.2",
-    "9.3",
-    "9.4",
-    "9.5",
-    "9.6",
-    "9.7",
-    "9.8",
-    "9.9",
-    "9.10",
-    "9.10.0",
-    "9.11",
-    "9.12",
-    "9.13",
-    "9.14",
-    "9.15",
-    "9.16",
-    "9.17",
-    "9.18",
-    "9.19",
-    "9.20",
-    "9.21",
-    "9.22",
-    "9.23",
-    "9.24",
-    "9.25",
+
+static LIBCUDNN_SO_9_ROWS: &[Row] = &[
+    #[cfg(any(feature = "cudnn-9-0", feature = "cudnn-9-1", feature = "cudnn-9-10", feature = "cudnn-9-11", feature = "cudnn-9-12", feature = "cudnn-9-13", feature = "cudnn-9-14", feature = "cudnn-9-15", feature = "cudnn-9-16", feature = "cudnn-9-17", feature = "cudnn-9-18", feature = "cudnn-9-19", feature = "cudnn-9-2", feature = "cudnn-9-20", feature = "cudnn-9-21", feature = "cudnn-9-22", feature = "cudnn-9-23", feature = "cudnn-9-24", feature = "cudnn-9-25", feature = "cudnn-9-26", feature = "cudnn-9-27", feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "cudnn-9-3", feature = "cudnn-9-4", feature = "cudnn-9-5", feature = "cudnn-9-6", feature = "cudnn-9-7", feature = "cudnn-9-8", feature = "cudnn-9-9", feature = "portable"))]
+    Row {
+        symbol: "cudnnBackendCreateDescriptor", revisions: V9_0_TO_9_10_AND_9_11_TO_9_29, needs: ["9.0 or later", "9.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 3000 })),
+        steps: &[
+            Step { symbol: "cudnnBackendCreateDescriptor", serves: EveryCaller, cases: &[
+                (&["9.10.0"], Action::Adapt(&[Argument { place: Value(0), change: &cudnnBackendCreateDescriptor_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-0", feature = "cudnn-9-1", feature = "cudnn-9-2", feature = "cudnn-9-3", feature = "cudnn-9-4"))]
+    Row {
+        symbol: "cudnnBackendGetAttribute", revisions: V9_0_TO_9_4, needs: ["9.0 or later", "9.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: i32, a3: i64, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 3000 })),
+        steps: &[
+            Step { symbol: "cudnnBackendGetAttribute", serves: EveryCaller, cases: &[
+                (V9_5_TO_9_29, Action::Adapt(&[Argument { place: Value(1), change: &cudnnBackendGetAttribute_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-10", feature = "cudnn-9-11", feature = "cudnn-9-12", feature = "cudnn-9-13", feature = "cudnn-9-14", feature = "cudnn-9-15", feature = "cudnn-9-16", feature = "cudnn-9-17", feature = "cudnn-9-18", feature = "cudnn-9-19", feature = "cudnn-9-20", feature = "cudnn-9-21", feature = "cudnn-9-22", feature = "cudnn-9-23", feature = "cudnn-9-24", feature = "cudnn-9-25", feature = "cudnn-9-26", feature = "cudnn-9-27", feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "cudnn-9-5", feature = "cudnn-9-6", feature = "cudnn-9-7", feature = "cudnn-9-8", feature = "cudnn-9-9", feature = "portable"))]
+    Row {
+        symbol: "cudnnBackendGetAttribute", revisions: V9_5_TO_9_10_AND_9_11_TO_9_29, needs: ["9.0 or later", "9.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: i32, a3: i64, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 3000 })),
+        steps: &[
+            Step { symbol: "cudnnBackendGetAttribute", serves: EveryCaller, cases: &[
+                (&["9.4"], Action::Adapt(&[Argument { place: Value(1), change: &cudnnBackendGetAttribute_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-0", feature = "cudnn-9-1", feature = "cudnn-9-2", feature = "cudnn-9-3", feature = "cudnn-9-4"))]
+    Row {
+        symbol: "cudnnBackendSetAttribute", revisions: V9_0_TO_9_4, needs: ["9.0 or later", "9.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: i32, a3: i64, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 3000 })),
+        steps: &[
+            Step { symbol: "cudnnBackendSetAttribute", serves: EveryCaller, cases: &[
+                (V9_5_TO_9_29, Action::Adapt(&[Argument { place: Value(1), change: &cudnnBackendGetAttribute_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-10", feature = "cudnn-9-11", feature = "cudnn-9-12", feature = "cudnn-9-13", feature = "cudnn-9-14", feature = "cudnn-9-15", feature = "cudnn-9-16", feature = "cudnn-9-17", feature = "cudnn-9-18", feature = "cudnn-9-19", feature = "cudnn-9-20", feature = "cudnn-9-21", feature = "cudnn-9-22", feature = "cudnn-9-23", feature = "cudnn-9-24", feature = "cudnn-9-25", feature = "cudnn-9-26", feature = "cudnn-9-27", feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "cudnn-9-5", feature = "cudnn-9-6", feature = "cudnn-9-7", feature = "cudnn-9-8", feature = "cudnn-9-9", feature = "portable"))]
+    Row {
+        symbol: "cudnnBackendSetAttribute", revisions: V9_5_TO_9_10_AND_9_11_TO_9_29, needs: ["9.0 or later", "9.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: i32, a3: i64, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 3000 })),
+        steps: &[
+            Step { symbol: "cudnnBackendSetAttribute", serves: EveryCaller, cases: &[
+                (&["9.4"], Action::Adapt(&[Argument { place: Value(1), change: &cudnnBackendGetAttribute_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-29", feature = "portable"))]
+    Row {
+        symbol: "cudnnGnnAggHgBasisPostBackward", revisions: &["9.29"], needs: ["9.29 or later", "9.29 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudnnGnnAggHgBasisPostBackward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_28, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-29", feature = "portable"))]
+    Row {
+        symbol: "cudnnGnnAggHgBasisPostForward", revisions: &["9.29"], needs: ["9.29 or later", "9.29 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudnnGnnAggHgBasisPostForward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_28, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-26", feature = "cudnn-9-27"))]
+    Row {
+        symbol: "cudnnGnnAggSimpleBackward", revisions: &["9.26", "9.27"], needs: ["9.26 to 9.27", "9.26 to 9.27"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudnnGnnAggSimpleBackward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_25, Action::Undeclared),
+                (&["9.28", "9.29"], Action::Refuse("`const cudnnGnnCscGraph_t *graph` differs in the library, and the bindings cannot set the library's field `cscRevOffsets`")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "portable"))]
+    Row {
+        symbol: "cudnnGnnAggSimpleBackward", revisions: &["9.28", "9.29"], needs: ["9.26 or later", "9.26 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: *mut c_void, a5: *mut c_void, a6: *mut c_void, a7: c_int, a8: c_int, a9: c_int, a10: i32, a11: i32) -> i32, Fill { offset: 0, length: 4, value: 3000 })),
+        steps: &[
+            Step { symbol: "cudnnGnnAggSimpleBackward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_25, Action::Undeclared),
+                (&["9.26", "9.27"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudnnGnnAggSimpleBackward_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-26", feature = "cudnn-9-27"))]
+    Row {
+        symbol: "cudnnGnnAggSimpleForward", revisions: &["9.26", "9.27"], needs: ["9.26 to 9.27", "9.26 to 9.27"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudnnGnnAggSimpleForward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_25, Action::Undeclared),
+                (&["9.28", "9.29"], Action::Refuse("`const cudnnGnnCscGraph_t *graph` differs in the library, and the bindings cannot set the library's field `cscRevOffsets`")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "portable"))]
+    Row {
+        symbol: "cudnnGnnAggSimpleForward", revisions: &["9.28", "9.29"], needs: ["9.26 or later", "9.26 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: *mut c_void, a5: *mut c_void, a6: *mut c_void, a7: c_int, a8: c_int, a9: c_int, a10: i32, a11: i32) -> i32, Fill { offset: 0, length: 4, value: 3000 })),
+        steps: &[
+            Step { symbol: "cudnnGnnAggSimpleForward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_25, Action::Undeclared),
+                (&["9.26", "9.27"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudnnGnnAggSimpleBackward_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "portable"))]
+    Row {
+        symbol: "cudnnGnnMhaGatBackward", revisions: &["9.28", "9.29"], needs: ["9.28 or later", "9.28 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudnnGnnMhaGatBackward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_27, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "portable"))]
+    Row {
+        symbol: "cudnnGnnMhaGatForward", revisions: &["9.28", "9.29"], needs: ["9.28 or later", "9.28 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudnnGnnMhaGatForward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_27, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "portable"))]
+    Row {
+        symbol: "cudnnGnnMhaGatV2Backward", revisions: &["9.28", "9.29"], needs: ["9.28 or later", "9.28 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudnnGnnMhaGatV2Backward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_27, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "portable"))]
+    Row {
+        symbol: "cudnnGnnMhaGatV2Forward", revisions: &["9.28", "9.29"], needs: ["9.28 or later", "9.28 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudnnGnnMhaGatV2Forward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_27, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-29", feature = "portable"))]
+    Row {
+        symbol: "cudnnGnnMhaSimpleBackward", revisions: &["9.29"], needs: ["9.29 or later", "9.29 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudnnGnnMhaSimpleBackward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_28, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "cudnn-9-29", feature = "portable"))]
+    Row {
+        symbol: "cudnnGnnMhaSimpleForward", revisions: &["9.29"], needs: ["9.29 or later", "9.29 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudnnGnnMhaSimpleForward", serves: EveryCaller, cases: &[
+                (V9_0_TO_9_28, Action::Undeclared),
+            ] },
+        ],
+    },
 ];
-const V9_0_TO_9_27: Releases = &[
-    "9.0",
-    "9.1",
-    "9.2",
-    "9.3",
-    "9.4",
-    "9.5",
-    "9.6",
-    "9.7",
-    "9.8",
-    "9.9",
-    "9.10",
-    "9.10.0",
-    "9.11",
-    "9.12",
-    "9.13",
-    "9.14",
-    "9.15",
-    "9.16",
-    "9.17",
-    "9.18",
-    "9.19",
-    "9.20",
-    "9.21",
-    "9.22",
-    "9.23",
-    "9.24",
-    "9.25",
-    "9.26",
-    "9.27",
+
+const STRUCTS: &[StructFields] = &[
+    StructFields { names: &["cudnnGnnCscGraph_t"], fields: &[
+        (V9_26_TO_9_29, &["cscIndices", "cscOffsets", "idxType", "mapCscToCoo", "mapRevToCoo", "nDstNodes", "nIndices", "nSrcNodes"]),
+        (&["9.28", "9.29"], &["cscRevOffsets"]),
+    ] },
+    StructFields { names: &["cudnnGnnMhaParams_t"], fields: &[
+        (&["9.28", "9.29"], &["activation", "activationAlpha", "concatHeads", "numHeads"]),
+    ] },
 ];
-const V9_0_TO_9_28: Releases = &[
-    "9.0",
-    "9.1",
-    "9.2",
-    "9.3",
-    "9.4",
-    "9.5",
-    "9.6",
-    "9.7",
-    "9.8",
-    "9.9",
-    "9.10",
-    "9.10.0",
-    "9.11",
-    "9.12",
-    "9.13",
-    "9.14",
-    "9.15",
-    "9.16",
-    "9.17",
-    "9.18",
-    "9.19",
-    "9.20",
-    "9.21",
-    "9.22",
-    "9.23",
-    "9.24",
-    "9.25",
-    "9.26",
-    "9.27",
-    "9.28",
-];
+
+const V9_0_TO_9_4: Releases = &["9.0", "9.1", "9.2", "9.3", "9.4"];
+const V9_0_TO_9_25: Releases = &["9.0", "9.1", "9.2", "9.3", "9.4", "9.5", "9.6", "9.7", "9.8", "9.9", "9.10", "9.10.0", "9.11", "9.12", "9.13", "9.14", "9.15", "9.16", "9.17", "9.18", "9.19", "9.20", "9.21", "9.22", "9.23", "9.24", "9.25"];
+const V9_0_TO_9_27: Releases = &["9.0", "9.1", "9.2", "9.3", "9.4", "9.5", "9.6", "9.7", "9.8", "9.9", "9.10", "9.10.0", "9.11", "9.12", "9.13", "9.14", "9.15", "9.16", "9.17", "9.18", "9.19", "9.20", "9.21", "9.22", "9.23", "9.24", "9.25", "9.26", "9.27"];
+const V9_0_TO_9_28: Releases = &["9.0", "9.1", "9.2", "9.3", "9.4", "9.5", "9.6", "9.7", "9.8", "9.9", "9.10", "9.10.0", "9.11", "9.12", "9.13", "9.14", "9.15", "9.16", "9.17", "9.18", "9.19", "9.20", "9.21", "9.22", "9.23", "9.24", "9.25", "9.26", "9.27", "9.28"];
+const V9_0_TO_9_10_AND_9_11_TO_9_29: Releases = &["9.0", "9.1", "9.2", "9.3", "9.4", "9.5", "9.6", "9.7", "9.8", "9.9", "9.10", "9.11", "9.12", "9.13", "9.14", "9.15", "9.16", "9.17", "9.18", "9.19", "9.20", "9.21", "9.22", "9.23", "9.24", "9.25", "9.26", "9.27", "9.28", "9.29"];
+const V9_5_TO_9_29: Releases = &["9.5", "9.6", "9.7", "9.8", "9.9", "9.10", "9.10.0", "9.11", "9.12", "9.13", "9.14", "9.15", "9.16", "9.17", "9.18", "9.19", "9.20", "9.21", "9.22", "9.23", "9.24", "9.25", "9.26", "9.27", "9.28", "9.29"];
+const V9_5_TO_9_10_AND_9_11_TO_9_29: Releases = &["9.5", "9.6", "9.7", "9.8", "9.9", "9.10", "9.11", "9.12", "9.13", "9.14", "9.15", "9.16", "9.17", "9.18", "9.19", "9.20", "9.21", "9.22", "9.23", "9.24", "9.25", "9.26", "9.27", "9.28", "9.29"];
 const V9_26_TO_9_29: Releases = &["9.26", "9.27", "9.28", "9.29"];
+
+#[cfg(any(feature = "cudnn-9-0", feature = "cudnn-9-1", feature = "cudnn-9-10", feature = "cudnn-9-11", feature = "cudnn-9-12", feature = "cudnn-9-13", feature = "cudnn-9-14", feature = "cudnn-9-15", feature = "cudnn-9-16", feature = "cudnn-9-17", feature = "cudnn-9-18", feature = "cudnn-9-19", feature = "cudnn-9-2", feature = "cudnn-9-20", feature = "cudnn-9-21", feature = "cudnn-9-22", feature = "cudnn-9-23", feature = "cudnn-9-24", feature = "cudnn-9-25", feature = "cudnn-9-26", feature = "cudnn-9-27", feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "cudnn-9-3", feature = "cudnn-9-4", feature = "cudnn-9-5", feature = "cudnn-9-6", feature = "cudnn-9-7", feature = "cudnn-9-8", feature = "cudnn-9-9", feature = "portable"))]
+static cudnnBackendCreateDescriptor_1: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[(36, 38), (37, 39), (38, 40), (39, 36), (40, 37)], to_caller: &[], refused: &[] }] });
+
+#[cfg(any(feature = "cudnn-9-0", feature = "cudnn-9-1", feature = "cudnn-9-2", feature = "cudnn-9-3", feature = "cudnn-9-4"))]
+static cudnnBackendGetAttribute_1: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[(2400, 2401)], to_caller: &[], refused: &[] }] });
+
+#[cfg(any(feature = "cudnn-9-10", feature = "cudnn-9-11", feature = "cudnn-9-12", feature = "cudnn-9-13", feature = "cudnn-9-14", feature = "cudnn-9-15", feature = "cudnn-9-16", feature = "cudnn-9-17", feature = "cudnn-9-18", feature = "cudnn-9-19", feature = "cudnn-9-20", feature = "cudnn-9-21", feature = "cudnn-9-22", feature = "cudnn-9-23", feature = "cudnn-9-24", feature = "cudnn-9-25", feature = "cudnn-9-26", feature = "cudnn-9-27", feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "cudnn-9-5", feature = "cudnn-9-6", feature = "cudnn-9-7", feature = "cudnn-9-8", feature = "cudnn-9-9", feature = "portable"))]
+static cudnnBackendGetAttribute_2: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[(2401, 2400)], to_caller: &[], refused: &[(2400, "`CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH` needs cuDNN 9.5 or later")] }] });
+
+#[cfg(any(feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "portable"))]
+static cudnnGnnAggSimpleBackward_1: Change = Convert(Conversion { size: 72, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 64, length: 8, value: 0 }, when: None, refusal: "the field `cscRevOffsets` of `cudnnGnnCscGraph_t` is set. It needs cuDNN 9.28 or later" }], enums: &[] });

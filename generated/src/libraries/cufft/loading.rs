@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -61,15 +56,12 @@ pub(crate) static LIBCUFFT_SO_10: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUFFT_SO_10_VERSION),
     major: Some(10),
+    is_stable: true,
     releases: &[("11.8", "10.9.0")],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[
-        StructFields {
-            names: &["cufftBox3d", "cufftBox3d_t"],
-            fields: &[(&["11.8"], &["lower", "strides", "upper"])],
-        },
-    ],
+    rows: LIBCUFFT_SO_10_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -100,53 +92,23 @@ pub(crate) static LIBCUFFT_SO_11: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUFFT_SO_11_VERSION),
     major: Some(11),
+    is_stable: true,
     releases: &[
         ("12.0", "11.0.1"),
         ("12.1", "11.0.2"),
         ("12.2", "11.0.8"),
         ("12.3", "11.0.12"),
-        ("12.4", "11.2.1"),
         ("12.4.0", "11.2.0"),
+        ("12.4", "11.2.1"),
         ("12.5", "11.2.3"),
         ("12.6", "11.3.0"),
         ("12.8", "11.3.3"),
         ("12.9", "11.4.1"),
     ],
+    patches: &["12.4.0"],
     builds: None,
-    guards: &[
-        Guard {
-            symbol: "cufftXtSetDistribution",
-            bindings: &["12.0"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    V12_1_TO_12_3,
-                    Action::Refuse("the library's function takes other parameters"),
-                ),
-                (V12_4_TO_12_9, Action::Undeclared),
-            ],
-        },
-        Guard {
-            symbol: "cufftXtSetDistribution",
-            bindings: V12_1_TO_12_3,
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &["12.0"],
-                    Action::Refuse("the library's function takes other parameters"),
-                ),
-                (V12_4_TO_12_9, Action::Undeclared),
-            ],
-        },
-    ],
-    structs: &[
-        StructFields {
-            names: &["cufftBox3d", "cufftBox3d_t"],
-            fields: &[(&["12.0"], &["lower", "strides", "upper"])],
-        },
-    ],
+    rows: LIBCUFFT_SO_11_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -177,6 +139,7 @@ pub(crate) static LIBCUFFT_SO_12: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUFFT_SO_12_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("13.0", "12.0.0"),
         ("13.1", "12.1.0"),
@@ -185,9 +148,10 @@ pub(crate) static LIBCUFFT_SO_12: Library = Library::new(Description {
         ("13.4", "12.4.0"),
         ("13.5", "12.5.0"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUFFT_SO_12_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -207,5 +171,57 @@ const LIBCUFFT_SO_12_VERSION: Probe = {
         call,
     }
 };
+
+static LIBCUFFT_SO_10_ROWS: &[Row] = &[
+];
+
+static LIBCUFFT_SO_11_ROWS: &[Row] = &[
+    #[cfg(any(feature = "ctk-12-0"))]
+    Row {
+        symbol: "cufftXtSetDistribution", revisions: &["11.8", "12.0"], needs: ["12.0", "11.8 to 12.0"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cufftXtSetDistribution", serves: EveryCaller, cases: &[
+                (V12_1_TO_12_3, Action::Refuse("the library's function takes other parameters")),
+                (V12_4_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3"))]
+    Row {
+        symbol: "cufftXtSetDistribution", revisions: V12_1_TO_12_3, needs: ["12.1 to 12.3", "12.1 to 12.3"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cufftXtSetDistribution", serves: EveryCaller, cases: &[
+                (&["12.0"], Action::Refuse("the library's function takes other parameters")),
+                (V12_4_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cufftXtSetJITCallback", revisions: V13_0_TO_13_5, needs: ["13.0", "12.6 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cufftXtSetJITCallback", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__cufftXtSetJITCallback_12_7", serves: PortableOnly, cases: &[] },
+        ],
+    },
+];
+
+static LIBCUFFT_SO_12_ROWS: &[Row] = &[
+];
+
+const STRUCTS: &[StructFields] = &[
+    StructFields { names: &["cufftBox3d", "cufftBox3d_t"], fields: &[
+        (&["11.8", "12.0"], &["lower", "strides", "upper"]),
+    ] },
+];
+
+const V12_0_TO_12_9: Releases = &["12.0", "12.1", "12.2", "12.3", "12.4", "12.4.0", "12.5", "12.6", "12.8", "12.9"];
 const V12_1_TO_12_3: Releases = &["12.1", "12.2", "12.3"];
 const V12_4_TO_12_9: Releases = &["12.4", "12.4.0", "12.5", "12.6", "12.8", "12.9"];
+const V13_0_TO_13_5: Releases = &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];

@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -108,6 +103,7 @@ pub(crate) static LIBCUFILE_SO_0: Library = Library::new(Description {
     },
     probe: Some(LIBCUFILE_SO_0_VERSION),
     major: None,
+    is_stable: false,
     releases: &[
         ("12.6", "1.11"),
         ("12.8", "1.13"),
@@ -119,451 +115,10 @@ pub(crate) static LIBCUFILE_SO_0: Library = Library::new(Description {
         ("13.4", "1.19"),
         ("13.5", "1.20"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[
-        Guard {
-            symbol: "cuFileDriverGetP2PFlags",
-            bindings: V13_1_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_13_0, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileDriverGetProperties",
-            bindings: V12_6_TO_13_5,
-            writes: Some("CUfileDrvProps_t"),
-            equivalent: None,
-            cases: &[],
-        },
-        Guard {
-            symbol: "cuFileDriverSetP2PFlags",
-            bindings: V13_1_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_13_0, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileExportPCIeTopology",
-            bindings: V13_2_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_13_1, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileGetBARSizeInKB",
-            bindings: V13_0_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileGetParameterBool",
-            bindings: V12_9_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileGetParameterGpuBounceBufferSlabArray",
-            bindings: V13_2_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_13_1, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileGetParameterMinMaxValue",
-            bindings: V13_0_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileGetParameterPosixPoolSlabArray",
-            bindings: V13_0_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileGetParameterSizeT",
-            bindings: V12_9_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileGetParameterString",
-            bindings: V12_9_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileGetStatsL1",
-            bindings: V13_0_TO_13_3,
-            writes: Some("CUfileStatsLevel1_t"),
-            equivalent: None,
-            cases: &[
-                (V12_6_TO_12_9, Action::Undeclared),
-                (
-                    &["13.4", "13.5"],
-                    Action::Adapt(&cuFileGetStatsL1_v13_0_on_v13_4::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "cuFileGetStatsL1",
-            bindings: &["13.4", "13.5"],
-            writes: Some("CUfileStatsLevel1_t"),
-            equivalent: None,
-            cases: &[
-                (V12_6_TO_12_9, Action::Undeclared),
-                (V13_0_TO_13_3, Action::Adapt(&cuFileGetStatsL1_v13_4_on_v13_0::ADAPTER)),
-            ],
-        },
-        Guard {
-            symbol: "cuFileGetStatsL2",
-            bindings: V13_0_TO_13_3,
-            writes: Some("CUfileStatsLevel2_t"),
-            equivalent: None,
-            cases: &[
-                (V12_6_TO_12_9, Action::Undeclared),
-                (
-                    &["13.4", "13.5"],
-                    Action::Adapt(&cuFileGetStatsL2_v13_0_on_v13_4::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "cuFileGetStatsL2",
-            bindings: &["13.4", "13.5"],
-            writes: Some("CUfileStatsLevel2_t"),
-            equivalent: None,
-            cases: &[
-                (V12_6_TO_12_9, Action::Undeclared),
-                (V13_0_TO_13_3, Action::Adapt(&cuFileGetStatsL2_v13_4_on_v13_0::ADAPTER)),
-            ],
-        },
-        Guard {
-            symbol: "cuFileGetStatsL3",
-            bindings: V13_0_TO_13_3,
-            writes: Some("CUfileStatsLevel3_t"),
-            equivalent: None,
-            cases: &[
-                (V12_6_TO_12_9, Action::Undeclared),
-                (
-                    &["13.4", "13.5"],
-                    Action::Adapt(&cuFileGetStatsL3_v13_0_on_v13_4::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "cuFileGetStatsL3",
-            bindings: &["13.4", "13.5"],
-            writes: Some("CUfileStatsLevel3_t"),
-            equivalent: None,
-            cases: &[
-                (V12_6_TO_12_9, Action::Undeclared),
-                (V13_0_TO_13_3, Action::Adapt(&cuFileGetStatsL3_v13_4_on_v13_0::ADAPTER)),
-            ],
-        },
-        Guard {
-            symbol: "cuFileGetStatsLevel",
-            bindings: V13_0_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileReadv",
-            bindings: &["13.4", "13.5"],
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_13_3, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileSetParameterBool",
-            bindings: V12_9_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileSetParameterGpuBounceBufferSlabArray",
-            bindings: V13_2_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_13_1, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileSetParameterPosixPoolSlabArray",
-            bindings: V13_0_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileSetParameterSizeT",
-            bindings: V12_9_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileSetParameterString",
-            bindings: V12_9_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(&["12.6", "12.8"], Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileSetStatsLevel",
-            bindings: V13_0_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileStatsReset",
-            bindings: V13_0_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileStatsStart",
-            bindings: V13_0_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileStatsStop",
-            bindings: V13_0_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_12_9, Action::Undeclared)],
-        },
-        Guard {
-            symbol: "cuFileWritev",
-            bindings: &["13.4", "13.5"],
-            writes: None,
-            equivalent: None,
-            cases: &[(V12_6_TO_13_3, Action::Undeclared)],
-        },
-    ],
-    structs: &[
-        StructFields {
-            names: &["CUfileDescr_t"],
-            fields: &[(V12_6_TO_13_5, &["fs_ops", "handle", "type"])],
-        },
-        StructFields {
-            names: &["CUfileDescr_t_handle"],
-            fields: &[(V12_6_TO_13_5, &["fd", "handle"])],
-        },
-        StructFields {
-            names: &["CUfileDrvProps", "CUfileDrvProps_t"],
-            fields: &[
-                (
-                    V12_6_TO_13_5,
-                    &[
-                        "fflags",
-                        "max_batch_io_size",
-                        "max_batch_io_timeout_msecs",
-                        "max_device_cache_size",
-                        "max_device_pinned_mem_size",
-                        "nvfs",
-                        "per_buffer_cache_size",
-                    ],
-                ),
-            ],
-        },
-        StructFields {
-            names: &["CUfileDrvProps_nvfs"],
-            fields: &[
-                (
-                    V12_6_TO_13_5,
-                    &[
-                        "dcontrolflags",
-                        "dstatusflags",
-                        "major_version",
-                        "max_direct_io_size",
-                        "minor_version",
-                        "poll_thresh_size",
-                    ],
-                ),
-            ],
-        },
-        StructFields {
-            names: &["CUfileError", "CUfileError_t"],
-            fields: &[(V12_6_TO_13_5, &["cu_err", "err"])],
-        },
-        StructFields {
-            names: &["CUfileFSOps", "CUfileFSOps_t"],
-            fields: &[
-                (
-                    V12_6_TO_13_5,
-                    &[
-                        "fs_type",
-                        "getRDMADeviceList",
-                        "getRDMADevicePriority",
-                        "read",
-                        "write",
-                    ],
-                ),
-            ],
-        },
-        StructFields {
-            names: &["CUfileIOEvents", "CUfileIOEvents_t"],
-            fields: &[(V12_6_TO_13_5, &["cookie", "ret", "status"])],
-        },
-        StructFields {
-            names: &["CUfileIOParams", "CUfileIOParams_t"],
-            fields: &[(V12_6_TO_13_5, &["cookie", "fh", "mode", "opcode", "u"])],
-        },
-        StructFields {
-            names: &["CUfileIOParams_u"],
-            fields: &[(V12_6_TO_13_5, &["batch"])],
-        },
-        StructFields {
-            names: &["CUfileIOParams_u_batch"],
-            fields: &[
-                (V12_6_TO_13_5, &["devPtr_base", "devPtr_offset", "file_offset", "size"]),
-            ],
-        },
-        StructFields {
-            names: &["CUfileIOVec", "CUfileIOVec_t"],
-            fields: &[(&["13.4", "13.5"], &["base", "len"])],
-        },
-        StructFields {
-            names: &["CUfileOpCounter", "CUfileOpCounter_t"],
-            fields: &[(V13_0_TO_13_5, &["err", "ok"])],
-        },
-        StructFields {
-            names: &["CUfilePerGpuStats", "CUfilePerGpuStats_t"],
-            fields: &[
-                (
-                    V13_0_TO_13_5,
-                    &[
-                        "n_dr_reads",
-                        "n_dr_writes",
-                        "n_inline_regions",
-                        "n_mmap",
-                        "n_mmap_err",
-                        "n_mmap_free",
-                        "n_mmap_ok",
-                        "n_nvfs_reads",
-                        "n_nvfs_writes",
-                        "n_p2p_reads",
-                        "n_p2p_writes",
-                        "n_posix_reads",
-                        "n_posix_writes",
-                        "n_reads_err",
-                        "n_sparse_regions",
-                        "n_total_reads",
-                        "n_total_writes",
-                        "n_unaligned_reads",
-                        "n_unaligned_writes",
-                        "n_writes_err",
-                        "read_bw_bytes_per_sec",
-                        "read_bytes",
-                        "read_duration_us",
-                        "read_utilization",
-                        "reg_bytes",
-                        "uuid",
-                        "write_bw_bytes_per_sec",
-                        "write_duration_us",
-                        "write_utilization",
-                        "writes_bytes",
-                    ],
-                ),
-            ],
-        },
-        StructFields {
-            names: &["CUfileStatsLevel1", "CUfileStatsLevel1_t"],
-            fields: &[
-                (
-                    V13_0_TO_13_5,
-                    &[
-                        "batch_aio_submit_ops",
-                        "batch_cancel_ops",
-                        "batch_complete_ops",
-                        "batch_complete_ops_per_sec",
-                        "batch_completion_lat_avg_us",
-                        "batch_completion_lat_sum_us",
-                        "batch_destroy_ops",
-                        "batch_enqueued_ops",
-                        "batch_iouring_submit_ops",
-                        "batch_mixed_io_submit_ops",
-                        "batch_nvfs_submit_ops",
-                        "batch_p2p_submit_ops",
-                        "batch_posix_enqueued_ops",
-                        "batch_posix_processed_ops",
-                        "batch_processed_ops",
-                        "batch_read_bw_bytes",
-                        "batch_read_bytes",
-                        "batch_setup_ops",
-                        "batch_submit_lat_avg_us",
-                        "batch_submit_lat_sum_us",
-                        "batch_submit_ops",
-                        "batch_submit_ops_per_sec",
-                        "batch_total_submit_ops",
-                        "batch_write_bw_bytes",
-                        "batch_write_bytes",
-                        "buf_deregister_ops",
-                        "buf_register_ops",
-                        "hdl_deregister_ops",
-                        "hdl_register_ops",
-                        "last_batch_read_bytes",
-                        "last_batch_write_bytes",
-                        "read_bw_bytes_per_sec",
-                        "read_bytes",
-                        "read_lat_avg_us",
-                        "read_lat_sum_us",
-                        "read_ops",
-                        "read_ops_per_sec",
-                        "write_bw_bytes_per_sec",
-                        "write_bytes",
-                        "write_lat_avg_us",
-                        "write_lat_sum_us",
-                        "write_ops",
-                        "write_ops_per_sec",
-                    ],
-                ),
-                (
-                    &["13.4", "13.5"],
-                    &[
-                        "readv_bw_bytes_per_sec",
-                        "readv_bytes",
-                        "readv_lat_avg_us",
-                        "readv_lat_sum_us",
-                        "readv_ops",
-                        "readv_ops_per_sec",
-                        "writev_bw_bytes_per_sec",
-                        "writev_bytes",
-                        "writev_lat_avg_us",
-                        "writev_lat_sum_us",
-                        "writev_ops",
-                        "writev_ops_per_sec",
-                    ],
-                ),
-            ],
-        },
-        StructFields {
-            names: &["CUfileStatsLevel2", "CUfileStatsLevel2_t"],
-            fields: &[
-                (V13_0_TO_13_5, &["basic", "read_size_kb_hist", "write_size_kb_hist"]),
-            ],
-        },
-        StructFields {
-            names: &["CUfileStatsLevel3", "CUfileStatsLevel3_t"],
-            fields: &[(V13_0_TO_13_5, &["detailed", "num_gpus", "per_gpu_stats"])],
-        },
-        StructFields {
-            names: &["cufileRDMAInfo", "cufileRDMAInfo_t"],
-            fields: &[(V12_6_TO_13_5, &["desc_len", "desc_str", "version"])],
-        },
-    ],
+    rows: LIBCUFILE_SO_0_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -585,255 +140,426 @@ const LIBCUFILE_SO_0_VERSION: Probe = {
         call,
     }
 };
+
+static LIBCUFILE_SO_0_ROWS: &[Row] = &[
+    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileDriverGetP2PFlags", revisions: V13_1_TO_13_5, needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileDriverGetP2PFlags", serves: EveryCaller, cases: &[
+                (V12_6_TO_13_0, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileDriverGetProperties", revisions: V12_6_TO_13_5, needs: ["12.6 or later", "12.6 or later"], writes: Some("CUfileDrvProps_t"),
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileDriverGetProperties", serves: EveryCaller, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileDriverSetP2PFlags", revisions: V13_1_TO_13_5, needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileDriverSetP2PFlags", serves: EveryCaller, cases: &[
+                (V12_6_TO_13_0, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileExportPCIeTopology", revisions: V13_2_TO_13_5, needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileExportPCIeTopology", serves: EveryCaller, cases: &[
+                (V12_6_TO_13_1, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetBARSizeInKB", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileGetBARSizeInKB", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetParameterBool", revisions: V12_9_TO_13_5, needs: ["12.9 or later", "12.9 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileGetParameterBool", serves: EveryCaller, cases: &[
+                (&["12.6", "12.8"], Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetParameterGpuBounceBufferSlabArray", revisions: V13_2_TO_13_5, needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileGetParameterGpuBounceBufferSlabArray", serves: EveryCaller, cases: &[
+                (V12_6_TO_13_1, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetParameterMinMaxValue", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileGetParameterMinMaxValue", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetParameterPosixPoolSlabArray", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileGetParameterPosixPoolSlabArray", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetParameterSizeT", revisions: V12_9_TO_13_5, needs: ["12.9 or later", "12.9 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileGetParameterSizeT", serves: EveryCaller, cases: &[
+                (&["12.6", "12.8"], Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetParameterString", revisions: V12_9_TO_13_5, needs: ["12.9 or later", "12.9 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileGetParameterString", serves: EveryCaller, cases: &[
+                (&["12.6", "12.8"], Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuFileGetStatsL1", revisions: V13_0_TO_13_3, needs: ["13.0 or later", "13.0 or later"], writes: Some("CUfileStatsLevel1_t"),
+        adapter: Some({ # [repr (C)] struct ByValue0 (i32 , i32) ; adapter!(fn(a0: *mut c_void) -> ByValue0, Fill { offset: 0, length: 4, value: 5004 }) }),
+        steps: &[
+            Step { symbol: "cuFileGetStatsL1", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+                (&["13.4", "13.5"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuFileGetStatsL1_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetStatsL1", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "13.0 or later"], writes: Some("CUfileStatsLevel1_t"),
+        adapter: Some({ # [repr (C)] struct ByValue0 (i32 , i32) ; adapter!(fn(a0: *mut c_void) -> ByValue0, Fill { offset: 0, length: 4, value: 5004 }) }),
+        steps: &[
+            Step { symbol: "cuFileGetStatsL1", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuFileGetStatsL1_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuFileGetStatsL2", revisions: V13_0_TO_13_3, needs: ["13.0 or later", "13.0 or later"], writes: Some("CUfileStatsLevel2_t"),
+        adapter: Some({ # [repr (C)] struct ByValue0 (i32 , i32) ; adapter!(fn(a0: *mut c_void) -> ByValue0, Fill { offset: 0, length: 4, value: 5004 }) }),
+        steps: &[
+            Step { symbol: "cuFileGetStatsL2", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+                (&["13.4", "13.5"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuFileGetStatsL2_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetStatsL2", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "13.0 or later"], writes: Some("CUfileStatsLevel2_t"),
+        adapter: Some({ # [repr (C)] struct ByValue0 (i32 , i32) ; adapter!(fn(a0: *mut c_void) -> ByValue0, Fill { offset: 0, length: 4, value: 5004 }) }),
+        steps: &[
+            Step { symbol: "cuFileGetStatsL2", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuFileGetStatsL2_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuFileGetStatsL3", revisions: V13_0_TO_13_3, needs: ["13.0 or later", "13.0 or later"], writes: Some("CUfileStatsLevel3_t"),
+        adapter: Some({ # [repr (C)] struct ByValue0 (i32 , i32) ; adapter!(fn(a0: *mut c_void) -> ByValue0, Fill { offset: 0, length: 4, value: 5004 }) }),
+        steps: &[
+            Step { symbol: "cuFileGetStatsL3", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+                (&["13.4", "13.5"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuFileGetStatsL3_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetStatsL3", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "13.0 or later"], writes: Some("CUfileStatsLevel3_t"),
+        adapter: Some({ # [repr (C)] struct ByValue0 (i32 , i32) ; adapter!(fn(a0: *mut c_void) -> ByValue0, Fill { offset: 0, length: 4, value: 5004 }) }),
+        steps: &[
+            Step { symbol: "cuFileGetStatsL3", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuFileGetStatsL3_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileGetStatsLevel", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileGetStatsLevel", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileReadv", revisions: &["13.4", "13.5"], needs: ["13.4 or later", "13.4 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileReadv", serves: EveryCaller, cases: &[
+                (V12_6_TO_13_3, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileSetParameterBool", revisions: V12_9_TO_13_5, needs: ["12.9 or later", "12.9 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileSetParameterBool", serves: EveryCaller, cases: &[
+                (&["12.6", "12.8"], Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileSetParameterGpuBounceBufferSlabArray", revisions: V13_2_TO_13_5, needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileSetParameterGpuBounceBufferSlabArray", serves: EveryCaller, cases: &[
+                (V12_6_TO_13_1, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileSetParameterPosixPoolSlabArray", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileSetParameterPosixPoolSlabArray", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileSetParameterSizeT", revisions: V12_9_TO_13_5, needs: ["12.9 or later", "12.9 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileSetParameterSizeT", serves: EveryCaller, cases: &[
+                (&["12.6", "12.8"], Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileSetParameterString", revisions: V12_9_TO_13_5, needs: ["12.9 or later", "12.9 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileSetParameterString", serves: EveryCaller, cases: &[
+                (&["12.6", "12.8"], Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileSetStatsLevel", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileSetStatsLevel", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileStatsReset", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileStatsReset", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileStatsStart", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileStatsStart", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileStatsStop", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileStatsStop", serves: EveryCaller, cases: &[
+                (V12_6_TO_12_9, Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuFileWritev", revisions: &["13.4", "13.5"], needs: ["13.4 or later", "13.4 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuFileWritev", serves: EveryCaller, cases: &[
+                (V12_6_TO_13_3, Action::Undeclared),
+            ] },
+        ],
+    },
+];
+
+const STRUCTS: &[StructFields] = &[
+    StructFields { names: &["CUfileDescr_t"], fields: &[
+        (V12_6_TO_13_5, &["fs_ops", "handle", "type"]),
+    ] },
+    StructFields { names: &["CUfileDescr_t_handle"], fields: &[
+        (V12_6_TO_13_5, &["fd", "handle"]),
+    ] },
+    StructFields { names: &["CUfileDrvProps", "CUfileDrvProps_t"], fields: &[
+        (V12_6_TO_13_5, &["fflags", "max_batch_io_size", "max_batch_io_timeout_msecs", "max_device_cache_size", "max_device_pinned_mem_size", "nvfs", "per_buffer_cache_size"]),
+    ] },
+    StructFields { names: &["CUfileDrvProps_nvfs"], fields: &[
+        (V12_6_TO_13_5, &["dcontrolflags", "dstatusflags", "major_version", "max_direct_io_size", "minor_version", "poll_thresh_size"]),
+    ] },
+    StructFields { names: &["CUfileError", "CUfileError_t"], fields: &[
+        (V12_6_TO_13_5, &["cu_err", "err"]),
+    ] },
+    StructFields { names: &["CUfileFSOps", "CUfileFSOps_t"], fields: &[
+        (V12_6_TO_13_5, &["fs_type", "getRDMADeviceList", "getRDMADevicePriority", "read", "write"]),
+    ] },
+    StructFields { names: &["CUfileIOEvents", "CUfileIOEvents_t"], fields: &[
+        (V12_6_TO_13_5, &["cookie", "ret", "status"]),
+    ] },
+    StructFields { names: &["CUfileIOParams", "CUfileIOParams_t"], fields: &[
+        (V12_6_TO_13_5, &["cookie", "fh", "mode", "opcode", "u"]),
+    ] },
+    StructFields { names: &["CUfileIOParams_u"], fields: &[
+        (V12_6_TO_13_5, &["batch"]),
+    ] },
+    StructFields { names: &["CUfileIOParams_u_batch"], fields: &[
+        (V12_6_TO_13_5, &["devPtr_base", "devPtr_offset", "file_offset", "size"]),
+    ] },
+    StructFields { names: &["CUfileIOVec", "CUfileIOVec_t"], fields: &[
+        (&["13.4", "13.5"], &["base", "len"]),
+    ] },
+    StructFields { names: &["CUfileOpCounter", "CUfileOpCounter_t"], fields: &[
+        (V13_0_TO_13_5, &["err", "ok"]),
+    ] },
+    StructFields { names: &["CUfilePerGpuStats", "CUfilePerGpuStats_t"], fields: &[
+        (V13_0_TO_13_5, &["n_dr_reads", "n_dr_writes", "n_inline_regions", "n_mmap", "n_mmap_err", "n_mmap_free", "n_mmap_ok", "n_nvfs_reads", "n_nvfs_writes", "n_p2p_reads", "n_p2p_writes", "n_posix_reads", "n_posix_writes", "n_reads_err", "n_sparse_regions", "n_total_reads", "n_total_writes", "n_unaligned_reads", "n_unaligned_writes", "n_writes_err", "read_bw_bytes_per_sec", "read_bytes", "read_duration_us", "read_utilization", "reg_bytes", "uuid", "write_bw_bytes_per_sec", "write_duration_us", "write_utilization", "writes_bytes"]),
+    ] },
+    StructFields { names: &["CUfileStatsLevel1", "CUfileStatsLevel1_t"], fields: &[
+        (V13_0_TO_13_5, &["batch_aio_submit_ops", "batch_cancel_ops", "batch_complete_ops", "batch_complete_ops_per_sec", "batch_completion_lat_avg_us", "batch_completion_lat_sum_us", "batch_destroy_ops", "batch_enqueued_ops", "batch_iouring_submit_ops", "batch_mixed_io_submit_ops", "batch_nvfs_submit_ops", "batch_p2p_submit_ops", "batch_posix_enqueued_ops", "batch_posix_processed_ops", "batch_processed_ops", "batch_read_bw_bytes", "batch_read_bytes", "batch_setup_ops", "batch_submit_lat_avg_us", "batch_submit_lat_sum_us", "batch_submit_ops", "batch_submit_ops_per_sec", "batch_total_submit_ops", "batch_write_bw_bytes", "batch_write_bytes", "buf_deregister_ops", "buf_register_ops", "hdl_deregister_ops", "hdl_register_ops", "last_batch_read_bytes", "last_batch_write_bytes", "read_bw_bytes_per_sec", "read_bytes", "read_lat_avg_us", "read_lat_sum_us", "read_ops", "read_ops_per_sec", "write_bw_bytes_per_sec", "write_bytes", "write_lat_avg_us", "write_lat_sum_us", "write_ops", "write_ops_per_sec"]),
+        (&["13.4", "13.5"], &["readv_bw_bytes_per_sec", "readv_bytes", "readv_lat_avg_us", "readv_lat_sum_us", "readv_ops", "readv_ops_per_sec", "writev_bw_bytes_per_sec", "writev_bytes", "writev_lat_avg_us", "writev_lat_sum_us", "writev_ops", "writev_ops_per_sec"]),
+    ] },
+    StructFields { names: &["CUfileStatsLevel2", "CUfileStatsLevel2_t"], fields: &[
+        (V13_0_TO_13_5, &["basic", "read_size_kb_hist", "write_size_kb_hist"]),
+    ] },
+    StructFields { names: &["CUfileStatsLevel3", "CUfileStatsLevel3_t"], fields: &[
+        (V13_0_TO_13_5, &["detailed", "num_gpus", "per_gpu_stats"]),
+    ] },
+    StructFields { names: &["cufileRDMAInfo", "cufileRDMAInfo_t"], fields: &[
+        (V12_6_TO_13_5, &["desc_len", "desc_str", "version"]),
+    ] },
+];
+
 const V12_6_TO_12_9: Releases = &["12.6", "12.8", "12.9"];
 const V12_6_TO_13_0: Releases = &["12.6", "12.8", "12.9", "13.0"];
 const V12_6_TO_13_1: Releases = &["12.6", "12.8", "12.9", "13.0", "13.1"];
-const V12_6_TO_13_3: Releases = &[
-    "12.6",
-    "12.8",
-    "12.9",
-    "13.0",
-    "13.1",
-    "13.2",
-    "13.3",
-];
-const V12_6_TO_13_5: Releases = &[
-    "12.6",
-    "12.8",
-    "12.9",
-    "13.0",
-    "13.1",
-    "13.2",
-    "13.3",
-    "13.4",
-    "13.5",
-];
-const V12_9_TO_13_5: Releases = &[
-    "12.9",
-    "13.0",
-    "13.1",
-    "13.2",
-    "13.3",
-    "13.4",
-    "13.5",
-];
+const V12_6_TO_13_3: Releases = &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3"];
+const V12_6_TO_13_5: Releases = &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_9_TO_13_5: Releases = &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
 const V13_0_TO_13_3: Releases = &["13.0", "13.1", "13.2", "13.3"];
 const V13_0_TO_13_5: Releases = &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
 const V13_1_TO_13_5: Releases = &["13.1", "13.2", "13.3", "13.4", "13.5"];
 const V13_2_TO_13_5: Releases = &["13.2", "13.3", "13.4", "13.5"];
 
-mod cuFileGetStatsL1_v13_0_on_v13_4 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+#[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuFileGetStatsL1_1: Change = Convert(Conversion { size: 512, copy: Some((624, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 512 }], missing: &[], enums: &[] });
 
-    static ARGUMENT_0: Translation = Translation {
-        size: 512,
-        scratch: Some((624, 8)),
-        shared: &[
-            Shared {
-                ours: 0,
-                theirs: 0,
-                length: 512,
-            },
-        ],
-        absent: &[],
-    };
-    #[repr(C)]
-    struct ByValue0(i32, i32);
-    type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            let stats = ARGUMENT_0.lend(stats, 1);
-            function(stats.theirs())
-        }
-    }
-}
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuFileGetStatsL1_2: Change = Convert(Conversion { size: 624, copy: Some((512, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 512 }], missing: &[
+    MissingField { default: Fill { offset: 512, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 520, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 528, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 536, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 544, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 552, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 560, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 568, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 576, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 584, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 592, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 600, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 608, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 616, length: 8, value: 0 }, when: None, refusal: "" }], enums: &[] });
 
-mod cuFileGetStatsL1_v13_4_on_v13_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+#[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuFileGetStatsL2_1: Change = Convert(Conversion { size: 1024, copy: Some((1136, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 512 }, Shared { ours: 512, theirs: 624, length: 512 }], missing: &[], enums: &[] });
 
-    static ARGUMENT_0: Translation = Translation {
-        size: 624,
-        scratch: Some((512, 8)),
-        shared: &[
-            Shared {
-                ours: 0,
-                theirs: 0,
-                length: 512,
-            },
-        ],
-        absent: &[
-            Absent {
-                ours: 512,
-                length: 112,
-                value: 0,
-            },
-        ],
-    };
-    #[repr(C)]
-    struct ByValue0(i32, i32);
-    type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            let stats = ARGUMENT_0.lend(stats, 1);
-            function(stats.theirs())
-        }
-    }
-}
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuFileGetStatsL2_2: Change = Convert(Conversion { size: 1136, copy: Some((1024, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 512 }, Shared { ours: 624, theirs: 512, length: 512 }], missing: &[
+    MissingField { default: Fill { offset: 512, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 520, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 528, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 536, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 544, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 552, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 560, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 568, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 576, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 584, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 592, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 600, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 608, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 616, length: 8, value: 0 }, when: None, refusal: "" }], enums: &[] });
 
-mod cuFileGetStatsL2_v13_0_on_v13_4 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+#[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuFileGetStatsL3_1: Change = Convert(Conversion { size: 5000, copy: Some((5112, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 512 }, Shared { ours: 512, theirs: 624, length: 516 }, Shared { ours: 1032, theirs: 1144, length: 3968 }], missing: &[], enums: &[] });
 
-    static ARGUMENT_0: Translation = Translation {
-        size: 1024,
-        scratch: Some((1136, 8)),
-        shared: &[
-            Shared {
-                ours: 0,
-                theirs: 0,
-                length: 512,
-            },
-            Shared {
-                ours: 512,
-                theirs: 624,
-                length: 512,
-            },
-        ],
-        absent: &[],
-    };
-    #[repr(C)]
-    struct ByValue0(i32, i32);
-    type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            let stats = ARGUMENT_0.lend(stats, 1);
-            function(stats.theirs())
-        }
-    }
-}
-
-mod cuFileGetStatsL2_v13_4_on_v13_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static ARGUMENT_0: Translation = Translation {
-        size: 1136,
-        scratch: Some((1024, 8)),
-        shared: &[
-            Shared {
-                ours: 0,
-                theirs: 0,
-                length: 512,
-            },
-            Shared {
-                ours: 624,
-                theirs: 512,
-                length: 512,
-            },
-        ],
-        absent: &[
-            Absent {
-                ours: 512,
-                length: 112,
-                value: 0,
-            },
-        ],
-    };
-    #[repr(C)]
-    struct ByValue0(i32, i32);
-    type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            let stats = ARGUMENT_0.lend(stats, 1);
-            function(stats.theirs())
-        }
-    }
-}
-
-mod cuFileGetStatsL3_v13_0_on_v13_4 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static ARGUMENT_0: Translation = Translation {
-        size: 5000,
-        scratch: Some((5112, 8)),
-        shared: &[
-            Shared {
-                ours: 0,
-                theirs: 0,
-                length: 512,
-            },
-            Shared {
-                ours: 512,
-                theirs: 624,
-                length: 516,
-            },
-            Shared {
-                ours: 1032,
-                theirs: 1144,
-                length: 3968,
-            },
-        ],
-        absent: &[],
-    };
-    #[repr(C)]
-    struct ByValue0(i32, i32);
-    type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            let stats = ARGUMENT_0.lend(stats, 1);
-            function(stats.theirs())
-        }
-    }
-}
-
-mod cuFileGetStatsL3_v13_4_on_v13_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static ARGUMENT_0: Translation = Translation {
-        size: 5112,
-        scratch: Some((5000, 8)),
-        shared: &[
-            Shared {
-                ours: 0,
-                theirs: 0,
-                length: 512,
-            },
-            Shared {
-                ours: 624,
-                theirs: 512,
-                length: 516,
-            },
-            Shared {
-                ours: 1144,
-                theirs: 1032,
-                length: 3968,
-            },
-        ],
-        absent: &[
-            Absent {
-                ours: 512,
-                length: 112,
-                value: 0,
-            },
-        ],
-    };
-    #[repr(C)]
-    struct ByValue0(i32, i32);
-    type Function = unsafe extern "C" fn(*mut c_void) -> ByValue0;
-    unsafe extern "C" fn adapt(stats: *mut c_void) -> ByValue0 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            let stats = ARGUMENT_0.lend(stats, 1);
-            function(stats.theirs())
-        }
-    }
-}
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuFileGetStatsL3_2: Change = Convert(Conversion { size: 5112, copy: Some((5000, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 512 }, Shared { ours: 624, theirs: 512, length: 516 }, Shared { ours: 1144, theirs: 1032, length: 3968 }], missing: &[
+    MissingField { default: Fill { offset: 512, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 520, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 528, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 536, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 544, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 552, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 560, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 568, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 576, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 584, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 592, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 600, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 608, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 616, length: 8, value: 0 }, when: None, refusal: "" }], enums: &[] });

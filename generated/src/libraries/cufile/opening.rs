@@ -58,8 +58,8 @@ fn open_module_list() -> io::Result<()> {
     Ok(())
 }
 
-/// Takes the one share in the driver that stands behind every `Driver` of every release.
-/// `is_closed` notices that `unsafe` code has given that share up.
+/// Opens the driver once for all the `Driver`s of all releases. It opens the driver again if `is_closed` finds
+/// that `unsafe` code has closed it.
 #[inline]
 pub(crate) fn hold(is_closed: impl FnOnce() -> bool, open: impl FnOnce() -> Result<()>) -> Result<()> {
     static HELD: Mutex<bool> = Mutex::new(false);

@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -59,10 +54,12 @@ pub(crate) static LIBCUPTI_SO_11_8: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUPTI_SO_11_8_VERSION),
     major: Some(0),
+    is_stable: true,
     releases: &[("11.8", "0.0.18")],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUPTI_SO_11_8_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -93,6 +90,7 @@ pub(crate) static LIBCUPTI_SO_12: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUPTI_SO_12_VERSION),
     major: Some(0),
+    is_stable: true,
     releases: &[
         ("12.0", "0.0.18"),
         ("12.1", "0.0.18"),
@@ -104,9 +102,10 @@ pub(crate) static LIBCUPTI_SO_12: Library = Library::new(Description {
         ("12.8", "0.0.26"),
         ("12.9", "0.0.28"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUPTI_SO_12_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -137,17 +136,21 @@ pub(crate) static LIBCUPTI_SO_13: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUPTI_SO_13_VERSION),
     major: Some(13),
+    is_stable: true,
     releases: &[
         ("13.0", "13.0.1"),
         ("13.1", "13.1.1"),
+        ("13.2.0", "13.2.0"),
         ("13.2", "13.2.2"),
         ("13.3", "13.3.1"),
         ("13.4", "13.4.1"),
+        ("13.5.0", "13.5.0"),
         ("13.5", "13.5.1"),
     ],
+    patches: &["13.2.0", "13.5.0"],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUPTI_SO_13_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -167,3 +170,986 @@ const LIBCUPTI_SO_13_VERSION: Probe = {
         call,
     }
 };
+
+static LIBCUPTI_SO_11_8_ROWS: &[Row] = &[
+];
+
+static LIBCUPTI_SO_12_ROWS: &[Row] = &[
+    #[cfg(any(feature = "ctk-12-2"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["12.2"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-3"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["12.3"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_2 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-4"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["12.4"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_4 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_5 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-5"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["12.5"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_7 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_8 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_9 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["12.6"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_11 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_12 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_13 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_14 }])),
+                (&["12.5"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_15 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-8"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["12.8"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_16 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_17 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_18 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_19 }])),
+                (&["12.5"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_20 }])),
+                (&["12.6"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_21 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["12.9"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_16 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_17 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_18 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_19 }])),
+                (&["12.5"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_20 }])),
+                (&["12.6"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_21 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["12.2"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-3"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["12.3"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_2 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-4"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["12.4"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_4 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_5 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-5"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["12.5"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_7 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_8 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_9 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["12.6"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_11 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_12 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_13 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_14 }])),
+                (&["12.5"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_15 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-8"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["12.8"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_16 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_17 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_18 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_19 }])),
+                (&["12.5"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_20 }])),
+                (&["12.6"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_21 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["12.9"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_16 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_17 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_18 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_19 }])),
+                (&["12.5"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_20 }])),
+                (&["12.6"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_21 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["12.2"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-3"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["12.3"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_2 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-4"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["12.4"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_4 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_5 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-5"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["12.5"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_7 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_8 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_9 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["12.6"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_11 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_12 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_13 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_14 }])),
+                (&["12.5"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_15 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-8"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["12.8"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_16 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_17 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_18 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_19 }])),
+                (&["12.5"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_20 }])),
+                (&["12.6"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_21 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["12.9"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_16 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_17 }])),
+                (&["12.3"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_18 }])),
+                (&["12.4"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_19 }])),
+                (&["12.5"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_20 }])),
+                (&["12.6"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_21 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3"))]
+    Row {
+        symbol: "cuptiPCSamplingGetData", revisions: V11_8_TO_12_3, needs: ["12.0 to 12.3", "11.8 to 12.3"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuptiPCSamplingGetData", serves: EveryCaller, cases: &[
+                (V12_4_TO_12_9, Action::Refuse("the bindings would misread the library's `CUpti_PCSamplingPCData`")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
+    Row {
+        symbol: "cuptiPCSamplingGetData", revisions: V12_4_TO_13_2_AND_13_3_TO_13_5, needs: ["12.4 to 12.9", "12.4 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuptiPCSamplingGetData", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_3, Action::Refuse("the bindings would misread the library's `CUpti_PCSamplingPCData`")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3"))]
+    Row {
+        symbol: "cuptiPCSamplingSetConfigurationAttribute", revisions: V12_0_TO_12_3, needs: ["12.0 to 12.3", "11.8 to 12.3"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuptiPCSamplingSetConfigurationAttribute", serves: EveryCaller, cases: &[
+                (V12_4_TO_12_9, Action::Refuse("the bindings would misread the library's `CUpti_PCSamplingPCData`")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
+    Row {
+        symbol: "cuptiPCSamplingSetConfigurationAttribute", revisions: V12_4_TO_13_2_AND_13_3_TO_13_5, needs: ["12.4 to 12.9", "12.4 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuptiPCSamplingSetConfigurationAttribute", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_3, Action::Refuse("the bindings would misread the library's `CUpti_PCSamplingPCData`")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
+    Row {
+        symbol: "cuptiPmSamplingSetConfig", revisions: V12_8_TO_13_2_AND_13_3_TO_13_5, needs: ["12.6 to 12.9", "12.6 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiPmSamplingSetConfig", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_6, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuptiPmSamplingSetConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-1"))]
+    Row {
+        symbol: "cuptiProfilerDeviceSupported", revisions: &["12.1"], needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiProfilerDeviceSupported", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuptiProfilerDeviceSupported_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
+    Row {
+        symbol: "cuptiProfilerDeviceSupported", revisions: V12_2_TO_13_0, needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiProfilerDeviceSupported", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuptiProfilerDeviceSupported_2 }])),
+            ] },
+        ],
+    },
+];
+
+static LIBCUPTI_SO_13_ROWS: &[Row] = &[
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiActivityDisable_v2", revisions: &["13.4", "13.5"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityDisable_v2", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuptiActivityDisable_v2_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["13.0"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (V13_2_TO_13_5_0, Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_22 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["13.1"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_23 }])),
+                (V13_2_TO_13_5_0, Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_22 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["13.2"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_24 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_25 }])),
+                (&["13.2.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_26 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["13.3"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_27 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_28 }])),
+                (&["13.2.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_29 }])),
+                (&["13.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_30 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["13.4"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_31 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_32 }])),
+                (V13_2_TO_13_3, Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_33 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiActivityEnable", revisions: &["13.5"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_34 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_35 }])),
+                (V13_2_TO_13_3, Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_36 }])),
+                (&["13.4"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_37 }])),
+                (&["13.5.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_38 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["13.0"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (V13_2_TO_13_5_0, Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_22 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["13.1"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_23 }])),
+                (V13_2_TO_13_5_0, Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_22 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["13.2"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_24 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_25 }])),
+                (&["13.2.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_26 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["13.3"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_27 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_28 }])),
+                (&["13.2.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_29 }])),
+                (&["13.2"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_30 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["13.4"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_31 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_32 }])),
+                (V13_2_TO_13_3, Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_33 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump", revisions: &["13.5"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_34 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_35 }])),
+                (V13_2_TO_13_3, Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_36 }])),
+                (&["13.4"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_37 }])),
+                (&["13.5.0"], Action::Adapt(&[Argument { place: Value(0), change: &cuptiActivityEnable_38 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump_v2", revisions: &["13.2"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump_v2", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_1_AND_13_2_0, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_26 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump_v2", revisions: &["13.3"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump_v2", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_1_AND_13_2_0, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_29 }])),
+                (&["13.2"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_30 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump_v2", revisions: &["13.4"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump_v2", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_33 }, Argument { place: Pointer(2, Fixed(1)), change: &cuptiActivityDisable_v2_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiActivityEnableAndDump_v2", revisions: &["13.5"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableAndDump_v2", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_36 }, Argument { place: Pointer(2, Fixed(1)), change: &cuptiActivityDisable_v2_1 }])),
+                (&["13.4"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_37 }])),
+                (&["13.5.0"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_38 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["13.0"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (V13_2_TO_13_5_0, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_22 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["13.1"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_23 }])),
+                (V13_2_TO_13_5_0, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_22 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["13.2"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_24 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_25 }])),
+                (&["13.2.0"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_26 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["13.3"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_27 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_28 }])),
+                (&["13.2.0"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_29 }])),
+                (&["13.2"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_30 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["13.4"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_31 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_32 }])),
+                (V13_2_TO_13_3, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_33 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiActivityEnableContext", revisions: &["13.5"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnableContext", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_34 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_35 }])),
+                (V13_2_TO_13_3, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_36 }])),
+                (&["13.4"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_37 }])),
+                (&["13.5.0"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_38 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cuptiActivityEnable_v2", revisions: &["13.2"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable_v2", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_1_AND_13_2_0, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_26 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuptiActivityEnable_v2", revisions: &["13.3"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable_v2", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_1_AND_13_2_0, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_29 }])),
+                (&["13.2"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_30 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cuptiActivityEnable_v2", revisions: &["13.4"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable_v2", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_33 }, Argument { place: Pointer(2, Fixed(1)), change: &cuptiActivityDisable_v2_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiActivityEnable_v2", revisions: &["13.5"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: i32, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiActivityEnable_v2", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_36 }, Argument { place: Pointer(2, Fixed(1)), change: &cuptiActivityDisable_v2_1 }])),
+                (&["13.4"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_37 }])),
+                (&["13.5.0"], Action::Adapt(&[Argument { place: Value(1), change: &cuptiActivityEnable_38 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiProfilerDeviceSupported", revisions: V13_1_TO_13_2_AND_13_3_TO_13_5, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiProfilerDeviceSupported", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuptiProfilerDeviceSupported_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "cuptiProfilerGetCounterAvailability", revisions: &["13.1"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiProfilerGetCounterAvailability", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuptiProfilerGetCounterAvailability_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiProfilerGetCounterAvailability", revisions: V13_2_AND_13_3_TO_13_5, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiProfilerGetCounterAvailability", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuptiProfilerGetCounterAvailability_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiProfilerHostGetMetricProperties", revisions: V13_1_TO_13_2_AND_13_3_TO_13_5, needs: ["13.0 or later", "12.6 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiProfilerHostGetMetricProperties", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuptiProfilerHostGetMetricProperties_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiProfilerHostInitialize", revisions: V13_2_AND_13_3_TO_13_5, needs: ["13.0 or later", "12.6 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiProfilerHostInitialize", serves: EveryCaller, cases: &[
+                (&["13.0", "13.1"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuptiProfilerHostInitialize_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiRangeProfilerEnable", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "12.6 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiRangeProfilerEnable", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cuptiRangeProfilerEnable_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5"))]
+    Row {
+        symbol: "cuptiSubscribe_v2", revisions: V13_2_AND_13_3_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 11 })),
+        steps: &[
+            Step { symbol: "cuptiSubscribe_v2", serves: EveryCaller, cases: &[
+                (&["13.0", "13.1"], Action::Adapt(&[Argument { place: Pointer(3, Fixed(1)), change: &cuptiSubscribe_v2_1 }])),
+            ] },
+        ],
+    },
+];
+
+const STRUCTS: &[StructFields] = &[
+    StructFields { names: &["CUpti_ActivityConfig"], fields: &[
+        (V13_2_TO_13_5_0, &["fieldSelection", "structSize"]),
+        (V13_4_TO_13_5_0, &["pKindOptions"]),
+    ] },
+    StructFields { names: &["CUpti_PmSampling_SetConfig_Params"], fields: &[
+        (V12_6_TO_13_5_0, &["configSize", "hardwareBufferSize", "pConfig", "pPmSamplingObject", "pPriv", "samplingInterval", "structSize", "triggerMode"]),
+        (V12_8_TO_13_5_0, &["hwBufferAppendMode"]),
+    ] },
+    StructFields { names: &["CUpti_Profiler_DeviceSupported_Params"], fields: &[
+        (V11_8_TO_13_5_0, &["architecture", "cmp", "confidentialCompute", "cuDevice", "isSupported", "pPriv", "sli", "structSize", "vGpu"]),
+        (V12_1_TO_13_5_0, &["wsl"]),
+        (V12_2_TO_13_5_0, &["api"]),
+        (V13_1_TO_13_5_0, &["sku"]),
+    ] },
+    StructFields { names: &["CUpti_Profiler_GetCounterAvailability_Params"], fields: &[
+        (V11_8_TO_13_5_0, &["counterAvailabilityImageSize", "ctx", "pCounterAvailabilityImage", "pPriv", "structSize"]),
+        (V13_1_TO_13_5_0, &["bAllowDeviceLevelCounters"]),
+    ] },
+    StructFields { names: &["CUpti_Profiler_Host_GetMetricProperties_Params"], fields: &[
+        (V12_6_TO_13_5_0, &["metricType", "pDescription", "pDimUnit", "pHostObject", "pHwUnit", "pMetricName", "pPriv", "structSize"]),
+        (V13_1_TO_13_5_0, &["metricCollectionScope"]),
+    ] },
+    StructFields { names: &["CUpti_Profiler_Host_Initialize_Params"], fields: &[
+        (V12_6_TO_13_5_0, &["pChipName", "pCounterAvailabilityImage", "pHostObject", "pPriv", "profilerType", "structSize"]),
+        (V13_2_TO_13_5_0, &["pSinglePassMetricSetName"]),
+    ] },
+    StructFields { names: &["CUpti_RangeProfiler_Enable_Params"], fields: &[
+        (V12_6_TO_13_5_0, &["ctx", "pPriv", "pRangeProfilerObject", "structSize"]),
+        (V13_4_TO_13_5_0, &["cacheControlMode"]),
+    ] },
+    StructFields { names: &["CUpti_SubscriberParams"], fields: &[
+        (V13_0_TO_13_5_0, &["oldSubscriberName", "oldSubscriberSize", "structSize", "subscriberName"]),
+        (V13_2_TO_13_5_0, &["allowMultipleSubscribers", "padding"]),
+    ] },
+];
+
+const V11_8_TO_12_3: Releases = &["11.8", "12.0", "12.1", "12.2", "12.3"];
+const V11_8_TO_13_5_0: Releases = &["11.8", "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.2.0", "13.3", "13.4", "13.5", "13.5.0"];
+const V12_0_TO_12_3: Releases = &["12.0", "12.1", "12.2", "12.3"];
+const V12_0_TO_12_6: Releases = &["12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6"];
+const V12_1_TO_13_5_0: Releases = &["12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.2.0", "13.3", "13.4", "13.5", "13.5.0"];
+const V12_2_TO_13_0: Releases = &["12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0"];
+const V12_2_TO_13_5_0: Releases = &["12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.2.0", "13.3", "13.4", "13.5", "13.5.0"];
+const V12_4_TO_12_9: Releases = &["12.4", "12.5", "12.6", "12.8", "12.9"];
+const V12_4_TO_13_2_AND_13_3_TO_13_5: Releases = &["12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_6_TO_13_5_0: Releases = &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.2.0", "13.3", "13.4", "13.5", "13.5.0"];
+const V12_8_TO_13_5_0: Releases = &["12.8", "12.9", "13.0", "13.1", "13.2", "13.2.0", "13.3", "13.4", "13.5", "13.5.0"];
+const V12_8_TO_13_2_AND_13_3_TO_13_5: Releases = &["12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V13_0_TO_13_3: Releases = &["13.0", "13.1", "13.2", "13.2.0", "13.3"];
+const V13_0_TO_13_5_0: Releases = &["13.0", "13.1", "13.2", "13.2.0", "13.3", "13.4", "13.5", "13.5.0"];
+const V13_0_TO_13_1_AND_13_2_0: Releases = &["13.0", "13.1", "13.2.0"];
+const V13_1_TO_13_5_0: Releases = &["13.1", "13.2", "13.2.0", "13.3", "13.4", "13.5", "13.5.0"];
+const V13_1_TO_13_2_AND_13_3_TO_13_5: Releases = &["13.1", "13.2", "13.3", "13.4", "13.5"];
+const V13_2_TO_13_3: Releases = &["13.2", "13.2.0", "13.3"];
+const V13_2_TO_13_5_0: Releases = &["13.2", "13.2.0", "13.3", "13.4", "13.5", "13.5.0"];
+const V13_2_AND_13_3_TO_13_5: Releases = &["13.2", "13.3", "13.4", "13.5"];
+const V13_4_TO_13_5_0: Releases = &["13.4", "13.5", "13.5.0"];
+
+#[cfg(any(feature = "ctk-12-2"))]
+static cuptiActivityEnable_1: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 12.2 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-3"))]
+static cuptiActivityEnable_2: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 12.2 or later"), (51, "the bindings would misread the library's `CUpti_ActivityGraphTrace`, so `CUPTI_ACTIVITY_KIND_GRAPH_TRACE` needs CUDA 12.3 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.3 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-3"))]
+static cuptiActivityEnable_3: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(51, "the bindings would misread the library's `CUpti_ActivityGraphTrace`, so `CUPTI_ACTIVITY_KIND_GRAPH_TRACE` needs CUDA 12.3 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.3 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-4"))]
+static cuptiActivityEnable_4: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.4 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 12.2 or later"), (51, "the bindings would misread the library's `CUpti_ActivityGraphTrace`, so `CUPTI_ACTIVITY_KIND_GRAPH_TRACE` needs CUDA 12.3 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-4"))]
+static cuptiActivityEnable_5: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.4 or later"), (51, "the bindings would misread the library's `CUpti_ActivityGraphTrace`, so `CUPTI_ACTIVITY_KIND_GRAPH_TRACE` needs CUDA 12.3 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-4"))]
+static cuptiActivityEnable_6: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.4 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-5"))]
+static cuptiActivityEnable_7: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 12.2 or later"), (51, "the bindings would misread the library's `CUpti_ActivityGraphTrace`, so `CUPTI_ACTIVITY_KIND_GRAPH_TRACE` needs CUDA 12.3 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-5"))]
+static cuptiActivityEnable_8: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (51, "the bindings would misread the library's `CUpti_ActivityGraphTrace`, so `CUPTI_ACTIVITY_KIND_GRAPH_TRACE` needs CUDA 12.3 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-5"))]
+static cuptiActivityEnable_9: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-5"))]
+static cuptiActivityEnable_10: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-6"))]
+static cuptiActivityEnable_11: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 12.2 or later"), (51, "the bindings would misread the library's `CUpti_ActivityGraphTrace`, so `CUPTI_ACTIVITY_KIND_GRAPH_TRACE` needs CUDA 12.3 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (49, "the bindings would misread the library's `CUpti_ActivityMemory`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 12.6 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-6"))]
+static cuptiActivityEnable_12: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (51, "the bindings would misread the library's `CUpti_ActivityGraphTrace`, so `CUPTI_ACTIVITY_KIND_GRAPH_TRACE` needs CUDA 12.3 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (49, "the bindings would misread the library's `CUpti_ActivityMemory`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 12.6 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-6"))]
+static cuptiActivityEnable_13: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (49, "the bindings would misread the library's `CUpti_ActivityMemory`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 12.6 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-6"))]
+static cuptiActivityEnable_14: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (49, "the bindings would misread the library's `CUpti_ActivityMemory`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 12.6 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-6"))]
+static cuptiActivityEnable_15: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(49, "the bindings would misread the library's `CUpti_ActivityMemory`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 12.6 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
+static cuptiActivityEnable_16: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (36, "the bindings would misread the library's `CUpti_ActivityCudaEvent`, so `CUPTI_ACTIVITY_KIND_CUDA_EVENT` needs CUDA 12.8 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 12.2 or later"), (51, "the bindings would misread the library's `CUpti_ActivityGraphTrace`, so `CUPTI_ACTIVITY_KIND_GRAPH_TRACE` needs CUDA 12.3 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 12.8 or later"), (49, "the bindings would misread the library's `CUpti_ActivityMemory`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 12.6 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later"), (38, "the bindings would misread the library's `CUpti_ActivitySynchronization`, so `CUPTI_ACTIVITY_KIND_SYNCHRONIZATION` needs CUDA 12.8 or later"), (25, "the bindings would misread the library's `CUpti_ActivityUnifiedMemoryCounter`, so `CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER` needs CUDA 12.8 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
+static cuptiActivityEnable_17: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (36, "the bindings would misread the library's `CUpti_ActivityCudaEvent`, so `CUPTI_ACTIVITY_KIND_CUDA_EVENT` needs CUDA 12.8 or later"), (51, "the bindings would misread the library's `CUpti_ActivityGraphTrace`, so `CUPTI_ACTIVITY_KIND_GRAPH_TRACE` needs CUDA 12.3 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 12.8 or later"), (49, "the bindings would misread the library's `CUpti_ActivityMemory`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 12.6 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later"), (38, "the bindings would misread the library's `CUpti_ActivitySynchronization`, so `CUPTI_ACTIVITY_KIND_SYNCHRONIZATION` needs CUDA 12.8 or later"), (25, "the bindings would misread the library's `CUpti_ActivityUnifiedMemoryCounter`, so `CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER` needs CUDA 12.8 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
+static cuptiActivityEnable_18: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (36, "the bindings would misread the library's `CUpti_ActivityCudaEvent`, so `CUPTI_ACTIVITY_KIND_CUDA_EVENT` needs CUDA 12.8 or later"), (52, "the bindings would misread the library's `CUpti_ActivityJit`, so `CUPTI_ACTIVITY_KIND_JIT` needs CUDA 12.4 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 12.8 or later"), (49, "the bindings would misread the library's `CUpti_ActivityMemory`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 12.6 or later"), (17, "the bindings would misread the library's `CUpti_ActivityOverhead`, so `CUPTI_ACTIVITY_KIND_OVERHEAD` needs CUDA 12.4 or later"), (38, "the bindings would misread the library's `CUpti_ActivitySynchronization`, so `CUPTI_ACTIVITY_KIND_SYNCHRONIZATION` needs CUDA 12.8 or later"), (25, "the bindings would misread the library's `CUpti_ActivityUnifiedMemoryCounter`, so `CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER` needs CUDA 12.8 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
+static cuptiActivityEnable_19: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 12.5 or later"), (36, "the bindings would misread the library's `CUpti_ActivityCudaEvent`, so `CUPTI_ACTIVITY_KIND_CUDA_EVENT` needs CUDA 12.8 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 12.8 or later"), (49, "the bindings would misread the library's `CUpti_ActivityMemory`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 12.6 or later"), (38, "the bindings would misread the library's `CUpti_ActivitySynchronization`, so `CUPTI_ACTIVITY_KIND_SYNCHRONIZATION` needs CUDA 12.8 or later"), (25, "the bindings would misread the library's `CUpti_ActivityUnifiedMemoryCounter`, so `CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER` needs CUDA 12.8 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
+static cuptiActivityEnable_20: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(36, "the bindings would misread the library's `CUpti_ActivityCudaEvent`, so `CUPTI_ACTIVITY_KIND_CUDA_EVENT` needs CUDA 12.8 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 12.8 or later"), (49, "the bindings would misread the library's `CUpti_ActivityMemory`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 12.6 or later"), (38, "the bindings would misread the library's `CUpti_ActivitySynchronization`, so `CUPTI_ACTIVITY_KIND_SYNCHRONIZATION` needs CUDA 12.8 or later"), (25, "the bindings would misread the library's `CUpti_ActivityUnifiedMemoryCounter`, so `CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER` needs CUDA 12.8 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
+static cuptiActivityEnable_21: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(36, "the bindings would misread the library's `CUpti_ActivityCudaEvent`, so `CUPTI_ACTIVITY_KIND_CUDA_EVENT` needs CUDA 12.8 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 12.8 or later"), (38, "the bindings would misread the library's `CUpti_ActivitySynchronization`, so `CUPTI_ACTIVITY_KIND_SYNCHRONIZATION` needs CUDA 12.8 or later"), (25, "the bindings would misread the library's `CUpti_ActivityUnifiedMemoryCounter`, so `CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER` needs CUDA 12.8 or later")] }] });
+
+#[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
+static cuptiPmSamplingSetConfig_1: Change = Convert(Conversion { size: 64, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 60, length: 4, value: 0 }, when: None, refusal: "the field `hwBufferAppendMode` of `CUpti_PmSampling_SetConfig_Params` is set. It needs CUDA 12.8 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-1"))]
+static cuptiProfilerDeviceSupported_1: Change = Convert(Conversion { size: 48, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 44, length: 4, value: 0 }, when: None, refusal: "the field `wsl` of `CUpti_Profiler_DeviceSupported_Params` is set. It needs CUDA 12.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
+static cuptiProfilerDeviceSupported_2: Change = Convert(Conversion { size: 56, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 44, length: 4, value: 0 }, when: None, refusal: "the field `wsl` of `CUpti_Profiler_DeviceSupported_Params` is set. It needs CUDA 12.1 or later" },
+    MissingField { default: Fill { offset: 48, length: 4, value: 0 }, when: None, refusal: "the field `api` of `CUpti_Profiler_DeviceSupported_Params` is set. It needs CUDA 12.2 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5"))]
+static cuptiActivityDisable_v2_1: Change = Convert(Conversion { size: 40, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 8, value: 0 }, when: None, refusal: "the field `pKindOptions` of `CUpti_ActivityConfig` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1"))]
+static cuptiActivityEnable_22: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(45, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY` needs CUDA 11.8 to 13.1"), (49, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 11.8 to 13.1"), (40, "the bindings would misread the library's `CUpti_ActivityNvLink`, so `CUPTI_ACTIVITY_KIND_NVLINK` needs CUDA 11.8 to 13.1")] }] });
+
+#[cfg(any(feature = "ctk-13-1"))]
+static cuptiActivityEnable_23: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.1 or later"), (9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 13.1 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.1 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-2"))]
+static cuptiActivityEnable_24: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.1 or later"), (9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 13.1 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 13.2 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.1 or later"), (45, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY` needs CUDA 13.2 or later"), (49, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 13.2 or later"), (40, "the bindings would misread the library's `CUpti_ActivityNvLink`, so `CUPTI_ACTIVITY_KIND_NVLINK` needs CUDA 13.2 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-2"))]
+static cuptiActivityEnable_25: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 13.2 or later"), (45, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY` needs CUDA 13.2 or later"), (49, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 13.2 or later"), (40, "the bindings would misread the library's `CUpti_ActivityNvLink`, so `CUPTI_ACTIVITY_KIND_NVLINK` needs CUDA 13.2 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-2"))]
+static cuptiActivityEnable_26: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(59, "the bindings would misread the library's `CUpti_ActivityGreenContext`, so `CUPTI_ACTIVITY_KIND_GREEN_CONTEXT` needs CUDA 11.8 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-3"))]
+static cuptiActivityEnable_27: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.3 or later"), (9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 13.1 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 13.2 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.3 or later"), (45, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY` needs CUDA 13.2 or later"), (49, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 13.2 or later"), (40, "the bindings would misread the library's `CUpti_ActivityNvLink`, so `CUPTI_ACTIVITY_KIND_NVLINK` needs CUDA 13.2 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-3"))]
+static cuptiActivityEnable_28: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.3 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 13.2 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.3 or later"), (45, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY` needs CUDA 13.2 or later"), (49, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 13.2 or later"), (40, "the bindings would misread the library's `CUpti_ActivityNvLink`, so `CUPTI_ACTIVITY_KIND_NVLINK` needs CUDA 13.2 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-3"))]
+static cuptiActivityEnable_29: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.3 or later"), (59, "the bindings would misread the library's `CUpti_ActivityGreenContext`, so `CUPTI_ACTIVITY_KIND_GREEN_CONTEXT` needs CUDA 11.8 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.3 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-3"))]
+static cuptiActivityEnable_30: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.3 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.3 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-4"))]
+static cuptiActivityEnable_31: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.4 or later"), (9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 13.1 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 13.2 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.4 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 13.4 or later"), (45, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY` needs CUDA 13.2 or later"), (49, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 13.2 or later"), (2, "the bindings would misread the library's `CUpti_ActivityMemset`, so `CUPTI_ACTIVITY_KIND_MEMSET` needs CUDA 13.4 or later"), (40, "the bindings would misread the library's `CUpti_ActivityNvLink`, so `CUPTI_ACTIVITY_KIND_NVLINK` needs CUDA 13.2 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-4"))]
+static cuptiActivityEnable_32: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.4 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 13.2 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.4 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 13.4 or later"), (45, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY` needs CUDA 13.2 or later"), (49, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 13.2 or later"), (2, "the bindings would misread the library's `CUpti_ActivityMemset`, so `CUPTI_ACTIVITY_KIND_MEMSET` needs CUDA 13.4 or later"), (40, "the bindings would misread the library's `CUpti_ActivityNvLink`, so `CUPTI_ACTIVITY_KIND_NVLINK` needs CUDA 13.2 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-4"))]
+static cuptiActivityEnable_33: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.4 or later"), (59, "the bindings would misread the library's `CUpti_ActivityGreenContext`, so `CUPTI_ACTIVITY_KIND_GREEN_CONTEXT` needs CUDA 13.4 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.4 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 13.4 or later"), (2, "the bindings would misread the library's `CUpti_ActivityMemset`, so `CUPTI_ACTIVITY_KIND_MEMSET` needs CUDA 13.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-5"))]
+static cuptiActivityEnable_34: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.4 or later"), (9, "the bindings would misread the library's `CUpti_ActivityContext`, so `CUPTI_ACTIVITY_KIND_CONTEXT` needs CUDA 13.1 or later"), (36, "the bindings would misread the library's `CUpti_ActivityCudaEvent`, so `CUPTI_ACTIVITY_KIND_CUDA_EVENT` needs CUDA 13.5 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 13.2 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.4 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 13.4 or later"), (22, "the bindings would misread the library's `CUpti_ActivityMemcpyPtoP`, so `CUPTI_ACTIVITY_KIND_MEMCPY2` needs CUDA 13.5 or later"), (45, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY` needs CUDA 13.2 or later"), (49, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 13.2 or later"), (2, "the bindings would misread the library's `CUpti_ActivityMemset`, so `CUPTI_ACTIVITY_KIND_MEMSET` needs CUDA 13.4 or later"), (40, "the bindings would misread the library's `CUpti_ActivityNvLink`, so `CUPTI_ACTIVITY_KIND_NVLINK` needs CUDA 13.2 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-5"))]
+static cuptiActivityEnable_35: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.4 or later"), (36, "the bindings would misread the library's `CUpti_ActivityCudaEvent`, so `CUPTI_ACTIVITY_KIND_CUDA_EVENT` needs CUDA 13.5 or later"), (8, "the bindings would misread the library's `CUpti_ActivityDevice`, so `CUPTI_ACTIVITY_KIND_DEVICE` needs CUDA 13.2 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.4 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 13.4 or later"), (22, "the bindings would misread the library's `CUpti_ActivityMemcpyPtoP`, so `CUPTI_ACTIVITY_KIND_MEMCPY2` needs CUDA 13.5 or later"), (45, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY` needs CUDA 13.2 or later"), (49, "the bindings would misread the library's `CUPTI_INVALID_CONTEXT_ID`, so `CUPTI_ACTIVITY_KIND_MEMORY2` needs CUDA 13.2 or later"), (2, "the bindings would misread the library's `CUpti_ActivityMemset`, so `CUPTI_ACTIVITY_KIND_MEMSET` needs CUDA 13.4 or later"), (40, "the bindings would misread the library's `CUpti_ActivityNvLink`, so `CUPTI_ACTIVITY_KIND_NVLINK` needs CUDA 13.2 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-5"))]
+static cuptiActivityEnable_36: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(10, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL` needs CUDA 13.4 or later"), (36, "the bindings would misread the library's `CUpti_ActivityCudaEvent`, so `CUPTI_ACTIVITY_KIND_CUDA_EVENT` needs CUDA 13.5 or later"), (59, "the bindings would misread the library's `CUpti_ActivityGreenContext`, so `CUPTI_ACTIVITY_KIND_GREEN_CONTEXT` needs CUDA 13.4 or later"), (3, "the bindings would misread the library's `CUpti_ActivityKernel`, so `CUPTI_ACTIVITY_KIND_KERNEL` needs CUDA 13.4 or later"), (1, "the bindings would misread the library's `CUpti_ActivityMemcpy`, so `CUPTI_ACTIVITY_KIND_MEMCPY` needs CUDA 13.4 or later"), (22, "the bindings would misread the library's `CUpti_ActivityMemcpyPtoP`, so `CUPTI_ACTIVITY_KIND_MEMCPY2` needs CUDA 13.5 or later"), (2, "the bindings would misread the library's `CUpti_ActivityMemset`, so `CUPTI_ACTIVITY_KIND_MEMSET` needs CUDA 13.4 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-5"))]
+static cuptiActivityEnable_37: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(36, "the bindings would misread the library's `CUpti_ActivityCudaEvent`, so `CUPTI_ACTIVITY_KIND_CUDA_EVENT` needs CUDA 13.5 or later"), (22, "the bindings would misread the library's `CUpti_ActivityMemcpyPtoP`, so `CUPTI_ACTIVITY_KIND_MEMCPY2` needs CUDA 13.5 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-5"))]
+static cuptiActivityEnable_38: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(22, "the bindings would misread the library's `CUpti_ActivityMemcpyPtoP`, so `CUPTI_ACTIVITY_KIND_MEMCPY2` needs CUDA 13.5 or later")] }] });
+
+#[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5"))]
+static cuptiProfilerDeviceSupported_3: Change = Convert(Conversion { size: 56, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 52, length: 4, value: 0 }, when: None, refusal: "the field `sku` of `CUpti_Profiler_DeviceSupported_Params` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5"))]
+static cuptiProfilerGetCounterAvailability_1: Change = Convert(Conversion { size: 48, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 40, length: 1, value: 0 }, when: None, refusal: "the field `bAllowDeviceLevelCounters` of `CUpti_Profiler_GetCounterAvailability_Params` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5"))]
+static cuptiProfilerHostGetMetricProperties_1: Change = Convert(Conversion { size: 64, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 60, length: 4, value: 0 }, when: None, refusal: "the field `metricCollectionScope` of `CUpti_Profiler_Host_GetMetricProperties_Params` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5"))]
+static cuptiProfilerHostInitialize_1: Change = Convert(Conversion { size: 56, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `pSinglePassMetricSetName` of `CUpti_Profiler_Host_Initialize_Params` is set. It needs CUDA 13.2 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5"))]
+static cuptiRangeProfilerEnable_1: Change = Convert(Conversion { size: 40, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: None, refusal: "the field `cacheControlMode` of `CUpti_RangeProfiler_Enable_Params` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5"))]
+static cuptiSubscribe_v2_1: Change = Convert(Conversion { size: 40, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 1, value: 0 }, when: None, refusal: "the field `allowMultipleSubscribers` of `CUpti_SubscriberParams` is set. It needs CUDA 13.2 or later" }], enums: &[] });

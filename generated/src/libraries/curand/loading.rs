@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -105,6 +100,7 @@ pub(crate) static LIBCURAND_SO_10: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCURAND_SO_10_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("11.8", "10.3.0"),
         ("12.0", "10.3.1"),
@@ -123,9 +119,10 @@ pub(crate) static LIBCURAND_SO_10: Library = Library::new(Description {
         ("13.4", "10.4.4"),
         ("13.5", "10.4.5"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCURAND_SO_10_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -145,3 +142,9 @@ const LIBCURAND_SO_10_VERSION: Probe = {
         call,
     }
 };
+
+static LIBCURAND_SO_10_ROWS: &[Row] = &[
+];
+
+const STRUCTS: &[StructFields] = &[
+];

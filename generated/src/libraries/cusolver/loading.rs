@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -110,6 +105,7 @@ pub(crate) static LIBCUSOLVER_SO_11: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUSOLVER_SO_11_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("11.8", "11.4.1"),
         ("12.0", "11.4.3"),
@@ -122,9 +118,10 @@ pub(crate) static LIBCUSOLVER_SO_11: Library = Library::new(Description {
         ("12.8", "11.7.3"),
         ("12.9", "11.7.5"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUSOLVER_SO_11_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -157,6 +154,7 @@ pub(crate) static LIBCUSOLVER_SO_12: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUSOLVER_SO_12_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("13.0", "12.0.4"),
         ("13.1", "12.0.9"),
@@ -165,9 +163,10 @@ pub(crate) static LIBCUSOLVER_SO_12: Library = Library::new(Description {
         ("13.4", "12.3.5"),
         ("13.5", "12.4.2"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUSOLVER_SO_12_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -189,3 +188,12 @@ const LIBCUSOLVER_SO_12_VERSION: Probe = {
         call,
     }
 };
+
+static LIBCUSOLVER_SO_11_ROWS: &[Row] = &[
+];
+
+static LIBCUSOLVER_SO_12_ROWS: &[Row] = &[
+];
+
+const STRUCTS: &[StructFields] = &[
+];

@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -105,10 +100,12 @@ pub(crate) static LIBCUSPARSE_SO_11: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUSPARSE_SO_11_VERSION),
     major: Some(11),
+    is_stable: true,
     releases: &[("11.8", "11.7.5")],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUSPARSE_SO_11_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -141,8 +138,10 @@ pub(crate) static LIBCUSPARSE_SO_12: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUSPARSE_SO_12_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("12.0", "12.0.1"),
+        ("12.1.0", "12.0.2"),
         ("12.1", "12.1.0"),
         ("12.2", "12.1.2"),
         ("12.3", "12.2.0"),
@@ -158,9 +157,10 @@ pub(crate) static LIBCUSPARSE_SO_12: Library = Library::new(Description {
         ("13.4", "12.8.6"),
         ("13.5", "12.9.8"),
     ],
+    patches: &["12.1.0"],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUSPARSE_SO_12_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -182,3 +182,12 @@ const LIBCUSPARSE_SO_12_VERSION: Probe = {
         call,
     }
 };
+
+static LIBCUSPARSE_SO_11_ROWS: &[Row] = &[
+];
+
+static LIBCUSPARSE_SO_12_ROWS: &[Row] = &[
+];
+
+const STRUCTS: &[StructFields] = &[
+];

@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -56,6 +51,7 @@ pub(crate) static LIBCUDA_SO_1: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUDA_SO_1_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("11.8", "11.8"),
         ("12.0", "12.0"),
@@ -74,9 +70,10 @@ pub(crate) static LIBCUDA_SO_1: Library = Library::new(Description {
         ("13.4", "13.4"),
         ("13.5", "13.5"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBCUDA_SO_1_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -96,3 +93,1351 @@ const LIBCUDA_SO_1_VERSION: Probe = {
         call,
     }
 };
+
+static LIBCUDA_SO_1_ROWS: &[Row] = &[
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuCheckpointProcessCheckpoint", revisions: &["13.4", "13.5"], needs: ["12.8 or later", "12.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: c_int, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuCheckpointProcessCheckpoint", serves: EveryCaller, cases: &[
+                (V11_8_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCheckpointProcessCheckpoint_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2"))]
+    Row {
+        symbol: "cuCheckpointProcessRestore", revisions: V13_0_TO_13_2, needs: ["12.8 or later", "12.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: c_int, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuCheckpointProcessRestore", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCheckpointProcessRestore_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuCheckpointProcessRestore", revisions: &["13.3"], needs: ["12.8 or later", "12.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: c_int, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuCheckpointProcessRestore", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCheckpointProcessRestore_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuCheckpointProcessRestore", revisions: &["13.4", "13.5"], needs: ["12.8 or later", "12.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: c_int, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuCheckpointProcessRestore", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCheckpointProcessRestore_2 }])),
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCheckpointProcessRestore_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuCtxCreate_v4", revisions: V13_0_TO_13_5, needs: ["12.5 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuCtxCreate_v4", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuCtxCreate_v2", serves: Through(&super::portable::trampolines::cuCtxCreate_v4_by_cuCtxCreate_v2), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuCtxGetDevResource", revisions: &["13.0"], needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuCtxGetDevResource", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuCtxGetDevResource", revisions: V13_1_TO_13_3, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuCtxGetDevResource", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_2 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuCtxGetDevResource", revisions: &["13.4", "13.5"], needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuCtxGetDevResource", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_4 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_5 }])),
+                (V13_1_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuDevResourceGenerateDesc", revisions: &["13.0"], needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuDevResourceGenerateDesc", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Passed(2, Integer { size: 4, is_signed: false })), change: &cuDevResourceGenerateDesc_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuDevResourceGenerateDesc", revisions: V13_1_TO_13_3, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuDevResourceGenerateDesc", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Passed(2, Integer { size: 4, is_signed: false })), change: &cuDevResourceGenerateDesc_2 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Passed(2, Integer { size: 4, is_signed: false })), change: &cuDevResourceGenerateDesc_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuDevResourceGenerateDesc", revisions: &["13.4", "13.5"], needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuDevResourceGenerateDesc", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Passed(2, Integer { size: 4, is_signed: false })), change: &cuDevResourceGenerateDesc_4 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Passed(2, Integer { size: 4, is_signed: false })), change: &cuDevResourceGenerateDesc_5 }])),
+                (V13_1_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Passed(2, Integer { size: 4, is_signed: false })), change: &cuDevResourceGenerateDesc_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuDevSmResourceSplit", revisions: &["13.4", "13.5"], needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_uint, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuDevSmResourceSplit", serves: EveryCaller, cases: &[
+                (V11_8_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Passed(1, Integer { size: 4, is_signed: false })), change: &cuDevSmResourceSplit_1 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_6 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_6 }, Argument { place: Pointer(5, Passed(1, Integer { size: 4, is_signed: false })), change: &cuDevSmResourceSplit_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuDevSmResourceSplitByCount", revisions: &["13.0"], needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuDevSmResourceSplitByCount", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_1 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_1 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuDevSmResourceSplitByCount", revisions: V13_1_TO_13_3, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuDevSmResourceSplitByCount", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_2 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_2 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_2 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_3 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_3 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuDevSmResourceSplitByCount", revisions: &["13.4", "13.5"], needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuDevSmResourceSplitByCount", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_4 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_4 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_4 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_5 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_5 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_5 }])),
+                (V13_1_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_6 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_6 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuDeviceGetDevResource", revisions: &["13.0"], needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: c_int, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuDeviceGetDevResource", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuDeviceGetDevResource", revisions: V13_1_TO_13_3, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: c_int, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuDeviceGetDevResource", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_2 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuDeviceGetDevResource", revisions: &["13.4", "13.5"], needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: c_int, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuDeviceGetDevResource", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_4 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_5 }])),
+                (V13_1_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuEventElapsedTime_v2", revisions: V13_0_TO_13_5, needs: ["12.8 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuEventElapsedTime_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuEventElapsedTime", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGetProcAddress_v2", revisions: V12_0_TO_13_5, needs: ["12.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGetProcAddress_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGetProcAddress", serves: Through(&super::portable::trampolines::cuGetProcAddress_v2_by_cuGetProcAddress), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphAddDependencies_v2", revisions: V13_0_TO_13_5, needs: ["12.3 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGraphAddDependencies_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphAddDependencies", serves: Through(&super::portable::trampolines::cuGraphAddDependencies_v2_by_cuGraphAddDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphAddKernelNode_v2", revisions: V12_0_TO_13_5, needs: ["12.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGraphAddKernelNode_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphAddKernelNode", serves: Through(&super::portable::trampolines::cuGraphAddKernelNode_v2_by_cuGraphAddKernelNode), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+    Row {
+        symbol: "cuGraphAddMemAllocNode", revisions: V12_2_TO_12_5, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddMemAllocNode", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddMemAllocNode_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
+    Row {
+        symbol: "cuGraphAddMemAllocNode", revisions: V12_6_TO_13_1, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddMemAllocNode", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddMemAllocNode_2 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddMemAllocNode_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuGraphAddMemAllocNode", revisions: &["13.2", "13.3"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddMemAllocNode", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddMemAllocNode_2 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddMemAllocNode_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphAddMemAllocNode", revisions: &["13.4", "13.5"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddMemAllocNode", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddMemAllocNode_4 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddMemAllocNode_5 }])),
+                (V12_6_TO_13_3, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddMemAllocNode_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+    Row {
+        symbol: "cuGraphAddNode", revisions: &["12.6", "12.8"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddNode", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddNode_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9", feature = "portable"))]
+    Row {
+        symbol: "cuGraphAddNode", revisions: &["12.9"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddNode", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddNode_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cuGraphAddNode_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+    Row {
+        symbol: "cuGraphAddNode_v2", revisions: &["12.6", "12.8"], needs: ["12.3 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddNode_v2", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9"))]
+    Row {
+        symbol: "cuGraphAddNode_v2", revisions: &["12.9"], needs: ["12.3 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddNode_v2", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuGraphAddNode_v2", revisions: &["13.0"], needs: ["12.3 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddNode_v2", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "cuGraphAddNode_v2", revisions: &["13.1"], needs: ["12.3 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddNode_v2", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cuGraphAddNode_v2", revisions: &["13.2"], needs: ["12.3 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddNode_v2", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_4 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_5 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuGraphAddNode_v2", revisions: &["13.3"], needs: ["12.3 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddNode_v2", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_4 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_5 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cuGraphAddNode_v2", revisions: &["13.4"], needs: ["12.3 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddNode_v2", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_7 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_8 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_9 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphAddNode_v2", revisions: &["13.5"], needs: ["12.3 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphAddNode_v2", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_7 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_8 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_9 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_10 }])),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphAddNode", serves: Through(&super::portable::trampolines::cuGraphAddNode_v2_by_cuGraphAddNode), cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_7 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_8 }])),
+                (V12_9_TO_13_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphExecKernelNodeSetParams_v2", revisions: V12_0_TO_13_5, needs: ["12.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGraphExecKernelNodeSetParams_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphExecKernelNodeSetParams", serves: Through(&super::portable::trampolines::cuGraphExecKernelNodeSetParams_v2_by_cuGraphExecKernelNodeSetParams), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+    Row {
+        symbol: "cuGraphExecNodeSetParams", revisions: &["12.6", "12.8"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuGraphExecNodeSetParams", revisions: &["12.9", "13.0"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "cuGraphExecNodeSetParams", revisions: &["13.1"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cuGraphExecNodeSetParams", revisions: &["13.2"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_4 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_5 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuGraphExecNodeSetParams", revisions: &["13.3"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_4 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_5 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cuGraphExecNodeSetParams", revisions: &["13.4"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_7 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_8 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_9 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphExecNodeSetParams", revisions: &["13.5"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_7 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_8 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_9 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuGraphExecNodeSetParams_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphExecUpdate_v2", revisions: V12_0_TO_13_5, needs: ["12.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGraphExecUpdate_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphExecUpdate", serves: Through(&super::portable::trampolines::cuGraphExecUpdate_v2_by_cuGraphExecUpdate), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphGetEdges_v2", revisions: V13_0_TO_13_5, needs: ["12.3 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGraphGetEdges_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphGetEdges", serves: Through(&super::portable::trampolines::cuGraphGetEdges_v2_by_cuGraphGetEdges), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphKernelNodeGetParams_v2", revisions: V12_0_TO_13_5, needs: ["12.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGraphKernelNodeGetParams_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphKernelNodeGetParams", serves: Through(&super::portable::trampolines::cuGraphKernelNodeGetParams_v2_by_cuGraphKernelNodeGetParams), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphKernelNodeSetParams_v2", revisions: V12_0_TO_13_5, needs: ["12.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGraphKernelNodeSetParams_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphKernelNodeSetParams", serves: Through(&super::portable::trampolines::cuGraphKernelNodeSetParams_v2_by_cuGraphKernelNodeSetParams), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+    Row {
+        symbol: "cuGraphMemAllocNodeGetParams", revisions: V12_2_TO_12_5, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphMemAllocNodeGetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphMemAllocNodeGetParams_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
+    Row {
+        symbol: "cuGraphMemAllocNodeGetParams", revisions: V12_6_TO_13_1, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphMemAllocNodeGetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphMemAllocNodeGetParams_2 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphMemAllocNodeGetParams_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuGraphMemAllocNodeGetParams", revisions: &["13.2", "13.3"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphMemAllocNodeGetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphMemAllocNodeGetParams_2 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphMemAllocNodeGetParams_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphMemAllocNodeGetParams", revisions: &["13.4", "13.5"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphMemAllocNodeGetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphMemAllocNodeGetParams_4 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphMemAllocNodeGetParams_5 }])),
+                (V12_6_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphMemAllocNodeGetParams_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphNodeGetDependencies_v2", revisions: V13_0_TO_13_5, needs: ["12.3 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGraphNodeGetDependencies_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphNodeGetDependencies", serves: Through(&super::portable::trampolines::cuGraphNodeGetDependencies_v2_by_cuGraphNodeGetDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphNodeGetDependentNodes_v2", revisions: V13_0_TO_13_5, needs: ["12.3 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGraphNodeGetDependentNodes_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphNodeGetDependentNodes", serves: Through(&super::portable::trampolines::cuGraphNodeGetDependentNodes_v2_by_cuGraphNodeGetDependentNodes), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cuGraphNodeGetParams", revisions: &["13.4"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphNodeGetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphNodeGetParams_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphNodeGetParams", revisions: &["13.5"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphNodeGetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphNodeGetParams_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+    Row {
+        symbol: "cuGraphNodeSetParams", revisions: &["12.6", "12.8"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuGraphNodeSetParams", revisions: &["12.9", "13.0"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "cuGraphNodeSetParams", revisions: &["13.1"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cuGraphNodeSetParams", revisions: &["13.2"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_4 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_5 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuGraphNodeSetParams", revisions: &["13.3"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_4 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_5 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cuGraphNodeSetParams", revisions: &["13.4"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_7 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_8 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_9 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphNodeSetParams", revisions: &["13.5"], needs: ["12.2 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_7 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_8 }])),
+                (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_9 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuGraphExecNodeSetParams_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGraphRemoveDependencies_v2", revisions: V13_0_TO_13_5, needs: ["12.3 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuGraphRemoveDependencies_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuGraphRemoveDependencies", serves: Through(&super::portable::trampolines::cuGraphRemoveDependencies_v2_by_cuGraphRemoveDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "cuGreenCtxGetDevResource", revisions: &["13.0"], needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGreenCtxGetDevResource", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuGreenCtxGetDevResource", revisions: V13_1_TO_13_3, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGreenCtxGetDevResource", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_2 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuGreenCtxGetDevResource", revisions: &["13.4", "13.5"], needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuGreenCtxGetDevResource", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_4 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_5 }])),
+                (V13_1_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuMemAdvise_v2", revisions: &["13.4", "13.5"], needs: ["12.2 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuMemAdvise_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuMemAdvise", serves: Through(&super::portable::trampolines::cuMemAdvise_v2_by_cuMemAdvise), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+    Row {
+        symbol: "cuMemPoolCreate", revisions: V12_2_TO_12_5, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuMemPoolCreate", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuMemPoolCreate_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
+    Row {
+        symbol: "cuMemPoolCreate", revisions: V12_6_TO_13_1, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuMemPoolCreate", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuMemPoolCreate_2 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuMemPoolCreate_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "cuMemPoolCreate", revisions: &["13.2", "13.3"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuMemPoolCreate", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuMemPoolCreate_2 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuMemPoolCreate_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuMemPoolCreate", revisions: &["13.4", "13.5"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuMemPoolCreate", serves: EveryCaller, cases: &[
+                (V11_8_TO_12_1, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuMemPoolCreate_4 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuMemPoolCreate_5 }])),
+                (V12_6_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuMemPoolCreate_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuMemPrefetchAsync_v2", revisions: &["13.4", "13.5"], needs: ["12.2 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuMemPrefetchAsync_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuMemPrefetchAsync", serves: Through(&super::portable::trampolines::cuMemPrefetchAsync_v2_by_cuMemPrefetchAsync), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuMemPrefetchAsync_v2_ptsz", revisions: &["13.4", "13.5"], needs: ["12.2 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuMemPrefetchAsync_v2_ptsz", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuMemPrefetchAsync_ptsz", serves: Through(&super::portable::trampolines::cuMemPrefetchAsync_v2_ptsz_by_cuMemPrefetchAsync_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuMemcpy3DBatchAsync_v2", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuMemcpy3DBatchAsync_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuMemcpy3DBatchAsync", serves: Through(&super::portable::trampolines::cuMemcpy3DBatchAsync_v2_by_cuMemcpy3DBatchAsync), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuMemcpy3DBatchAsync_v2_ptsz", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuMemcpy3DBatchAsync_v2_ptsz", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuMemcpy3DBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cuMemcpy3DBatchAsync_v2_ptsz_by_cuMemcpy3DBatchAsync_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuMemcpyBatchAsync_v2", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuMemcpyBatchAsync_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuMemcpyBatchAsync", serves: Through(&super::portable::trampolines::cuMemcpyBatchAsync_v2_by_cuMemcpyBatchAsync), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuMemcpyBatchAsync_v2_ptsz", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuMemcpyBatchAsync_v2_ptsz", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuMemcpyBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cuMemcpyBatchAsync_v2_ptsz_by_cuMemcpyBatchAsync_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuStreamGetCaptureInfo_v3", revisions: V13_0_TO_13_5, needs: ["12.3 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuStreamGetCaptureInfo_v3", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuStreamGetCaptureInfo_v2", serves: Through(&super::portable::trampolines::cuStreamGetCaptureInfo_v3_by_cuStreamGetCaptureInfo_v2), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuStreamGetCaptureInfo_v3_ptsz", revisions: V13_0_TO_13_5, needs: ["12.3 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuStreamGetCaptureInfo_v3_ptsz", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuStreamGetCaptureInfo_v2_ptsz", serves: Through(&super::portable::trampolines::cuStreamGetCaptureInfo_v3_ptsz_by_cuStreamGetCaptureInfo_v2_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuStreamGetDevResource", revisions: &["13.4", "13.5"], needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuStreamGetDevResource", serves: EveryCaller, cases: &[
+                (V11_8_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuStreamGetDevResource_ptsz", revisions: &["13.4", "13.5"], needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cuStreamGetDevResource_ptsz", serves: EveryCaller, cases: &[
+                (V11_8_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cuCtxGetDevResource_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuStreamUpdateCaptureDependencies_v2", revisions: V13_0_TO_13_5, needs: ["12.3 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuStreamUpdateCaptureDependencies_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuStreamUpdateCaptureDependencies", serves: Through(&super::portable::trampolines::cuStreamUpdateCaptureDependencies_v2_by_cuStreamUpdateCaptureDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cuStreamUpdateCaptureDependencies_v2_ptsz", revisions: V13_0_TO_13_5, needs: ["12.3 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cuStreamUpdateCaptureDependencies_v2_ptsz", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cuStreamUpdateCaptureDependencies_ptsz", serves: Through(&super::portable::trampolines::cuStreamUpdateCaptureDependencies_v2_ptsz_by_cuStreamUpdateCaptureDependencies_ptsz), cases: &[] },
+        ],
+    },
+];
+
+const STRUCTS: &[StructFields] = &[
+    StructFields { names: &["CUDA_CHILD_GRAPH_NODE_PARAMS", "CUDA_CHILD_GRAPH_NODE_PARAMS_st"], fields: &[
+        (V12_2_TO_13_5, &["graph"]),
+        (V12_9_TO_13_5, &["ownership"]),
+    ] },
+    StructFields { names: &["CUDA_EVENT_RECORD_NODE_PARAMS", "CUDA_EVENT_RECORD_NODE_PARAMS_st"], fields: &[
+        (V12_2_TO_13_5, &["event"]),
+        (&["13.4", "13.5"], &["ctx", "gCtx"]),
+    ] },
+    StructFields { names: &["CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2", "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st"], fields: &[
+        (V12_2_TO_13_5, &["extSemArray", "numExtSems", "paramsArray"]),
+        (&["13.4", "13.5"], &["ctx", "gCtx"]),
+    ] },
+    StructFields { names: &["CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2", "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st"], fields: &[
+        (V12_2_TO_13_5, &["extSemArray", "numExtSems", "paramsArray"]),
+        (&["13.4", "13.5"], &["ctx", "gCtx"]),
+    ] },
+    StructFields { names: &["CUDA_HOST_NODE_PARAMS_v2", "CUDA_HOST_NODE_PARAMS_v2_st"], fields: &[
+        (V12_2_TO_13_5, &["fn", "userData"]),
+        (V13_2_TO_13_5, &["syncMode"]),
+        (&["13.4", "13.5"], &["ctx", "gCtx"]),
+    ] },
+    StructFields { names: &["CU_DEV_SM_RESOURCE_GROUP_PARAMS", "CU_DEV_SM_RESOURCE_GROUP_PARAMS_st"], fields: &[
+        (V13_1_TO_13_5, &["coscheduledSmCount", "flags", "preferredCoscheduledSmCount", "reserved", "smCount"]),
+        (&["13.4", "13.5"], &["localityDomainId"]),
+    ] },
+    StructFields { names: &["CUcheckpointCheckpointArgs", "CUcheckpointCheckpointArgs_st"], fields: &[
+        (V12_8_TO_13_5, &["reserved"]),
+        (&["13.4", "13.5"], &["customStorageInfo_out"]),
+    ] },
+    StructFields { names: &["CUcheckpointRestoreArgs", "CUcheckpointRestoreArgs_st"], fields: &[
+        (V12_8_TO_13_5, &["reserved"]),
+        (V13_0_TO_13_2, &["reserved1"]),
+        (V13_0_TO_13_5, &["gpuPairs", "gpuPairsCount"]),
+        (&["13.4", "13.5"], &["customStorageInfo_out", "padding0"]),
+    ] },
+    StructFields { names: &["CUdevResource", "CUdevResource_st", "CUdevResource_v1"], fields: &[
+        (V12_4_TO_13_5, &["_internal_padding", "_oversize", "sm", "type"]),
+        (V13_1_TO_13_5, &["nextResource", "wq", "wqConfig"]),
+    ] },
+    StructFields { names: &["CUdevSmResource", "CUdevSmResource_st"], fields: &[
+        (V12_4_TO_13_5, &["smCount"]),
+        (V13_0_TO_13_5, &["minSmPartitionSize", "smCoscheduledAlignment"]),
+        (V13_1_TO_13_5, &["flags"]),
+        (&["13.4", "13.5"], &["localityDomainId"]),
+    ] },
+    StructFields { names: &["CUmemPoolProps", "CUmemPoolProps_st", "CUmemPoolProps_v1"], fields: &[
+        (V11_8_TO_13_5, &["allocType", "handleTypes", "location", "reserved", "win32SecurityAttributes"]),
+        (V12_2_TO_13_5, &["maxSize"]),
+        (V12_6_TO_13_5, &["usage"]),
+        (&["13.4", "13.5"], &["gpuDirectRDMACapable"]),
+    ] },
+];
+
+const V11_8_TO_12_1: Releases = &["11.8", "12.0", "12.1"];
+const V11_8_TO_12_5: Releases = &["11.8", "12.0", "12.1", "12.2", "12.3", "12.4", "12.5"];
+const V11_8_TO_12_9: Releases = &["11.8", "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9"];
+const V11_8_TO_13_3: Releases = &["11.8", "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3"];
+const V11_8_TO_13_5: Releases = &["11.8", "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_0_TO_13_5: Releases = &["12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_2_TO_12_5: Releases = &["12.2", "12.3", "12.4", "12.5"];
+const V12_2_TO_13_5: Releases = &["12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_4_TO_13_5: Releases = &["12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_6_TO_13_1: Releases = &["12.6", "12.8", "12.9", "13.0", "13.1"];
+const V12_6_TO_13_3: Releases = &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3"];
+const V12_6_TO_13_5: Releases = &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_8_TO_13_5: Releases = &["12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_9_TO_13_1: Releases = &["12.9", "13.0", "13.1"];
+const V12_9_TO_13_5: Releases = &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V13_0_TO_13_2: Releases = &["13.0", "13.1", "13.2"];
+const V13_0_TO_13_3: Releases = &["13.0", "13.1", "13.2", "13.3"];
+const V13_0_TO_13_5: Releases = &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V13_1_TO_13_3: Releases = &["13.1", "13.2", "13.3"];
+const V13_1_TO_13_5: Releases = &["13.1", "13.2", "13.3", "13.4", "13.5"];
+const V13_2_TO_13_5: Releases = &["13.2", "13.3", "13.4", "13.5"];
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuCheckpointProcessCheckpoint_1: Change = Convert(Conversion { size: 64, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 0, length: 8, value: 0 }, when: None, refusal: "the field `customStorageInfo_out` of `CUcheckpointCheckpointArgs` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuCheckpointProcessRestore_1: Change = Convert(Conversion { size: 64, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 0, length: 8, value: 0 }, when: None, refusal: "the field `gpuPairs` of `CUcheckpointRestoreArgs` is set. It needs CUDA 13.0 or later" },
+    MissingField { default: Fill { offset: 8, length: 4, value: 0 }, when: None, refusal: "the field `gpuPairsCount` of `CUcheckpointRestoreArgs` is set. It needs CUDA 13.0 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuCheckpointProcessRestore_2: Change = Convert(Conversion { size: 64, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 0, length: 8, value: 0 }, when: None, refusal: "the field `gpuPairs` of `CUcheckpointRestoreArgs` is set. It needs CUDA 13.0 or later" },
+    MissingField { default: Fill { offset: 8, length: 4, value: 0 }, when: None, refusal: "the field `gpuPairsCount` of `CUcheckpointRestoreArgs` is set. It needs CUDA 13.0 or later" },
+    MissingField { default: Fill { offset: 16, length: 8, value: 0 }, when: None, refusal: "the field `customStorageInfo_out` of `CUcheckpointRestoreArgs` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuCheckpointProcessRestore_3: Change = Convert(Conversion { size: 64, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 16, length: 8, value: 0 }, when: None, refusal: "the field `customStorageInfo_out` of `CUcheckpointRestoreArgs` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-0"))]
+static cuCtxGetDevResource_1: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 100, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 104, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuCtxGetDevResource_2: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 100, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 104, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 108, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 136, length: 8, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuCtxGetDevResource_3: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 108, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 136, length: 8, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuCtxGetDevResource_4: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 100, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 104, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 108, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 136, length: 8, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuCtxGetDevResource_5: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 108, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" },
+    MissingField { default: Fill { offset: 136, length: 8, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuCtxGetDevResource_6: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-0"))]
+static cuDevResourceGenerateDesc_1: Change = Convert(Conversion { size: 144, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 100, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `minSmPartitionSize` of `CUdevSmResource` is set. It needs CUDA 13.0 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `smCoscheduledAlignment` of `CUdevSmResource` is set. It needs CUDA 13.0 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuDevResourceGenerateDesc_2: Change = Convert(Conversion { size: 144, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 100, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `minSmPartitionSize` of `CUdevSmResource` is set. It needs CUDA 13.0 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `smCoscheduledAlignment` of `CUdevSmResource` is set. It needs CUDA 13.0 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `flags` of `CUdevSmResource` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 136, length: 8, value: 0 }, when: None, refusal: "the field `nextResource` of `CUdevResource` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuDevResourceGenerateDesc_3: Change = Convert(Conversion { size: 144, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 108, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `flags` of `CUdevSmResource` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 136, length: 8, value: 0 }, when: None, refusal: "the field `nextResource` of `CUdevResource` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuDevResourceGenerateDesc_4: Change = Convert(Conversion { size: 144, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 100, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `minSmPartitionSize` of `CUdevSmResource` is set. It needs CUDA 13.0 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `smCoscheduledAlignment` of `CUdevSmResource` is set. It needs CUDA 13.0 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `flags` of `CUdevSmResource` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `localityDomainId` of `CUdevSmResource` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 136, length: 8, value: 0 }, when: None, refusal: "the field `nextResource` of `CUdevResource` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuDevResourceGenerateDesc_5: Change = Convert(Conversion { size: 144, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 108, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `flags` of `CUdevSmResource` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `localityDomainId` of `CUdevSmResource` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 136, length: 8, value: 0 }, when: None, refusal: "the field `nextResource` of `CUdevResource` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuDevResourceGenerateDesc_6: Change = Convert(Conversion { size: 144, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `localityDomainId` of `CUdevSmResource` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuDevSmResourceSplit_1: Change = Convert(Conversion { size: 144, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `localityDomainId` of `CUdevSmResource` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuDevSmResourceSplit_2: Change = Convert(Conversion { size: 64, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 16, length: 4, value: 0 }, when: None, refusal: "the field `localityDomainId` of `CU_DEV_SM_RESOURCE_GROUP_PARAMS` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+static cuGraphAddMemAllocNode_1: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "the field `maxSize` of `CUmemPoolProps` is set. It needs CUDA 12.2 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuGraphAddMemAllocNode_2: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "the field `maxSize` of `CUmemPoolProps` is set. It needs CUDA 12.2 or later" },
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuGraphAddMemAllocNode_3: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphAddMemAllocNode_4: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "the field `maxSize` of `CUmemPoolProps` is set. It needs CUDA 12.2 or later" },
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" },
+    MissingField { default: Fill { offset: 34, length: 1, value: 0 }, when: None, refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphAddMemAllocNode_5: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" },
+    MissingField { default: Fill { offset: 34, length: 1, value: 0 }, when: None, refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphAddMemAllocNode_6: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 34, length: 1, value: 0 }, when: None, refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+static cuGraphAddNode_1: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "portable"))]
+static cuGraphAddNode_2: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "portable"))]
+static cuGraphAddNode_3: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuGraphAddNode_4: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuGraphAddNode_5: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuGraphAddNode_6: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphAddNode_7: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `gCtx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `gCtx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" },
+    MissingField { default: Fill { offset: 50, length: 1, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphAddNode_8: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `gCtx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `gCtx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 50, length: 1, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphAddNode_9: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `gCtx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `gCtx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 50, length: 1, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphAddNode_10: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `gCtx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `gCtx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 50, length: 1, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+static cuGraphExecNodeSetParams_1: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
+static cuGraphExecNodeSetParams_2: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
+static cuGraphExecNodeSetParams_3: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuGraphExecNodeSetParams_4: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuGraphExecNodeSetParams_5: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuGraphExecNodeSetParams_6: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphExecNodeSetParams_7: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `gCtx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `gCtx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" },
+    MissingField { default: Fill { offset: 50, length: 1, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphExecNodeSetParams_8: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `gCtx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `CUDA_CHILD_GRAPH_NODE_PARAMS` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `gCtx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 50, length: 1, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphExecNodeSetParams_9: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `gCtx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `gCtx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 50, length: 1, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphExecNodeSetParams_10: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `gCtx` of `CUDA_HOST_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `gCtx` of `CUDA_EVENT_RECORD_NODE_PARAMS` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `gCtx` of `CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 50, length: 1, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+static cuGraphMemAllocNodeGetParams_1: Change = Convert(Conversion { size: 120, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuGraphMemAllocNodeGetParams_2: Change = Convert(Conversion { size: 120, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuGraphMemAllocNodeGetParams_3: Change = Convert(Conversion { size: 120, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphMemAllocNodeGetParams_4: Change = Convert(Conversion { size: 120, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 34, length: 1, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphMemAllocNodeGetParams_5: Change = Convert(Conversion { size: 120, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 34, length: 1, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphMemAllocNodeGetParams_6: Change = Convert(Conversion { size: 120, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 34, length: 1, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuGraphNodeGetParams_1: Change = Convert(Conversion { size: 256, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "" },
+    MissingField { default: Fill { offset: 50, length: 1, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+static cuMemPoolCreate_1: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "the field `maxSize` of `CUmemPoolProps` is set. It needs CUDA 12.2 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuMemPoolCreate_2: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "the field `maxSize` of `CUmemPoolProps` is set. It needs CUDA 12.2 or later" },
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cuMemPoolCreate_3: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuMemPoolCreate_4: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "the field `maxSize` of `CUmemPoolProps` is set. It needs CUDA 12.2 or later" },
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" },
+    MissingField { default: Fill { offset: 34, length: 1, value: 0 }, when: None, refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuMemPoolCreate_5: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `CUmemPoolProps` is set. It needs CUDA 12.6 or later" },
+    MissingField { default: Fill { offset: 34, length: 1, value: 0 }, when: None, refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cuMemPoolCreate_6: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 34, length: 1, value: 0 }, when: None, refusal: "the field `gpuDirectRDMACapable` of `CUmemPoolProps` is set. It needs CUDA 13.4 or later" }], enums: &[] });

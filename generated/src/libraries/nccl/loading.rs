@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -105,6 +100,7 @@ pub(crate) static LIBNCCL_SO_2: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBNCCL_SO_2_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("2.18", "2.18.3"),
         ("2.19", "2.19.3"),
@@ -118,13 +114,15 @@ pub(crate) static LIBNCCL_SO_2: Library = Library::new(Description {
         ("2.27", "2.27.7"),
         ("2.28", "2.28.9"),
         ("2.29", "2.29.7"),
+        ("2.30.4", "2.30.4"),
         ("2.30", "2.30.7"),
         ("2.31", "2.31.2"),
         ("2.32", "2.32.7"),
     ],
+    patches: &["2.30.4"],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBNCCL_SO_2_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -144,3 +142,1280 @@ const LIBNCCL_SO_2_VERSION: Probe = {
         call,
     }
 };
+
+static LIBNCCL_SO_2_ROWS: &[Row] = &[
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclAllGatherConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: *mut c_void, a5: *mut c_void, a6: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclAllGatherConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(6, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclAllReduceConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: i32, a5: *mut c_void, a6: *mut c_void, a7: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclAllReduceConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(7, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclAlltoAllConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: *mut c_void, a5: *mut c_void, a6: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclAlltoAllConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(6, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclBroadcastConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: c_int, a5: *mut c_void, a6: *mut c_void, a7: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclBroadcastConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(7, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-30"))]
+    Row {
+        symbol: "ncclCommGrow", revisions: &["2.30"], needs: ["2.29 or later", "2.29 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommGrow", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_29, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_1 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-31"))]
+    Row {
+        symbol: "ncclCommGrow", revisions: &["2.31"], needs: ["2.29 or later", "2.29 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommGrow", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_29, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_3 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_4 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_5 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclCommGrow", revisions: &["2.32"], needs: ["2.29 or later", "2.29 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommGrow", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_29, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_6 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_7 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_8 }])),
+                (&["2.31"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-26"))]
+    Row {
+        symbol: "ncclCommInitRankConfig", revisions: &["2.26"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "ncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-27"))]
+    Row {
+        symbol: "ncclCommInitRankConfig", revisions: &["2.27"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "ncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_2 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-28"))]
+    Row {
+        symbol: "ncclCommInitRankConfig", revisions: &["2.28"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "ncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_4 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_5 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-29"))]
+    Row {
+        symbol: "ncclCommInitRankConfig", revisions: &["2.29"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "ncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_7 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_8 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_9 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-30"))]
+    Row {
+        symbol: "ncclCommInitRankConfig", revisions: &["2.30"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "ncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_11 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_12 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_13 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_14 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_1 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-31"))]
+    Row {
+        symbol: "ncclCommInitRankConfig", revisions: &["2.31"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "ncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_15 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_16 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_17 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_18 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_3 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_4 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_5 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclCommInitRankConfig", revisions: &["2.32"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "ncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_19 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_20 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_21 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_22 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_6 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_7 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_8 }])),
+                (&["2.31"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-26"))]
+    Row {
+        symbol: "ncclCommInitRankScalable", revisions: &["2.26"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-27"))]
+    Row {
+        symbol: "ncclCommInitRankScalable", revisions: &["2.27"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_2 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-28"))]
+    Row {
+        symbol: "ncclCommInitRankScalable", revisions: &["2.28"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_4 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_5 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-29"))]
+    Row {
+        symbol: "ncclCommInitRankScalable", revisions: &["2.29"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_7 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_8 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_9 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-30"))]
+    Row {
+        symbol: "ncclCommInitRankScalable", revisions: &["2.30"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_11 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_12 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_13 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_14 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_1 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-31"))]
+    Row {
+        symbol: "ncclCommInitRankScalable", revisions: &["2.31"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_15 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_16 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_17 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_18 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_3 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_4 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_5 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclCommInitRankScalable", revisions: &["2.32"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_19 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_20 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_21 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_22 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_6 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_7 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_8 }])),
+                (&["2.31"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-28"))]
+    Row {
+        symbol: "ncclCommShrink", revisions: &["2.28"], needs: ["2.27 or later", "2.27 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_int, a3: *mut c_void, a4: *mut c_void, a5: c_int) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommShrink", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_27, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-29"))]
+    Row {
+        symbol: "ncclCommShrink", revisions: &["2.29"], needs: ["2.27 or later", "2.27 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_int, a3: *mut c_void, a4: *mut c_void, a5: c_int) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommShrink", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_27, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_9 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-30"))]
+    Row {
+        symbol: "ncclCommShrink", revisions: &["2.30"], needs: ["2.27 or later", "2.27 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_int, a3: *mut c_void, a4: *mut c_void, a5: c_int) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommShrink", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_27, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_13 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_14 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_1 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-31"))]
+    Row {
+        symbol: "ncclCommShrink", revisions: &["2.31"], needs: ["2.27 or later", "2.27 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_int, a3: *mut c_void, a4: *mut c_void, a5: c_int) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommShrink", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_27, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_17 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_18 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_3 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_4 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_5 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclCommShrink", revisions: &["2.32"], needs: ["2.27 or later", "2.27 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_int, a3: *mut c_void, a4: *mut c_void, a5: c_int) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommShrink", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_27, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_21 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_22 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_6 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_7 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_8 }])),
+                (&["2.31"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-26"))]
+    Row {
+        symbol: "ncclCommSplit", revisions: &["2.26"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-27"))]
+    Row {
+        symbol: "ncclCommSplit", revisions: &["2.27"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_2 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-28"))]
+    Row {
+        symbol: "ncclCommSplit", revisions: &["2.28"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_4 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_5 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-29"))]
+    Row {
+        symbol: "ncclCommSplit", revisions: &["2.29"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_7 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_8 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_9 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-30"))]
+    Row {
+        symbol: "ncclCommSplit", revisions: &["2.30"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_11 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_12 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_13 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_14 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_1 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-31"))]
+    Row {
+        symbol: "ncclCommSplit", revisions: &["2.31"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_15 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_16 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_17 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_18 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_3 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_4 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_5 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclCommSplit", revisions: &["2.32"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_19 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_20 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_21 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_22 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_6 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_7 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_8 }])),
+                (&["2.31"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclGatherConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: c_int, a5: *mut c_void, a6: *mut c_void, a7: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclGatherConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(7, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclReduceConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: i32, a5: c_int, a6: *mut c_void, a7: *mut c_void, a8: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclReduceConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(8, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclReduceScatterConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: i32, a5: *mut c_void, a6: *mut c_void, a7: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclReduceScatterConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(7, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+    Row {
+        symbol: "ncclScatterConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: c_int, a5: *mut c_void, a6: *mut c_void, a7: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "ncclScatterConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(7, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclAllGatherConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: *mut c_void, a5: *mut c_void, a6: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclAllGatherConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(6, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclAllReduceConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: i32, a5: *mut c_void, a6: *mut c_void, a7: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclAllReduceConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(7, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclAlltoAllConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: *mut c_void, a5: *mut c_void, a6: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclAlltoAllConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(6, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclBroadcastConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: c_int, a5: *mut c_void, a6: *mut c_void, a7: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclBroadcastConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(7, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-30"))]
+    Row {
+        symbol: "pncclCommGrow", revisions: &["2.30"], needs: ["2.29 or later", "2.29 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommGrow", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_29, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_1 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-31"))]
+    Row {
+        symbol: "pncclCommGrow", revisions: &["2.31"], needs: ["2.29 or later", "2.29 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommGrow", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_29, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_3 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_4 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_5 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclCommGrow", revisions: &["2.32"], needs: ["2.29 or later", "2.29 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommGrow", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_29, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_6 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_7 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_8 }])),
+                (&["2.31"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-26"))]
+    Row {
+        symbol: "pncclCommInitRankConfig", revisions: &["2.26"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "pncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-27"))]
+    Row {
+        symbol: "pncclCommInitRankConfig", revisions: &["2.27"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "pncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_2 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-28"))]
+    Row {
+        symbol: "pncclCommInitRankConfig", revisions: &["2.28"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "pncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_4 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_5 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-29"))]
+    Row {
+        symbol: "pncclCommInitRankConfig", revisions: &["2.29"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "pncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_7 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_8 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_9 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-30"))]
+    Row {
+        symbol: "pncclCommInitRankConfig", revisions: &["2.30"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "pncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_11 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_12 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_13 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_14 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_1 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-31"))]
+    Row {
+        symbol: "pncclCommInitRankConfig", revisions: &["2.31"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "pncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_15 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_16 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_17 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_18 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_3 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_4 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_5 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclCommInitRankConfig", revisions: &["2.32"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some({ # [repr (C)] struct ByValue0 ([c_char ; 128]) ; adapter!(fn(a0: *mut c_void, a1: c_int, a2: ByValue0, a3: c_int, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 }) }),
+        steps: &[
+            Step { symbol: "pncclCommInitRankConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_19 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_20 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_21 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_22 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_6 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_7 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_8 }])),
+                (&["2.31"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-26"))]
+    Row {
+        symbol: "pncclCommInitRankScalable", revisions: &["2.26"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-27"))]
+    Row {
+        symbol: "pncclCommInitRankScalable", revisions: &["2.27"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_2 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-28"))]
+    Row {
+        symbol: "pncclCommInitRankScalable", revisions: &["2.28"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_4 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_5 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-29"))]
+    Row {
+        symbol: "pncclCommInitRankScalable", revisions: &["2.29"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_7 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_8 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_9 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-30"))]
+    Row {
+        symbol: "pncclCommInitRankScalable", revisions: &["2.30"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_11 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_12 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_13 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_14 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_1 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-31"))]
+    Row {
+        symbol: "pncclCommInitRankScalable", revisions: &["2.31"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_15 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_16 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_17 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_18 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_3 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_4 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_5 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclCommInitRankScalable", revisions: &["2.32"], needs: ["2.23 or later", "2.23 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: c_int, a4: *mut c_void, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommInitRankScalable", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_19 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_20 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_21 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommInitRankConfig_22 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_6 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_7 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_8 }])),
+                (&["2.31"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &ncclCommGrow_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-28"))]
+    Row {
+        symbol: "pncclCommShrink", revisions: &["2.28"], needs: ["2.27 or later", "2.27 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_int, a3: *mut c_void, a4: *mut c_void, a5: c_int) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommShrink", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_27, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-29"))]
+    Row {
+        symbol: "pncclCommShrink", revisions: &["2.29"], needs: ["2.27 or later", "2.27 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_int, a3: *mut c_void, a4: *mut c_void, a5: c_int) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommShrink", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_27, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_9 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-30"))]
+    Row {
+        symbol: "pncclCommShrink", revisions: &["2.30"], needs: ["2.27 or later", "2.27 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_int, a3: *mut c_void, a4: *mut c_void, a5: c_int) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommShrink", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_27, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_13 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_14 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_1 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-31"))]
+    Row {
+        symbol: "pncclCommShrink", revisions: &["2.31"], needs: ["2.27 or later", "2.27 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_int, a3: *mut c_void, a4: *mut c_void, a5: c_int) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommShrink", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_27, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_17 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_18 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_3 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_4 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_5 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclCommShrink", revisions: &["2.32"], needs: ["2.27 or later", "2.27 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_int, a3: *mut c_void, a4: *mut c_void, a5: c_int) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommShrink", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_27, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_21 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_22 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_6 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_7 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_8 }])),
+                (&["2.31"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-26"))]
+    Row {
+        symbol: "pncclCommSplit", revisions: &["2.26"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-27"))]
+    Row {
+        symbol: "pncclCommSplit", revisions: &["2.27"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_2 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-28"))]
+    Row {
+        symbol: "pncclCommSplit", revisions: &["2.28"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_4 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_5 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-29"))]
+    Row {
+        symbol: "pncclCommSplit", revisions: &["2.29"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_7 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_8 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_9 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-30"))]
+    Row {
+        symbol: "pncclCommSplit", revisions: &["2.30"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_11 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_12 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_13 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_14 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_1 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-31"))]
+    Row {
+        symbol: "pncclCommSplit", revisions: &["2.31"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_15 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_16 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_17 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_18 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_3 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_4 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_5 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclCommSplit", revisions: &["2.32"], needs: ["2.18 or later", "2.18 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: c_int, a3: *mut c_void, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclCommSplit", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_25, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_19 }])),
+                (&["2.26"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_20 }])),
+                (&["2.27"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_21 }])),
+                (&["2.28"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommInitRankConfig_22 }])),
+                (&["2.29"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_6 }])),
+                (&["2.30.4"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_7 }])),
+                (&["2.30"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_8 }])),
+                (&["2.31"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &ncclCommGrow_9 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclGatherConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: c_int, a5: *mut c_void, a6: *mut c_void, a7: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclGatherConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(7, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclReduceConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: i32, a5: c_int, a6: *mut c_void, a7: *mut c_void, a8: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclReduceConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(8, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclReduceScatterConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: i32, a5: *mut c_void, a6: *mut c_void, a7: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclReduceScatterConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(7, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "nccl-2-32"))]
+    Row {
+        symbol: "pncclScatterConfig", revisions: &["2.32"], needs: ["2.31 or later", "2.31 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: usize, a3: i32, a4: c_int, a5: *mut c_void, a6: *mut c_void, a7: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 5 })),
+        steps: &[
+            Step { symbol: "pncclScatterConfig", serves: EveryCaller, cases: &[
+                (V2_18_TO_2_31, Action::Adapt(&[Argument { place: Pointer(7, Fixed(1)), change: &ncclAllGatherConfig_1 }])),
+            ] },
+        ],
+    },
+];
+
+const STRUCTS: &[StructFields] = &[
+    StructFields { names: &["ncclCollConfig_t", "ncclCollConfig_v23200"], fields: &[
+        (&["2.32"], &["CTAPolicy", "algSelection", "cgaClusterSize", "ext", "forceAlgSelection", "launchCompletionEvent", "magic", "maxCTAs", "minCTAs", "nvlsCTAs", "size", "userProfilerTag", "version"]),
+    ] },
+    StructFields { names: &["ncclConfig_t", "ncclConfig_v21700", "ncclConfig_v22700", "ncclConfig_v22800", "ncclConfig_v23000", "ncclConfig_v23100"], fields: &[
+        (V2_18_TO_2_32, &["blocking", "cgaClusterSize", "magic", "maxCTAs", "minCTAs", "netName", "size", "splitShare", "version"]),
+        (V2_26_TO_2_32, &["trafficClass"]),
+        (V2_27_TO_2_32, &["CTAPolicy", "collnetEnable", "commName", "nvlsCTAs", "shrinkShare"]),
+        (V2_28_TO_2_32, &["nChannelsPerNetPeer", "nvlinkCentricSched"]),
+        (V2_29_TO_2_32, &["graphUsageMode", "numRmaCtx"]),
+        (V2_30_AND_2_31_TO_2_32, &["graphStreamOrdering"]),
+        (V2_30_TO_2_32, &["maxP2pPeers"]),
+        (&["2.31", "2.32"], &["hostCftMode", "launchOrderImplicit", "numRmaSig", "rmaEagerInit"]),
+        (&["2.32"], &["nvlsHostMode"]),
+    ] },
+];
+
+const V2_18_TO_2_25: Releases = &["2.18", "2.19", "2.20", "2.21", "2.22", "2.23", "2.24", "2.25"];
+const V2_18_TO_2_27: Releases = &["2.18", "2.19", "2.20", "2.21", "2.22", "2.23", "2.24", "2.25", "2.26", "2.27"];
+const V2_18_TO_2_29: Releases = &["2.18", "2.19", "2.20", "2.21", "2.22", "2.23", "2.24", "2.25", "2.26", "2.27", "2.28", "2.29"];
+const V2_18_TO_2_31: Releases = &["2.18", "2.19", "2.20", "2.21", "2.22", "2.23", "2.24", "2.25", "2.26", "2.27", "2.28", "2.29", "2.30", "2.30.4", "2.31"];
+const V2_18_TO_2_32: Releases = &["2.18", "2.19", "2.20", "2.21", "2.22", "2.23", "2.24", "2.25", "2.26", "2.27", "2.28", "2.29", "2.30", "2.30.4", "2.31", "2.32"];
+const V2_26_TO_2_32: Releases = &["2.26", "2.27", "2.28", "2.29", "2.30", "2.30.4", "2.31", "2.32"];
+const V2_27_TO_2_32: Releases = &["2.27", "2.28", "2.29", "2.30", "2.30.4", "2.31", "2.32"];
+const V2_28_TO_2_32: Releases = &["2.28", "2.29", "2.30", "2.30.4", "2.31", "2.32"];
+const V2_29_TO_2_32: Releases = &["2.29", "2.30", "2.30.4", "2.31", "2.32"];
+const V2_30_TO_2_32: Releases = &["2.30", "2.30.4", "2.31", "2.32"];
+const V2_30_AND_2_31_TO_2_32: Releases = &["2.30", "2.31", "2.32"];
+
+#[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+static ncclAllGatherConfig_1: Change = Convert(Conversion { size: 72, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 64, length: 8, value: 0 }, when: None, refusal: "the field `launchCompletionEvent` of `ncclCollConfig_t` is set. It needs NCCL 2.32 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-30"))]
+static ncclCommGrow_1: Change = Convert(Conversion { size: 96, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-30"))]
+static ncclCommGrow_2: Change = Convert(Conversion { size: 96, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-31"))]
+static ncclCommGrow_3: Change = Convert(Conversion { size: 112, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-31"))]
+static ncclCommGrow_4: Change = Convert(Conversion { size: 112, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-31"))]
+static ncclCommGrow_5: Change = Convert(Conversion { size: 112, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+static ncclCommGrow_6: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 112, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsHostMode` of `ncclConfig_t` is set. It needs NCCL 2.32 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+static ncclCommGrow_7: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 112, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsHostMode` of `ncclConfig_t` is set. It needs NCCL 2.32 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+static ncclCommGrow_8: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 112, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsHostMode` of `ncclConfig_t` is set. It needs NCCL 2.32 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+static ncclCommGrow_9: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 112, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsHostMode` of `ncclConfig_t` is set. It needs NCCL 2.32 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-26"))]
+static ncclCommInitRankConfig_1: Change = Convert(Conversion { size: 48, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 44, length: 4, value: -2147483648 }, when: None, refusal: "the field `trafficClass` of `ncclConfig_t` is set. It needs NCCL 2.26 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-27"))]
+static ncclCommInitRankConfig_2: Change = Convert(Conversion { size: 72, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 44, length: 4, value: -2147483648 }, when: None, refusal: "the field `trafficClass` of `ncclConfig_t` is set. It needs NCCL 2.26 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-27"))]
+static ncclCommInitRankConfig_3: Change = Convert(Conversion { size: 72, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-28"))]
+static ncclCommInitRankConfig_4: Change = Convert(Conversion { size: 80, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 44, length: 4, value: -2147483648 }, when: None, refusal: "the field `trafficClass` of `ncclConfig_t` is set. It needs NCCL 2.26 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-28"))]
+static ncclCommInitRankConfig_5: Change = Convert(Conversion { size: 80, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-28"))]
+static ncclCommInitRankConfig_6: Change = Convert(Conversion { size: 80, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-29"))]
+static ncclCommInitRankConfig_7: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 44, length: 4, value: -2147483648 }, when: None, refusal: "the field `trafficClass` of `ncclConfig_t` is set. It needs NCCL 2.26 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-29"))]
+static ncclCommInitRankConfig_8: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-29"))]
+static ncclCommInitRankConfig_9: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-29"))]
+static ncclCommInitRankConfig_10: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-30"))]
+static ncclCommInitRankConfig_11: Change = Convert(Conversion { size: 96, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 44, length: 4, value: -2147483648 }, when: None, refusal: "the field `trafficClass` of `ncclConfig_t` is set. It needs NCCL 2.26 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-30"))]
+static ncclCommInitRankConfig_12: Change = Convert(Conversion { size: 96, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-30"))]
+static ncclCommInitRankConfig_13: Change = Convert(Conversion { size: 96, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-30"))]
+static ncclCommInitRankConfig_14: Change = Convert(Conversion { size: 96, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-31"))]
+static ncclCommInitRankConfig_15: Change = Convert(Conversion { size: 112, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 44, length: 4, value: -2147483648 }, when: None, refusal: "the field `trafficClass` of `ncclConfig_t` is set. It needs NCCL 2.26 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-31"))]
+static ncclCommInitRankConfig_16: Change = Convert(Conversion { size: 112, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-31"))]
+static ncclCommInitRankConfig_17: Change = Convert(Conversion { size: 112, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-31"))]
+static ncclCommInitRankConfig_18: Change = Convert(Conversion { size: 112, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+static ncclCommInitRankConfig_19: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 44, length: 4, value: -2147483648 }, when: None, refusal: "the field `trafficClass` of `ncclConfig_t` is set. It needs NCCL 2.26 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 112, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsHostMode` of `ncclConfig_t` is set. It needs NCCL 2.32 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+static ncclCommInitRankConfig_20: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 8, value: 0 }, when: None, refusal: "the field `commName` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 56, length: 4, value: -2147483648 }, when: None, refusal: "the field `collnetEnable` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 60, length: 4, value: -2147483648 }, when: None, refusal: "the field `CTAPolicy` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 64, length: 4, value: -2147483648 }, when: None, refusal: "the field `shrinkShare` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 68, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsCTAs` of `ncclConfig_t` is set. It needs NCCL 2.27 or later" },
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 112, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsHostMode` of `ncclConfig_t` is set. It needs NCCL 2.32 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+static ncclCommInitRankConfig_21: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 4, value: -2147483648 }, when: None, refusal: "the field `nChannelsPerNetPeer` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 76, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlinkCentricSched` of `ncclConfig_t` is set. It needs NCCL 2.28 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 112, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsHostMode` of `ncclConfig_t` is set. It needs NCCL 2.32 or later" }], enums: &[] });
+
+#[cfg(any(feature = "nccl-2-32", feature = "portable"))]
+static ncclCommInitRankConfig_22: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 80, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphUsageMode` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 84, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaCtx` of `ncclConfig_t` is set. It needs NCCL 2.29 or later" },
+    MissingField { default: Fill { offset: 88, length: 4, value: -2147483648 }, when: None, refusal: "the field `maxP2pPeers` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 92, length: 4, value: -2147483648 }, when: None, refusal: "the field `graphStreamOrdering` of `ncclConfig_t` is set. It needs NCCL 2.30 or later" },
+    MissingField { default: Fill { offset: 96, length: 4, value: -2147483648 }, when: None, refusal: "the field `launchOrderImplicit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 100, length: 4, value: -2147483648 }, when: None, refusal: "the field `numRmaSig` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 104, length: 4, value: -2147483648 }, when: None, refusal: "the field `rmaEagerInit` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 108, length: 4, value: -2147483648 }, when: None, refusal: "the field `hostCftMode` of `ncclConfig_t` is set. It needs NCCL 2.31 or later" },
+    MissingField { default: Fill { offset: 112, length: 4, value: -2147483648 }, when: None, refusal: "the field `nvlsHostMode` of `ncclConfig_t` is set. It needs NCCL 2.32 or later" }], enums: &[] });

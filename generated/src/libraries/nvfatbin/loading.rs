@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -56,6 +51,7 @@ pub(crate) static LIBNVFATBIN_SO_12: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBNVFATBIN_SO_12_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("12.4", "unknown"),
         ("12.5", "unknown"),
@@ -63,9 +59,10 @@ pub(crate) static LIBNVFATBIN_SO_12: Library = Library::new(Description {
         ("12.8", "unknown"),
         ("12.9", "unknown"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBNVFATBIN_SO_12_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -97,6 +94,7 @@ pub(crate) static LIBNVFATBIN_SO_13: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBNVFATBIN_SO_13_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("13.0", "unknown"),
         ("13.1", "unknown"),
@@ -105,9 +103,10 @@ pub(crate) static LIBNVFATBIN_SO_13: Library = Library::new(Description {
         ("13.4", "unknown"),
         ("13.5", "unknown"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBNVFATBIN_SO_13_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -128,3 +127,12 @@ const LIBNVFATBIN_SO_13_VERSION: Probe = {
         call,
     }
 };
+
+static LIBNVFATBIN_SO_12_ROWS: &[Row] = &[
+];
+
+static LIBNVFATBIN_SO_13_ROWS: &[Row] = &[
+];
+
+const STRUCTS: &[StructFields] = &[
+];

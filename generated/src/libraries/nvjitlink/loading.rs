@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -56,6 +51,7 @@ pub(crate) static LIBNVJITLINK_SO_12: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBNVJITLINK_SO_12_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("12.0", "unknown"),
         ("12.1", "unknown"),
@@ -67,9 +63,10 @@ pub(crate) static LIBNVJITLINK_SO_12: Library = Library::new(Description {
         ("12.8", "unknown"),
         ("12.9", "unknown"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBNVJITLINK_SO_12_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -101,6 +98,7 @@ pub(crate) static LIBNVJITLINK_SO_13: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBNVJITLINK_SO_13_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("13.0", "unknown"),
         ("13.1", "unknown"),
@@ -109,9 +107,10 @@ pub(crate) static LIBNVJITLINK_SO_13: Library = Library::new(Description {
         ("13.4", "unknown"),
         ("13.5", "unknown"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBNVJITLINK_SO_13_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -132,3 +131,595 @@ const LIBNVJITLINK_SO_13_VERSION: Probe = {
         call,
     }
 };
+
+static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkAddData_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkAddFile_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkComplete_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkCreate_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkDestroy_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetErrorLogSize_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetErrorLog_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetInfoLogSize_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetInfoLog_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetLinkedCubinSize_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetLinkedCubin_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetLinkedPtxSize_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetLinkedPtx_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_12_9", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_12_8", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_12_6", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_12_5", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_12_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_12_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_12_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_12_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_12_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+];
+
+static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkAddData_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkAddData_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddData_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkAddFile_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkAddFile_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkAddFile_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkComplete_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkComplete_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkComplete_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkCreate_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkCreate_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkCreate_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkDestroy_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkDestroy_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkDestroy_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetErrorLogSize_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkGetErrorLogSize_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLogSize_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetErrorLog_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkGetErrorLog_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetErrorLog_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetInfoLogSize_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkGetInfoLogSize_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLogSize_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetInfoLog_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkGetInfoLog_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetInfoLog_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetLinkedCubinSize_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetLinkedCubin_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkGetLinkedCubin_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedCubin_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetLinkedLTOIRSize_13_5", revisions: &["13.5"], needs: ["13.5 or later", "13.3 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkGetLinkedLTOIRSize_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedLTOIRSize_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedLTOIRSize_13_3", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetLinkedLTOIR_13_5", revisions: &["13.5"], needs: ["13.5 or later", "13.3 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkGetLinkedLTOIR_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedLTOIR_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedLTOIR_13_3", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetLinkedPtxSize_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "__nvJitLinkGetLinkedPtx_13_5", revisions: &["13.5"], needs: ["13.5 or later", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "__nvJitLinkGetLinkedPtx_13_5", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_13_4", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_13_3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_13_2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_13_1", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "__nvJitLinkGetLinkedPtx_13_0", serves: PortableOnly, cases: &[] },
+        ],
+    },
+];
+
+const STRUCTS: &[StructFields] = &[
+];

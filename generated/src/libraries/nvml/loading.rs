@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -61,28 +56,30 @@ pub(crate) static LIBNVIDIA_ML_SO_1: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBNVIDIA_ML_SO_1_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("11.8", "unknown"),
-        ("12.0", "unknown"),
         ("12.0.0", "unknown"),
+        ("12.0", "unknown"),
         ("12.1", "unknown"),
-        ("12.2", "unknown"),
         ("12.2.0", "unknown"),
         ("12.2.1", "unknown"),
+        ("12.2", "unknown"),
         ("12.3", "unknown"),
         ("12.4", "unknown"),
         ("12.5", "unknown"),
         ("12.6", "unknown"),
         ("12.8", "unknown"),
         ("12.9", "unknown"),
-        ("13.0", "unknown"),
         ("13.0.0", "unknown"),
+        ("13.0", "unknown"),
         ("13.1", "unknown"),
         ("13.2", "unknown"),
         ("13.3", "unknown"),
         ("13.4", "unknown"),
         ("13.5", "unknown"),
     ],
+    patches: &["12.0.0", "12.2.0", "12.2.1", "13.0.0"],
     builds: Some(Builds {
         probe: LIBNVIDIA_ML_SO_1_BUILD,
         skip_parts: 1,
@@ -154,582 +151,8 @@ pub(crate) static LIBNVIDIA_ML_SO_1: Library = Library::new(Description {
             ]
         },
     }),
-    guards: &[
-        Guard {
-            symbol: "nvmlDeviceClearFieldValues",
-            bindings: &["12.4"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &["like 12.5 or 12.6"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_4_on_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.5 or 12.6", "unreadable"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_4_on_perhaps_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceClearFieldValues",
-            bindings: &["12.5", "12.6"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &[
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                    ],
-                    Action::Adapt(&nvmlDeviceClearFieldValues_v12_5_on_ordinary::ADAPTER),
-                ),
-                (
-                    &["perhaps like 12.5 or 12.6", "unreadable"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceClearFieldValues",
-            bindings: &["12.8"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &["like 12.5 or 12.6"],
-                    Action::Adapt(&nvmlDeviceClearFieldValues_v12_5_on_ordinary::ADAPTER),
-                ),
-                (
-                    &["perhaps like 12.5 or 12.6"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-                (
-                    &["like 12.9 or 13.0.0"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_8_on_like_12_9_or_13_0_0::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.9 or 13.0.0"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_8_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
-                    ),
-                ),
-                (
-                    &["unreadable"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_8_on_unreadable::ADAPTER,
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceClearFieldValues",
-            bindings: &["12.9"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &["perhaps like 12.2.0 or 12.2.1", "ordinary"],
-                    Action::Adapt(&nvmlDeviceClearFieldValues_v12_9_on_ordinary::ADAPTER),
-                ),
-                (
-                    &["like 12.5 or 12.6"],
-                    Action::Adapt(&nvmlDeviceClearFieldValues_v12_5_on_ordinary::ADAPTER),
-                ),
-                (
-                    &["perhaps like 12.5 or 12.6"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_9_on_perhaps_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.9 or 13.0.0"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
-                    ),
-                ),
-                (
-                    &["unreadable"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_9_on_unreadable::ADAPTER,
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceClearFieldValues",
-            bindings: V13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &["like 12.5 or 12.6"],
-                    Action::Adapt(&nvmlDeviceClearFieldValues_v12_5_on_ordinary::ADAPTER),
-                ),
-                (
-                    &["perhaps like 12.5 or 12.6"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-                (
-                    &["like 12.9 or 13.0.0"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v13_0_on_like_12_9_or_13_0_0::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.9 or 13.0.0"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
-                    ),
-                ),
-                (
-                    &["unreadable"],
-                    Action::Adapt(
-                        &nvmlDeviceClearFieldValues_v12_9_on_unreadable::ADAPTER,
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetComputeRunningProcesses_v3",
-            bindings: V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: Some("nvmlDeviceGetComputeRunningProcesses_v2"),
-            cases: &[
-                (
-                    &["like 12.2.0 or 12.2.1"],
-                    Action::Adapt(
-                        &nvmlDeviceGetComputeRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.2.0 or 12.2.1", "unreadable"],
-                    Action::Refuse(
-                        "the library's version does not tell which of several layouts it has",
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetDriverModel_v2",
-            bindings: V12_5_TO_13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: Some("nvmlDeviceGetDriverModel"),
-            cases: &[],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetFieldValues",
-            bindings: &["12.4"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &["like 12.5 or 12.6"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v12_4_on_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.5 or 12.6", "unreadable"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v12_4_on_perhaps_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetFieldValues",
-            bindings: &["12.5", "12.6"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &[
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                    ],
-                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_5_on_ordinary::ADAPTER),
-                ),
-                (
-                    &["perhaps like 12.5 or 12.6", "unreadable"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetFieldValues",
-            bindings: &["12.8"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &["like 12.5 or 12.6"],
-                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_5_on_ordinary::ADAPTER),
-                ),
-                (
-                    &["perhaps like 12.5 or 12.6"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-                (
-                    &["like 12.9 or 13.0.0"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v12_8_on_like_12_9_or_13_0_0::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.9 or 13.0.0"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v12_8_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
-                    ),
-                ),
-                (
-                    &["unreadable"],
-                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_8_on_unreadable::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetFieldValues",
-            bindings: &["12.9"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &["perhaps like 12.2.0 or 12.2.1", "ordinary"],
-                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_9_on_ordinary::ADAPTER),
-                ),
-                (
-                    &["like 12.5 or 12.6"],
-                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_5_on_ordinary::ADAPTER),
-                ),
-                (
-                    &["perhaps like 12.5 or 12.6"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v12_9_on_perhaps_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.9 or 13.0.0"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
-                    ),
-                ),
-                (
-                    &["unreadable"],
-                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_9_on_unreadable::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetFieldValues",
-            bindings: V13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &["like 12.5 or 12.6"],
-                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_5_on_ordinary::ADAPTER),
-                ),
-                (
-                    &["perhaps like 12.5 or 12.6"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v12_5_on_perhaps_like_12_5_or_12_6::ADAPTER,
-                    ),
-                ),
-                (
-                    &["like 12.9 or 13.0.0"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v13_0_on_like_12_9_or_13_0_0::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.9 or 13.0.0"],
-                    Action::Adapt(
-                        &nvmlDeviceGetFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0::ADAPTER,
-                    ),
-                ),
-                (
-                    &["unreadable"],
-                    Action::Adapt(&nvmlDeviceGetFieldValues_v12_9_on_unreadable::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetGpuFabricInfoV",
-            bindings: V12_4_TO_12_9,
-            writes: None,
-            equivalent: None,
-            cases: &[(&["like 12.2.0 or 12.2.1"], Action::Undeclared)],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetGpuFabricInfoV",
-            bindings: V13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
-                (
-                    &[
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "like 12.5 or 12.6",
-                        "perhaps like 12.5 or 12.6",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                        "unreadable",
-                    ],
-                    Action::Adapt(
-                        &nvmlDeviceGetGpuFabricInfoV_v13_0_on_ordinary::ADAPTER,
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetGraphicsRunningProcesses_v3",
-            bindings: V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: Some("nvmlDeviceGetGraphicsRunningProcesses_v2"),
-            cases: &[
-                (
-                    &["like 12.2.0 or 12.2.1"],
-                    Action::Adapt(
-                        &nvmlDeviceGetGraphicsRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.2.0 or 12.2.1", "unreadable"],
-                    Action::Refuse(
-                        "the library's version does not tell which of several layouts it has",
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetMPSComputeRunningProcesses_v3",
-            bindings: V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: Some("nvmlDeviceGetMPSComputeRunningProcesses_v2"),
-            cases: &[
-                (
-                    &["like 12.2.0 or 12.2.1"],
-                    Action::Adapt(
-                        &nvmlDeviceGetMPSComputeRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1::ADAPTER,
-                    ),
-                ),
-                (
-                    &["perhaps like 12.2.0 or 12.2.1", "unreadable"],
-                    Action::Refuse(
-                        "the library's version does not tell which of several layouts it has",
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetNvLinkInfo",
-            bindings: V13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (&["like 12.2.0 or 12.2.1", "like 12.5 or 12.6"], Action::Undeclared),
-                (
-                    &[
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "perhaps like 12.5 or 12.6",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                        "unreadable",
-                    ],
-                    Action::Adapt(&nvmlDeviceGetNvLinkInfo_v13_0_on_ordinary::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetPlatformInfo",
-            bindings: V12_8_TO_13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (&["like 12.2.0 or 12.2.1", "like 12.5 or 12.6"], Action::Undeclared),
-                (
-                    &[
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "perhaps like 12.5 or 12.6",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                        "unreadable",
-                    ],
-                    Action::Adapt(&nvmlDeviceGetPlatformInfo_v12_8_on_ordinary::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetVgpuTypeCreatablePlacements",
-            bindings: V12_4_TO_12_6,
-            writes: None,
-            equivalent: None,
-            cases: &[(&["like 12.2.0 or 12.2.1"], Action::Undeclared)],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetVgpuTypeCreatablePlacements",
-            bindings: V12_8_TO_13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
-                (
-                    &[
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "like 12.5 or 12.6",
-                        "perhaps like 12.5 or 12.6",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                        "unreadable",
-                    ],
-                    Action::Adapt(
-                        &nvmlDeviceGetVgpuTypeCreatablePlacements_v12_8_on_ordinary::ADAPTER,
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetVgpuTypeSupportedPlacements",
-            bindings: V12_4_TO_12_6,
-            writes: None,
-            equivalent: None,
-            cases: &[(&["like 12.2.0 or 12.2.1"], Action::Undeclared)],
-        },
-        Guard {
-            symbol: "nvmlDeviceGetVgpuTypeSupportedPlacements",
-            bindings: V12_8_TO_13_0_AND_13_1_TO_13_5,
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
-                (
-                    &[
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "like 12.5 or 12.6",
-                        "perhaps like 12.5 or 12.6",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                        "unreadable",
-                    ],
-                    Action::Adapt(
-                        &nvmlDeviceGetVgpuTypeSupportedPlacements_v12_8_on_ordinary::ADAPTER,
-                    ),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlGpmMetricsGet",
-            bindings: V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_12_8,
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &[
-                        "like 12.2.0 or 12.2.1",
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "like 12.5 or 12.6",
-                        "perhaps like 12.5 or 12.6",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                        "unreadable",
-                    ],
-                    Action::Adapt(&nvmlGpmMetricsGet_v11_8_on_ordinary::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlGpmMetricsGet",
-            bindings: V12_9_TO_13_0_AND_13_1,
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &[
-                        "like 12.2.0 or 12.2.1",
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "like 12.5 or 12.6",
-                        "perhaps like 12.5 or 12.6",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                        "unreadable",
-                    ],
-                    Action::Adapt(&nvmlGpmMetricsGet_v12_9_on_ordinary::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlGpmMetricsGet",
-            bindings: &["13.2", "13.3"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &[
-                        "like 12.2.0 or 12.2.1",
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "like 12.5 or 12.6",
-                        "perhaps like 12.5 or 12.6",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                        "unreadable",
-                    ],
-                    Action::Adapt(&nvmlGpmMetricsGet_v13_2_on_ordinary::ADAPTER),
-                ),
-            ],
-        },
-        Guard {
-            symbol: "nvmlGpmMetricsGet",
-            bindings: &["13.4", "13.5"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    &[
-                        "like 12.2.0 or 12.2.1",
-                        "perhaps like 12.2.0 or 12.2.1",
-                        "like 12.5 or 12.6",
-                        "perhaps like 12.5 or 12.6",
-                        "like 12.9 or 13.0.0",
-                        "perhaps like 12.9 or 13.0.0",
-                        "ordinary",
-                        "unreadable",
-                    ],
-                    Action::Adapt(&nvmlGpmMetricsGet_v13_4_on_ordinary::ADAPTER),
-                ),
-            ],
-        },
-    ],
-    structs: &[],
+    rows: LIBNVIDIA_ML_SO_1_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -767,1193 +190,981 @@ const LIBNVIDIA_ML_SO_1_BUILD: Probe = {
         call,
     }
 };
-const V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_12_8: Releases = &[
-    "11.8",
-    "12.0",
-    "12.1",
-    "12.2",
-    "12.3",
-    "12.4",
-    "12.5",
-    "12.6",
-    "12.8",
+
+static LIBNVIDIA_ML_SO_1_ROWS: &[Row] = &[
+    #[cfg(any(feature = "ctk-12-4"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["12.4"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_1 }])),
+                (&["perhaps like 12.5 or 12.6", "unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-5"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["12.5"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["perhaps like 12.2.0 or 12.2.1", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6", "unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["12.6"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["perhaps like 12.2.0 or 12.2.1", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6", "unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-8"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["12.8"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_5 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_6 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_7 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["12.9"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["perhaps like 12.2.0 or 12.2.1", "ordinary"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_8 }])),
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_9 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["13.0"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["13.1"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["13.2"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["13.3"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["13.4"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceClearFieldValues", revisions: &["13.5"], needs: ["12.0 or later", "12.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceClearFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
+    Row {
+        symbol: "nvmlDeviceGetComputeRunningProcesses_v3", revisions: V11_8_TO_12_0_AND_12_1, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetComputeRunningProcesses_v3", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Adapt(&[Argument { place: Pointer(2, Behind(1, Integer { size: 4, is_signed: false })), change: &nvmlDeviceGetComputeRunningProcesses_1 }])),
+                (&["perhaps like 12.2.0 or 12.2.1", "unreadable"], Action::Refuse("the library's version does not tell which of several layouts or numberings it has")),
+            ] },
+            Step { symbol: "nvmlDeviceGetComputeRunningProcesses_v2", serves: EveryCaller, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceGetComputeRunningProcesses_v3", revisions: V12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetComputeRunningProcesses_v3", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Adapt(&[Argument { place: Pointer(2, Behind(1, Integer { size: 4, is_signed: false })), change: &nvmlDeviceGetComputeRunningProcesses_1 }])),
+                (&["perhaps like 12.2.0 or 12.2.1", "unreadable"], Action::Refuse("the library's version does not tell which of several layouts or numberings it has")),
+            ] },
+            Step { symbol: "nvmlDeviceGetComputeRunningProcesses_v2", serves: EveryCaller, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceGetDriverModel_v2", revisions: V12_5_TO_13_0_AND_13_1_TO_13_5, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "nvmlDeviceGetDriverModel_v2", serves: EveryCaller, cases: &[] },
+            Step { symbol: "nvmlDeviceGetDriverModel", serves: EveryCaller, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-4"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["12.4"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_1 }])),
+                (&["perhaps like 12.5 or 12.6", "unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-5"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["12.5"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["perhaps like 12.2.0 or 12.2.1", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6", "unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["12.6"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["perhaps like 12.2.0 or 12.2.1", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6", "unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-8"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["12.8"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_5 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_6 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_7 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["12.9"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["perhaps like 12.2.0 or 12.2.1", "ordinary"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_8 }])),
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_9 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["13.0"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["13.1"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["13.2"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["13.3"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["13.4"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceGetFieldValues", revisions: &["13.5"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetFieldValues", serves: EveryCaller, cases: &[
+                (&["like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_3 }])),
+                (&["perhaps like 12.5 or 12.6"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_4 }])),
+                (&["like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_12 }])),
+                (&["perhaps like 12.9 or 13.0.0"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_10 }])),
+                (&["unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Passed(1, Integer { size: 4, is_signed: true })), change: &nvmlDeviceClearFieldValues_11 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
+    Row {
+        symbol: "nvmlDeviceGetGpuFabricInfoV", revisions: V12_4_TO_12_9, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "nvmlDeviceGetGpuFabricInfoV", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceGetGpuFabricInfoV", revisions: V13_0_AND_13_1_TO_13_5, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetGpuFabricInfoV", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
+                (&["perhaps like 12.2.0 or 12.2.1", "like 12.5 or 12.6", "perhaps like 12.5 or 12.6", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary", "unreadable"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &nvmlDeviceGetGpuFabricInfoV_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
+    Row {
+        symbol: "nvmlDeviceGetGraphicsRunningProcesses_v3", revisions: V11_8_TO_12_0_AND_12_1, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetGraphicsRunningProcesses_v3", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Adapt(&[Argument { place: Pointer(2, Behind(1, Integer { size: 4, is_signed: false })), change: &nvmlDeviceGetComputeRunningProcesses_1 }])),
+                (&["perhaps like 12.2.0 or 12.2.1", "unreadable"], Action::Refuse("the library's version does not tell which of several layouts or numberings it has")),
+            ] },
+            Step { symbol: "nvmlDeviceGetGraphicsRunningProcesses_v2", serves: EveryCaller, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceGetGraphicsRunningProcesses_v3", revisions: V12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetGraphicsRunningProcesses_v3", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Adapt(&[Argument { place: Pointer(2, Behind(1, Integer { size: 4, is_signed: false })), change: &nvmlDeviceGetComputeRunningProcesses_1 }])),
+                (&["perhaps like 12.2.0 or 12.2.1", "unreadable"], Action::Refuse("the library's version does not tell which of several layouts or numberings it has")),
+            ] },
+            Step { symbol: "nvmlDeviceGetGraphicsRunningProcesses_v2", serves: EveryCaller, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1"))]
+    Row {
+        symbol: "nvmlDeviceGetMPSComputeRunningProcesses_v3", revisions: V11_8_TO_12_0_AND_12_1, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetMPSComputeRunningProcesses_v3", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Adapt(&[Argument { place: Pointer(2, Behind(1, Integer { size: 4, is_signed: false })), change: &nvmlDeviceGetComputeRunningProcesses_1 }])),
+                (&["perhaps like 12.2.0 or 12.2.1", "unreadable"], Action::Refuse("the library's version does not tell which of several layouts or numberings it has")),
+            ] },
+            Step { symbol: "nvmlDeviceGetMPSComputeRunningProcesses_v2", serves: EveryCaller, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceGetMPSComputeRunningProcesses_v3", revisions: V12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetMPSComputeRunningProcesses_v3", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Adapt(&[Argument { place: Pointer(2, Behind(1, Integer { size: 4, is_signed: false })), change: &nvmlDeviceGetComputeRunningProcesses_1 }])),
+                (&["perhaps like 12.2.0 or 12.2.1", "unreadable"], Action::Refuse("the library's version does not tell which of several layouts or numberings it has")),
+            ] },
+            Step { symbol: "nvmlDeviceGetMPSComputeRunningProcesses_v2", serves: EveryCaller, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceGetNvLinkInfo", revisions: V13_0_AND_13_1_TO_13_5, needs: ["13.0 or later", "13.0 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetNvLinkInfo", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1", "like 12.5 or 12.6"], Action::Undeclared),
+                (&["perhaps like 12.2.0 or 12.2.1", "perhaps like 12.5 or 12.6", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary", "unreadable"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &nvmlDeviceGetNvLinkInfo_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceGetPlatformInfo", revisions: V12_8_TO_13_0_AND_13_1_TO_13_5, needs: ["12.8 or later", "12.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetPlatformInfo", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1", "like 12.5 or 12.6"], Action::Undeclared),
+                (&["perhaps like 12.2.0 or 12.2.1", "perhaps like 12.5 or 12.6", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary", "unreadable"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &nvmlDeviceGetPlatformInfo_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6"))]
+    Row {
+        symbol: "nvmlDeviceGetVgpuTypeCreatablePlacements", revisions: V12_4_TO_12_6, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "nvmlDeviceGetVgpuTypeCreatablePlacements", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceGetVgpuTypeCreatablePlacements", revisions: V12_8_TO_13_0_AND_13_1_TO_13_5, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_uint, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetVgpuTypeCreatablePlacements", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
+                (&["perhaps like 12.2.0 or 12.2.1", "like 12.5 or 12.6", "perhaps like 12.5 or 12.6", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary", "unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &nvmlDeviceGetVgpuTypeCreatablePlacements_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6"))]
+    Row {
+        symbol: "nvmlDeviceGetVgpuTypeSupportedPlacements", revisions: V12_4_TO_12_6, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "nvmlDeviceGetVgpuTypeSupportedPlacements", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlDeviceGetVgpuTypeSupportedPlacements", revisions: V12_8_TO_13_0_AND_13_1_TO_13_5, needs: ["12.4 or later", "12.4 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_uint, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlDeviceGetVgpuTypeSupportedPlacements", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1"], Action::Undeclared),
+                (&["perhaps like 12.2.0 or 12.2.1", "like 12.5 or 12.6", "perhaps like 12.5 or 12.6", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary", "unreadable"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &nvmlDeviceGetVgpuTypeCreatablePlacements_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8"))]
+    Row {
+        symbol: "nvmlGpmMetricsGet", revisions: V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_12_8, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlGpmMetricsGet", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1", "perhaps like 12.2.0 or 12.2.1", "like 12.5 or 12.6", "perhaps like 12.5 or 12.6", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary", "unreadable"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &nvmlGpmMetricsGet_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
+    Row {
+        symbol: "nvmlGpmMetricsGet", revisions: V12_9_TO_13_0_AND_13_1, needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlGpmMetricsGet", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1", "perhaps like 12.2.0 or 12.2.1", "like 12.5 or 12.6", "perhaps like 12.5 or 12.6", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary", "unreadable"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &nvmlGpmMetricsGet_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+    Row {
+        symbol: "nvmlGpmMetricsGet", revisions: &["13.2", "13.3"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlGpmMetricsGet", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1", "perhaps like 12.2.0 or 12.2.1", "like 12.5 or 12.6", "perhaps like 12.5 or 12.6", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary", "unreadable"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &nvmlGpmMetricsGet_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "nvmlGpmMetricsGet", revisions: &["13.4", "13.5"], needs: ["11.8 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 13 })),
+        steps: &[
+            Step { symbol: "nvmlGpmMetricsGet", serves: EveryCaller, cases: &[
+                (&["like 12.2.0 or 12.2.1", "perhaps like 12.2.0 or 12.2.1", "like 12.5 or 12.6", "perhaps like 12.5 or 12.6", "like 12.9 or 13.0.0", "perhaps like 12.9 or 13.0.0", "ordinary", "unreadable"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &nvmlGpmMetricsGet_4 }])),
+            ] },
+        ],
+    },
 ];
-const V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5: Releases = &[
-    "11.8",
-    "12.0",
-    "12.1",
-    "12.2",
-    "12.3",
-    "12.4",
-    "12.5",
-    "12.6",
-    "12.8",
-    "12.9",
-    "13.0",
-    "13.1",
-    "13.2",
-    "13.3",
-    "13.4",
-    "13.5",
+
+const STRUCTS: &[StructFields] = &[
 ];
+
+const V11_8_TO_12_0_AND_12_1: Releases = &["11.8", "12.0", "12.1"];
+const V11_8_TO_12_0_AND_12_1_TO_12_2_AND_12_3_TO_12_8: Releases = &["11.8", "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8"];
+const V12_2_AND_12_3_TO_13_0_AND_13_1_TO_13_5: Releases = &["12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
 const V12_4_TO_12_6: Releases = &["12.4", "12.5", "12.6"];
 const V12_4_TO_12_9: Releases = &["12.4", "12.5", "12.6", "12.8", "12.9"];
-const V12_5_TO_13_0_AND_13_1_TO_13_5: Releases = &[
-    "12.5",
-    "12.6",
-    "12.8",
-    "12.9",
-    "13.0",
-    "13.1",
-    "13.2",
-    "13.3",
-    "13.4",
-    "13.5",
-];
-const V12_8_TO_13_0_AND_13_1_TO_13_5: Releases = &[
-    "12.8",
-    "12.9",
-    "13.0",
-    "13.1",
-    "13.2",
-    "13.3",
-    "13.4",
-    "13.5",
-];
+const V12_5_TO_13_0_AND_13_1_TO_13_5: Releases = &["12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_8_TO_13_0_AND_13_1_TO_13_5: Releases = &["12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
 const V12_9_TO_13_0_AND_13_1: Releases = &["12.9", "13.0", "13.1"];
-const V13_0_AND_13_1_TO_13_5: Releases = &[
-    "13.0",
-    "13.1",
-    "13.2",
-    "13.3",
-    "13.4",
-    "13.5",
-];
-
-mod nvmlDeviceClearFieldValues_v12_4_on_like_12_5_or_12_6 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=199, Some(200))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v12_4_on_perhaps_like_12_5_or_12_6 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=199, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v12_5_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=199, Some(200)), (200..=200, Some(199))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v12_5_on_perhaps_like_12_5_or_12_6 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=200, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v12_8_on_like_12_9_or_13_0_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(251..=268, Some(256))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v12_8_on_perhaps_like_12_9_or_13_0_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(251..=268, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v12_8_on_unreadable {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=200, None), (251..=268, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v12_9_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(251..=255, Some(269)), (256..=273, Some(251))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v12_9_on_perhaps_like_12_5_or_12_6 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=200, None), (251..=255, Some(269)), (256..=273, Some(251))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(251..=273, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v12_9_on_unreadable {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=200, None), (251..=273, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceClearFieldValues_v13_0_on_like_12_9_or_13_0_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(251..=268, Some(256)), (269..=273, Some(251))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetComputeRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static ARGUMENT_2: Translation = Translation {
-        size: 24,
-        scratch: Some((32, 8)),
-        shared: &[
-            Shared {
-                ours: 0,
-                theirs: 0,
-                length: 4,
-            },
-            Shared {
-                ours: 8,
-                theirs: 8,
-                length: 16,
-            },
-        ],
-        absent: &[],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        infoCount: *mut c_void,
-        infos: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            let infos = ARGUMENT_2.lend_counted(infos, infoCount.cast::<c_uint>());
-            function(device, infoCount, infos.theirs())
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_4_on_like_12_5_or_12_6 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=199, Some(200))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_4_on_perhaps_like_12_5_or_12_6 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=199, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_5_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=199, Some(200)), (200..=200, Some(199))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_5_on_perhaps_like_12_5_or_12_6 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=200, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_8_on_like_12_9_or_13_0_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(251..=268, Some(256))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_8_on_perhaps_like_12_9_or_13_0_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(251..=268, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_8_on_unreadable {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=200, None), (251..=268, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_9_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(251..=255, Some(269)), (256..=273, Some(251))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_9_on_perhaps_like_12_5_or_12_6 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=200, None), (251..=255, Some(269)), (256..=273, Some(251))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_9_on_perhaps_like_12_9_or_13_0_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(251..=273, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v12_9_on_unreadable {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(199..=200, None), (251..=273, None)],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetFieldValues_v13_0_on_like_12_9_or_13_0_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static IDS: Renumbering = Renumbering {
-        layout: (40, 8),
-        id_offset: 0,
-        status_offset: 28,
-        success: 0,
-        refusal: 3,
-        changes: &[(251..=268, Some(256)), (269..=273, Some(251))],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_int, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        valuesCount: c_int,
-        values: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            IDS.call(
-                values,
-                valuesCount as i64,
-                |values, valuesCount| function(device, valuesCount as _, values),
-            )
-        }
-    }
-}
-
-mod nvmlDeviceGetGpuFabricInfoV_v13_0_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static VERSIONS: OlderVersions = OlderVersions {
-        version_offset: 0,
-        current: 50331688,
-        wrong_version: 25,
-        is_output: true,
-        older: &[
-            (
-                33554468,
-                Translation {
-                    size: 40,
-                    scratch: Some((36, 4)),
-                    shared: &[
-                        Shared {
-                            ours: 0,
-                            theirs: 0,
-                            length: 29,
-                        },
-                        Shared {
-                            ours: 32,
-                            theirs: 32,
-                            length: 4,
-                        },
-                    ],
-                    absent: &[
-                        Absent {
-                            ours: 36,
-                            length: 1,
-                            value: 0,
-                        },
-                    ],
-                },
-            ),
-        ],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(device: *mut c_void, gpuFabricInfo: *mut c_void) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            VERSIONS.call(gpuFabricInfo, |gpuFabricInfo| function(device, gpuFabricInfo))
-        }
-    }
-}
-
-mod nvmlDeviceGetGraphicsRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static ARGUMENT_2: Translation = Translation {
-        size: 24,
-        scratch: Some((32, 8)),
-        shared: &[
-            Shared {
-                ours: 0,
-                theirs: 0,
-                length: 4,
-            },
-            Shared {
-                ours: 8,
-                theirs: 8,
-                length: 16,
-            },
-        ],
-        absent: &[],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        infoCount: *mut c_void,
-        infos: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            let infos = ARGUMENT_2.lend_counted(infos, infoCount.cast::<c_uint>());
-            function(device, infoCount, infos.theirs())
-        }
-    }
-}
-
-mod nvmlDeviceGetMPSComputeRunningProcesses_v3_v11_8_on_like_12_2_0_or_12_2_1 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static ARGUMENT_2: Translation = Translation {
-        size: 24,
-        scratch: Some((32, 8)),
-        shared: &[
-            Shared {
-                ours: 0,
-                theirs: 0,
-                length: 4,
-            },
-            Shared {
-                ours: 8,
-                theirs: 8,
-                length: 16,
-            },
-        ],
-        absent: &[],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        infoCount: *mut c_void,
-        infos: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            let infos = ARGUMENT_2.lend_counted(infos, infoCount.cast::<c_uint>());
-            function(device, infoCount, infos.theirs())
-        }
-    }
-}
-
-mod nvmlDeviceGetNvLinkInfo_v13_0_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static VERSIONS: OlderVersions = OlderVersions {
-        version_offset: 0,
-        current: 33556044,
-        wrong_version: 25,
-        is_output: true,
-        older: &[
-            (
-                16777224,
-                Translation {
-                    size: 1612,
-                    scratch: Some((8, 4)),
-                    shared: &[
-                        Shared {
-                            ours: 0,
-                            theirs: 0,
-                            length: 8,
-                        },
-                    ],
-                    absent: &[
-                        Absent {
-                            ours: 8,
-                            length: 1604,
-                            value: 0,
-                        },
-                    ],
-                },
-            ),
-        ],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(device: *mut c_void, info: *mut c_void) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            VERSIONS.call(info, |info| function(device, info))
-        }
-    }
-}
-
-mod nvmlDeviceGetPlatformInfo_v12_8_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static VERSIONS: OlderVersions = OlderVersions {
-        version_offset: 0,
-        current: 33554476,
-        wrong_version: 25,
-        is_output: true,
-        older: &[
-            (
-                16777260,
-                Translation {
-                    size: 44,
-                    scratch: Some((44, 4)),
-                    shared: &[
-                        Shared {
-                            ours: 0,
-                            theirs: 0,
-                            length: 44,
-                        },
-                    ],
-                    absent: &[],
-                },
-            ),
-        ],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(device: *mut c_void, platformInfo: *mut c_void) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            VERSIONS.call(platformInfo, |platformInfo| function(device, platformInfo))
-        }
-    }
-}
-
-mod nvmlDeviceGetVgpuTypeCreatablePlacements_v12_8_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static VERSIONS: OlderVersions = OlderVersions {
-        version_offset: 0,
-        current: 33554464,
-        wrong_version: 25,
-        is_output: false,
-        older: &[
-            (
-                16777240,
-                Translation {
-                    size: 32,
-                    scratch: Some((24, 8)),
-                    shared: &[
-                        Shared {
-                            ours: 0,
-                            theirs: 0,
-                            length: 12,
-                        },
-                        Shared {
-                            ours: 16,
-                            theirs: 16,
-                            length: 8,
-                        },
-                    ],
-                    absent: &[
-                        Absent {
-                            ours: 24,
-                            length: 4,
-                            value: 0,
-                        },
-                    ],
-                },
-            ),
-        ],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_uint, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        vgpuTypeId: c_uint,
-        pPlacementList: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            VERSIONS
-                .call(
-                    pPlacementList,
-                    |pPlacementList| function(device, vgpuTypeId, pPlacementList),
-                )
-        }
-    }
-}
-
-mod nvmlDeviceGetVgpuTypeSupportedPlacements_v12_8_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static VERSIONS: OlderVersions = OlderVersions {
-        version_offset: 0,
-        current: 33554464,
-        wrong_version: 25,
-        is_output: false,
-        older: &[
-            (
-                16777240,
-                Translation {
-                    size: 32,
-                    scratch: Some((24, 8)),
-                    shared: &[
-                        Shared {
-                            ours: 0,
-                            theirs: 0,
-                            length: 12,
-                        },
-                        Shared {
-                            ours: 16,
-                            theirs: 16,
-                            length: 8,
-                        },
-                    ],
-                    absent: &[
-                        Absent {
-                            ours: 24,
-                            length: 4,
-                            value: 0,
-                        },
-                    ],
-                },
-            ),
-        ],
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, c_uint, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(
-        device: *mut c_void,
-        vgpuTypeId: c_uint,
-        pPlacementList: *mut c_void,
-    ) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            VERSIONS
-                .call(
-                    pPlacementList,
-                    |pPlacementList| function(device, vgpuTypeId, pPlacementList),
-                )
-        }
-    }
-}
-
-mod nvmlGpmMetricsGet_v11_8_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static BATCHES: Batches = Batches {
-        count_offset: 4,
-        array_offset: 24,
-        entry_size: 40,
-        capacity: 98,
-        per_call: 98,
-        scratch: (19104, 8),
-        success: 0,
-        too_many: 2,
-    };
-    type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-    unsafe extern "C" fn adapt(metricsGet: *mut c_void) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            BATCHES.call(metricsGet, |metricsGet| function(metricsGet))
-        }
-    }
-}
-
-mod nvmlGpmMetricsGet_v12_9_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static BATCHES: Batches = Batches {
-        count_offset: 4,
-        array_offset: 24,
-        entry_size: 40,
-        capacity: 210,
-        per_call: 98,
-        scratch: (19104, 8),
-        success: 0,
-        too_many: 2,
-    };
-    type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-    unsafe extern "C" fn adapt(metricsGet: *mut c_void) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            BATCHES.call(metricsGet, |metricsGet| function(metricsGet))
-        }
-    }
-}
-
-mod nvmlGpmMetricsGet_v13_2_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static BATCHES: Batches = Batches {
-        count_offset: 4,
-        array_offset: 24,
-        entry_size: 40,
-        capacity: 333,
-        per_call: 98,
-        scratch: (19104, 8),
-        success: 0,
-        too_many: 2,
-    };
-    type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-    unsafe extern "C" fn adapt(metricsGet: *mut c_void) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            BATCHES.call(metricsGet, |metricsGet| function(metricsGet))
-        }
-    }
-}
-
-mod nvmlGpmMetricsGet_v13_4_on_ordinary {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
-
-    static BATCHES: Batches = Batches {
-        count_offset: 4,
-        array_offset: 24,
-        entry_size: 40,
-        capacity: 477,
-        per_call: 98,
-        scratch: (19104, 8),
-        success: 0,
-        too_many: 2,
-    };
-    type Function = unsafe extern "C" fn(*mut c_void) -> i32;
-    unsafe extern "C" fn adapt(metricsGet: *mut c_void) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            BATCHES.call(metricsGet, |metricsGet| function(metricsGet))
-        }
-    }
-}
+const V13_0_AND_13_1_TO_13_5: Releases = &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+
+#[cfg(any(feature = "ctk-12-4"))]
+static nvmlDeviceClearFieldValues_1: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(199..=199, Some(200))] });
+
+#[cfg(any(feature = "ctk-12-4"))]
+static nvmlDeviceClearFieldValues_2: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(199..=199, None)] });
+
+#[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlDeviceClearFieldValues_3: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(199..=199, Some(200)), (200..=200, Some(199))] });
+
+#[cfg(any(feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlDeviceClearFieldValues_4: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(199..=200, None)] });
+
+#[cfg(any(feature = "ctk-12-8"))]
+static nvmlDeviceClearFieldValues_5: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(251..=268, Some(256))] });
+
+#[cfg(any(feature = "ctk-12-8"))]
+static nvmlDeviceClearFieldValues_6: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(251..=268, None)] });
+
+#[cfg(any(feature = "ctk-12-8"))]
+static nvmlDeviceClearFieldValues_7: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(199..=200, None), (251..=268, None)] });
+
+#[cfg(any(feature = "ctk-12-9"))]
+static nvmlDeviceClearFieldValues_8: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(251..=255, Some(269)), (256..=273, Some(251))] });
+
+#[cfg(any(feature = "ctk-12-9"))]
+static nvmlDeviceClearFieldValues_9: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(199..=200, None), (251..=255, Some(269)), (256..=273, Some(251))] });
+
+#[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlDeviceClearFieldValues_10: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(251..=273, None)] });
+
+#[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlDeviceClearFieldValues_11: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(199..=200, None), (251..=273, None)] });
+
+#[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlDeviceClearFieldValues_12: Change = Renumber(Renumbering { layout: (40, 8), id_offset: 0, status_offset: 28, success: 0, refusal: 3, changes: &[(251..=268, Some(256)), (269..=273, Some(251))] });
+
+#[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlDeviceGetComputeRunningProcesses_1: Change = Convert(Conversion { size: 24, copy: Some((32, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 4 }, Shared { ours: 8, theirs: 8, length: 16 }], missing: &[], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlDeviceGetGpuFabricInfoV_1: Change = Retry(OlderVersions { version_offset: 0, current: 50331688, wrong_version: 25, older: &[(33554468, Conversion { size: 40, copy: Some((36, 4)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 29 }, Shared { ours: 32, theirs: 32, length: 4 }], missing: &[
+    MissingField { default: Fill { offset: 36, length: 1, value: 0 }, when: None, refusal: "" }], enums: &[] })] });
+
+#[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlDeviceGetNvLinkInfo_1: Change = Retry(OlderVersions { version_offset: 0, current: 33556044, wrong_version: 25, older: &[(16777224, Conversion { size: 1612, copy: Some((8, 4)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 8 }], missing: &[
+    MissingField { default: Fill { offset: 8, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 12, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 16, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 20, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 24, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 28, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 36, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 40, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 44, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 48, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 52, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 56, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 60, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 64, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 68, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 72, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 76, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 84, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 88, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 92, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 96, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 100, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 104, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 108, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 116, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 120, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 124, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 128, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 132, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 136, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 140, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 144, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 148, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 152, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 156, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 160, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 164, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 168, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 172, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 176, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 180, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 184, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 188, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 192, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 196, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 200, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 204, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 208, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 212, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 216, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 220, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 224, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 228, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 232, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 236, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 240, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 244, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 248, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 252, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 256, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 260, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 264, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 268, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 272, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 276, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 280, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 284, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 288, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 292, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 296, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 300, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 304, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 308, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 312, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 316, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 320, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 324, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 328, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 332, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 336, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 340, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 344, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 348, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 352, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 356, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 360, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 364, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 368, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 372, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 376, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 380, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 384, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 388, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 392, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 396, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 400, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 404, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 408, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 412, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 416, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 420, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 424, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 428, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 432, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 436, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 440, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 444, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 448, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 452, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 456, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 460, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 464, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 468, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 472, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 476, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 480, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 484, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 488, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 492, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 496, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 500, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 504, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 508, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 512, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 516, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 520, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 524, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 528, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 532, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 536, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 540, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 544, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 548, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 552, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 556, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 560, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 564, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 568, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 572, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 576, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 580, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 584, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 588, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 592, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 596, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 600, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 604, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 608, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 612, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 616, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 620, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 624, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 628, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 632, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 636, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 640, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 644, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 648, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 652, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 656, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 660, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 664, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 668, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 672, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 676, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 680, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 684, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 688, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 692, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 696, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 700, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 704, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 708, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 712, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 716, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 720, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 724, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 728, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 732, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 736, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 740, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 744, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 748, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 752, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 756, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 760, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 764, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 768, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 772, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 776, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 780, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 784, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 788, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 792, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 796, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 800, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 804, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 808, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 812, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 816, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 820, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 824, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 828, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 832, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 836, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 840, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 844, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 848, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 852, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 856, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 860, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 864, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 868, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 872, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 876, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 880, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 884, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 888, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 892, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 896, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 900, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 904, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 908, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 912, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 916, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 920, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 924, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 928, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 932, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 936, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 940, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 944, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 948, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 952, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 956, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 960, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 964, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 968, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 972, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 976, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 980, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 984, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 988, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 992, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 996, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1000, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1004, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1008, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1012, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1016, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1020, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1024, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1028, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1032, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1036, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1040, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1044, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1048, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1052, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1056, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1060, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1064, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1068, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1072, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1076, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1080, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1084, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1088, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1092, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1096, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1100, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1104, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1108, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1112, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1116, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1120, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1124, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1128, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1132, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1136, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1140, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1144, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1148, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1152, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1156, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1160, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1164, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1168, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1172, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1176, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1180, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1184, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1188, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1192, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1196, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1200, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1204, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1208, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1212, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1216, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1220, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1224, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1228, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1232, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1236, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1240, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1244, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1248, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1252, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1256, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1260, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1264, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1268, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1272, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1276, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1280, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1284, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1288, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1292, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1296, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1300, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1304, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1308, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1312, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1316, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1320, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1324, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1328, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1332, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1336, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1340, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1344, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1348, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1352, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1356, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1360, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1364, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1368, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1372, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1376, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1380, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1384, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1388, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1392, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1396, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1400, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1404, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1408, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1412, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1416, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1420, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1424, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1428, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1432, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1436, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1440, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1444, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1448, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1452, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1456, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1460, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1464, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1468, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1472, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1476, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1480, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1484, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1488, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1492, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1496, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1500, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1504, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1508, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1512, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1516, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1520, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1524, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1528, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1532, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1536, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1540, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1544, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1548, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1552, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1556, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1560, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1564, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1568, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1572, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1576, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1580, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1584, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1588, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1592, length: 1, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1596, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1600, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1604, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 1608, length: 4, value: 0 }, when: None, refusal: "" }], enums: &[] })] });
+
+#[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlDeviceGetPlatformInfo_1: Change = Retry(OlderVersions { version_offset: 0, current: 33554476, wrong_version: 25, older: &[(16777260, Conversion { size: 44, copy: Some((44, 4)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 44 }], missing: &[], enums: &[] })] });
+
+#[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlDeviceGetVgpuTypeCreatablePlacements_1: Change = Retry(OlderVersions { version_offset: 0, current: 33554464, wrong_version: 25, older: &[(16777240, Conversion { size: 32, copy: Some((24, 8)), library_reads: true, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 12 }, Shared { ours: 16, theirs: 16, length: 8 }], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: None, refusal: "" }], enums: &[] })] });
+
+#[cfg(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8"))]
+static nvmlGpmMetricsGet_1: Change = Split(Batches { count_offset: 4, array_offset: 24, entry_size: 40, capacity: 98, per_call: 98, scratch: (19104, 8), success: 0, too_many: 2 });
+
+#[cfg(any(feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1"))]
+static nvmlGpmMetricsGet_2: Change = Split(Batches { count_offset: 4, array_offset: 24, entry_size: 40, capacity: 210, per_call: 98, scratch: (19104, 8), success: 0, too_many: 2 });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static nvmlGpmMetricsGet_3: Change = Split(Batches { count_offset: 4, array_offset: 24, entry_size: 40, capacity: 333, per_call: 98, scratch: (19104, 8), success: 0, too_many: 2 });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static nvmlGpmMetricsGet_4: Change = Split(Batches { count_offset: 4, array_offset: 24, entry_size: 40, capacity: 477, per_call: 98, scratch: (19104, 8), success: 0, too_many: 2 });

@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -56,10 +51,12 @@ pub(crate) static LIBNVRTC_SO_11_2: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBNVRTC_SO_11_2_VERSION),
     major: None,
+    is_stable: true,
     releases: &[("11.8", "unknown")],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBNVRTC_SO_11_2_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -91,6 +88,7 @@ pub(crate) static LIBNVRTC_SO_12: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBNVRTC_SO_12_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("12.0", "unknown"),
         ("12.1", "unknown"),
@@ -102,9 +100,10 @@ pub(crate) static LIBNVRTC_SO_12: Library = Library::new(Description {
         ("12.8", "unknown"),
         ("12.9", "unknown"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBNVRTC_SO_12_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -136,6 +135,7 @@ pub(crate) static LIBNVRTC_SO_13: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBNVRTC_SO_13_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("13.0", "unknown"),
         ("13.1", "unknown"),
@@ -144,9 +144,10 @@ pub(crate) static LIBNVRTC_SO_13: Library = Library::new(Description {
         ("13.4", "unknown"),
         ("13.5", "unknown"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBNVRTC_SO_13_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -167,3 +168,15 @@ const LIBNVRTC_SO_13_VERSION: Probe = {
         call,
     }
 };
+
+static LIBNVRTC_SO_11_2_ROWS: &[Row] = &[
+];
+
+static LIBNVRTC_SO_12_ROWS: &[Row] = &[
+];
+
+static LIBNVRTC_SO_13_ROWS: &[Row] = &[
+];
+
+const STRUCTS: &[StructFields] = &[
+];

@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -106,6 +101,7 @@ pub(crate) static LIBNVVM_SO_4: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBNVVM_SO_4_VERSION),
     major: None,
+    is_stable: true,
     releases: &[
         ("11.8", "unknown"),
         ("12.0", "unknown"),
@@ -124,9 +120,10 @@ pub(crate) static LIBNVVM_SO_4: Library = Library::new(Description {
         ("13.4", "unknown"),
         ("13.5", "unknown"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[],
+    rows: LIBNVVM_SO_4_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -147,3 +144,9 @@ const LIBNVVM_SO_4_VERSION: Probe = {
         call,
     }
 };
+
+static LIBNVVM_SO_4_ROWS: &[Row] = &[
+];
+
+const STRUCTS: &[StructFields] = &[
+];

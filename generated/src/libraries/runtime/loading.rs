@@ -2,13 +2,8 @@
 
 //! How to find the library, and what to do when it is of another release than its caller.
 
-#![allow(
+#![allow(clippy::all, reason = "the signatures are C's")]
 
-    clippy::too_many_arguments,
-    clippy::unnecessary_cast,
-    clippy::redundant_closure,
-    reason = "the signatures are C's"
-)]
 use std::ffi::*;
 use std::mem::transmute;
 use crate::loader::*;
@@ -61,15 +56,12 @@ pub(crate) static LIBCUDART_SO_11_0: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUDART_SO_11_0_VERSION),
     major: Some(11),
+    is_stable: true,
     releases: &[("11.8", "11.8")],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[
-        StructFields {
-            names: &["cudaPointerAttributes"],
-            fields: &[(&["11.8"], &["device", "devicePointer", "hostPointer", "type"])],
-        },
-    ],
+    rows: LIBCUDART_SO_11_0_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -100,6 +92,7 @@ pub(crate) static LIBCUDART_SO_12: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUDART_SO_12_VERSION),
     major: Some(12),
+    is_stable: true,
     releases: &[
         ("12.0", "12.0"),
         ("12.1", "12.1"),
@@ -111,16 +104,10 @@ pub(crate) static LIBCUDART_SO_12: Library = Library::new(Description {
         ("12.8", "12.8"),
         ("12.9", "12.9"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[],
-    structs: &[
-        StructFields {
-            names: &["cudaPointerAttributes"],
-            fields: &[
-                (V12_0_TO_12_9, &["device", "devicePointer", "hostPointer", "type"]),
-            ],
-        },
-    ],
+    rows: LIBCUDART_SO_12_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -151,6 +138,7 @@ pub(crate) static LIBCUDART_SO_13: Library = Library::new(Description {
     prepare: || {},
     probe: Some(LIBCUDART_SO_13_VERSION),
     major: Some(13),
+    is_stable: true,
     releases: &[
         ("13.0", "13.0"),
         ("13.1", "13.1"),
@@ -159,37 +147,10 @@ pub(crate) static LIBCUDART_SO_13: Library = Library::new(Description {
         ("13.4", "13.4"),
         ("13.5", "13.5"),
     ],
+    patches: &[],
     builds: None,
-    guards: &[
-        Guard {
-            symbol: "cudaPointerGetAttributes",
-            bindings: &["13.4", "13.5"],
-            writes: None,
-            equivalent: None,
-            cases: &[
-                (
-                    V13_0_TO_13_3,
-                    Action::Adapt(&cudaPointerGetAttributes_v13_4_on_v13_0::ADAPTER),
-                ),
-            ],
-        },
-    ],
-    structs: &[
-        StructFields {
-            names: &["cudaPointerAttributes"],
-            fields: &[
-                (
-                    V13_0_TO_13_5,
-                    &["device", "devicePointer", "hostPointer", "reserved", "type"],
-                ),
-                (&["13.4", "13.5"], &["localityDomainOrdinal", "unused"]),
-            ],
-        },
-        StructFields {
-            names: &["cudaPointerAttributes_localityDomainOrdinal_union"],
-            fields: &[(&["13.4", "13.5"], &["localityDomainOrdinal", "unused"])],
-        },
-    ],
+    rows: LIBCUDART_SO_13_ROWS,
+    structs: STRUCTS,
 });
 
 /// Asks the loaded library for its version.
@@ -209,57 +170,1954 @@ const LIBCUDART_SO_13_VERSION: Probe = {
         call,
     }
 };
-const V12_0_TO_12_9: Releases = &[
-    "12.0",
-    "12.1",
-    "12.2",
-    "12.3",
-    "12.4",
-    "12.5",
-    "12.6",
-    "12.8",
-    "12.9",
+
+static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaChooseDevice", revisions: V13_0_TO_13_5, needs: ["13.0", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaChooseDevice", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("`const cudaDeviceProp *prop` differs in the library, and the bindings cannot set the library's field `clockRate`")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaCreateSurfaceObject", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaCreateSurfaceObject", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaCreateSurfaceObject_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaCreateTextureObject", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaCreateTextureObject", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaCreateSurfaceObject_1 }, Argument { place: Pointer(2, Fixed(1)), change: &cudaCreateTextureObject_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaFuncGetAttributes", revisions: &["13.4", "13.5"], needs: ["13.4", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaFuncGetAttributes", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaFuncGetAttributes_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetDeviceProperties", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGetDeviceProperties", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_1 }, Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetDriverEntryPoint", revisions: V12_0_TO_13_5, needs: ["12.0", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGetDriverEntryPoint", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetDriverEntryPoint_ptsz", revisions: V12_0_TO_13_5, needs: ["12.0", "12.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGetDriverEntryPoint_ptsz", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetSurfaceObjectResourceDesc", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: u64) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGetSurfaceObjectResourceDesc", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetSurfaceObjectResourceDesc_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetTextureObjectResourceDesc", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: u64) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGetTextureObjectResourceDesc", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetSurfaceObjectResourceDesc_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetTextureObjectResourceViewDesc", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: u64) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGetTextureObjectResourceViewDesc", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetTextureObjectResourceViewDesc_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetTextureObjectTextureDesc", revisions: V12_0_TO_13_5, needs: ["12.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: u64) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGetTextureObjectTextureDesc", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetTextureObjectTextureDesc_1 }])),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGetTextureObjectTextureDesc_v2", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphAddDependencies", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphAddDependencies", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphAddDependencies", serves: Through(&super::portable::trampolines::cudaGraphAddDependencies_by_cudaGraphAddDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphAddMemAllocNode", revisions: &["13.5"], needs: ["13.5", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddMemAllocNode", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cudaGraphAddMemAllocNode_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphExecUpdate", revisions: V12_0_TO_13_5, needs: ["12.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphExecUpdate", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphExecUpdate", serves: Through(&super::portable::trampolines::cudaGraphExecUpdate_by_cudaGraphExecUpdate), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphGetEdges", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphGetEdges", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphGetEdges", serves: Through(&super::portable::trampolines::cudaGraphGetEdges_by_cudaGraphGetEdges), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphInstantiate", revisions: V12_0_TO_13_5, needs: ["12.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphInstantiate", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphInstantiateWithFlags", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphKernelNodeCopyAttributes", revisions: V13_0_TO_13_5, needs: ["13.0", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphKernelNodeCopyAttributes", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes `hDst` in another position")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphMemAllocNodeGetParams", revisions: &["13.5"], needs: ["13.5", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphMemAllocNodeGetParams", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphMemAllocNodeGetParams_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphNodeGetDependencies", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphNodeGetDependencies", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphNodeGetDependencies", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependencies_by_cudaGraphNodeGetDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphNodeGetDependentNodes", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphNodeGetDependentNodes", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphNodeGetDependentNodes", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependentNodes_by_cudaGraphNodeGetDependentNodes), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphRemoveDependencies", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphRemoveDependencies", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphRemoveDependencies", serves: Through(&super::portable::trampolines::cudaGraphRemoveDependencies_by_cudaGraphRemoveDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemAdvise", revisions: &["13.4", "13.5"], needs: ["13.4", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemAdvise", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("`cudaMemLocation location` differs in the library, and it is passed by value")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemAdvise", serves: Through(&super::portable::trampolines::cudaMemAdvise_by_cudaMemAdvise), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemPoolCreate", revisions: &["13.5"], needs: ["13.5", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaMemPoolCreate", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaMemPoolCreate_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemPrefetchAsync", revisions: &["13.4", "13.5"], needs: ["13.4", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemPrefetchAsync", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemPrefetchAsync", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_by_cudaMemPrefetchAsync), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemPrefetchAsync_ptsz", revisions: &["13.4", "13.5"], needs: ["13.4", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_ptsz_by_cudaMemPrefetchAsync_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaPointerGetAttributes", revisions: &["13.4", "13.5"], needs: ["13.4", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaPointerGetAttributes", serves: EveryCaller, cases: &[
+                (&["11.8"], if cfg!(windows) { Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaPointerGetAttributes_2 }]) } else { Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaPointerGetAttributes_1 }]) }),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaSignalExternalSemaphoresAsync", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaSignalExternalSemaphoresAsync_v2", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaSignalExternalSemaphoresAsync_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaSignalExternalSemaphoresAsync_v2_ptsz", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaStreamGetCaptureInfo", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaStreamGetCaptureInfo", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamGetCaptureInfo_v2", serves: Through(&super::portable::trampolines::cudaStreamGetCaptureInfo_by_cudaStreamGetCaptureInfo_v2), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaStreamGetCaptureInfo_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaStreamGetCaptureInfo_ptsz", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamGetCaptureInfo_v2_ptsz", serves: Through(&super::portable::trampolines::cudaStreamGetCaptureInfo_ptsz_by_cudaStreamGetCaptureInfo_v2_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaStreamUpdateCaptureDependencies", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: EveryCaller, cases: &[
+                (&["11.8"], Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: Through(&super::portable::trampolines::cudaStreamUpdateCaptureDependencies_by_cudaStreamUpdateCaptureDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaWaitExternalSemaphoresAsync", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaWaitExternalSemaphoresAsync_v2", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaWaitExternalSemaphoresAsync_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaWaitExternalSemaphoresAsync_v2_ptsz", serves: PortableOnly, cases: &[] },
+        ],
+    },
 ];
+
+static LIBCUDART_SO_12_ROWS: &[Row] = &[
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaChooseDevice", revisions: V13_0_TO_13_5, needs: ["13.0", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaChooseDevice", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("`const cudaDeviceProp *prop` differs in the library, and the bindings cannot set the library's field `clockRate`")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaCreateSurfaceObject", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaCreateSurfaceObject", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaCreateSurfaceObject_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaCreateTextureObject", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaCreateTextureObject", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaCreateSurfaceObject_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaFuncGetAttributes", revisions: &["13.4", "13.5"], needs: ["13.4", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaFuncGetAttributes", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaFuncGetAttributes_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetDeviceProperties", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGetDeviceProperties_v2", serves: PortableOnly, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_3 }])),
+                (&["12.2"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_4 }, Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_3 }])),
+                (V12_3_TO_12_6, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_5 }, Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_3 }])),
+                (&["12.8", "12.9"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_6 }, Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetSurfaceObjectResourceDesc", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: u64) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGetSurfaceObjectResourceDesc", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetSurfaceObjectResourceDesc_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetTextureObjectResourceDesc", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: u64) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGetTextureObjectResourceDesc", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetSurfaceObjectResourceDesc_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGetTextureObjectResourceViewDesc", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: u64) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGetTextureObjectResourceViewDesc", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetTextureObjectResourceViewDesc_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphAddDependencies", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphAddDependencies", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphAddDependencies_v2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphAddDependencies", serves: Through(&super::portable::trampolines::cudaGraphAddDependencies_by_cudaGraphAddDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+    Row {
+        symbol: "cudaGraphAddMemAllocNode", revisions: V12_2_TO_12_5, needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddMemAllocNode", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cudaGraphAddMemAllocNode_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
+    Row {
+        symbol: "cudaGraphAddMemAllocNode", revisions: V12_6_TO_13_2, needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddMemAllocNode", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cudaGraphAddMemAllocNode_1 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cudaGraphAddMemAllocNode_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphAddMemAllocNode", revisions: &["13.5"], needs: ["13.5", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddMemAllocNode", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cudaGraphAddMemAllocNode_1 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cudaGraphAddMemAllocNode_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+    Row {
+        symbol: "cudaGraphAddNode", revisions: &["12.6", "12.8"], needs: ["12.2 to 12.9", "12.2 to 12.9"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddNode", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_5, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cudaGraphAddNode_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9"))]
+    Row {
+        symbol: "cudaGraphAddNode", revisions: &["12.9"], needs: ["12.2 to 12.9", "12.2 to 12.9"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: usize, a4: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddNode", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_5, Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cudaGraphAddNode_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(4, Fixed(1)), change: &cudaGraphAddNode_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphAddNode", revisions: &["13.5"], needs: ["13.5", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddNode", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphAddNode_v2", serves: PortableOnly, cases: &[
+                (V12_0_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_4 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_5 }])),
+                (&["12.9"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_6 }])),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphAddNode", serves: Through(&super::portable::trampolines::cudaGraphAddNode_by_cudaGraphAddNode), cases: &[
+                (V12_0_TO_12_2, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_7 }])),
+                (V12_3_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_4 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_5 }])),
+                (&["12.9"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_6 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+    Row {
+        symbol: "cudaGraphAddNode_v2", revisions: &["12.6", "12.8"], needs: ["12.3 to 12.9", "12.3 to 12.9"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddNode_v2", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9"))]
+    Row {
+        symbol: "cudaGraphAddNode_v2", revisions: &["12.9"], needs: ["12.3 to 12.9", "12.3 to 12.9"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddNode_v2", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+    Row {
+        symbol: "cudaGraphExecNodeSetParams", revisions: &["12.6", "12.8"], needs: ["12.2 to 12.9", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_5, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9"))]
+    Row {
+        symbol: "cudaGraphExecNodeSetParams", revisions: &["12.9", "13.0"], needs: ["12.2 to 12.9", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_5, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphExecNodeSetParams", revisions: &["13.5"], needs: ["13.5", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_2, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_4 }])),
+                (V12_3_TO_12_5, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_5 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_6 }])),
+                (&["12.9"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_7 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphExecUpdate", revisions: V12_0_TO_13_5, needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphExecUpdate", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphExecUpdate", serves: Through(&super::portable::trampolines::cudaGraphExecUpdate_by_cudaGraphExecUpdate), cases: &[
+                (V12_0_TO_12_9, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphGetEdges", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphGetEdges", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphGetEdges_v2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphGetEdges", serves: Through(&super::portable::trampolines::cudaGraphGetEdges_by_cudaGraphGetEdges), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphInstantiate", revisions: V12_0_TO_13_5, needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphInstantiate", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphInstantiateWithFlags", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphKernelNodeCopyAttributes", revisions: V13_0_TO_13_5, needs: ["13.0", "13.0 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphKernelNodeCopyAttributes", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes `hDst` in another position")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+    Row {
+        symbol: "cudaGraphMemAllocNodeGetParams", revisions: V12_2_TO_12_5, needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphMemAllocNodeGetParams", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphMemAllocNodeGetParams_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
+    Row {
+        symbol: "cudaGraphMemAllocNodeGetParams", revisions: V12_6_TO_13_2, needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphMemAllocNodeGetParams", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphMemAllocNodeGetParams_1 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphMemAllocNodeGetParams_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphMemAllocNodeGetParams", revisions: &["13.5"], needs: ["13.5", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphMemAllocNodeGetParams", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphMemAllocNodeGetParams_1 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphMemAllocNodeGetParams_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphNodeGetDependencies", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphNodeGetDependencies", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphNodeGetDependencies_v2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphNodeGetDependencies", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependencies_by_cudaGraphNodeGetDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphNodeGetDependentNodes", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphNodeGetDependentNodes", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphNodeGetDependentNodes_v2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphNodeGetDependentNodes", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependentNodes_by_cudaGraphNodeGetDependentNodes), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+    Row {
+        symbol: "cudaGraphNodeSetParams", revisions: &["12.6", "12.8"], needs: ["12.2 to 12.9", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-9"))]
+    Row {
+        symbol: "cudaGraphNodeSetParams", revisions: &["12.9", "13.0"], needs: ["12.2 to 12.9", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_2 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphNodeSetParams", revisions: &["13.5"], needs: ["13.5", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_2, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_4 }])),
+                (V12_3_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_5 }])),
+                (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_6 }])),
+                (&["12.9"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_7 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaGraphRemoveDependencies", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphRemoveDependencies", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphRemoveDependencies_v2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphRemoveDependencies", serves: Through(&super::portable::trampolines::cudaGraphRemoveDependencies_by_cudaGraphRemoveDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemAdvise", revisions: &["13.4", "13.5"], needs: ["13.4", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemAdvise", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("`cudaMemLocation location` differs in the library, and it is passed by value")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemAdvise_v2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemAdvise", serves: Through(&super::portable::trampolines::cudaMemAdvise_by_cudaMemAdvise), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+    Row {
+        symbol: "cudaMemPoolCreate", revisions: V12_2_TO_12_5, needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaMemPoolCreate", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaMemPoolCreate_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9"))]
+    Row {
+        symbol: "cudaMemPoolCreate", revisions: V12_6_TO_13_2, needs: ["12.0 to 12.9", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaMemPoolCreate", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaMemPoolCreate_1 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaMemPoolCreate_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemPoolCreate", revisions: &["13.5"], needs: ["13.5", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaMemPoolCreate", serves: EveryCaller, cases: &[
+                (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaMemPoolCreate_1 }])),
+                (V12_2_TO_12_5, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaMemPoolCreate_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemPrefetchAsync", revisions: &["13.4", "13.5"], needs: ["13.4", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemPrefetchAsync", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemPrefetchAsync_v2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemPrefetchAsync", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_by_cudaMemPrefetchAsync), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemPrefetchAsync_ptsz", revisions: &["13.4", "13.5"], needs: ["13.4", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemPrefetchAsync_v2_ptsz", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_ptsz_by_cudaMemPrefetchAsync_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemcpy3DBatchAsync", revisions: &["13.4", "13.5"], needs: ["13.4", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemcpy3DBatchAsync", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemcpy3DBatchAsync", serves: Through(&super::portable::trampolines::cudaMemcpy3DBatchAsync_by_cudaMemcpy3DBatchAsync), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemcpy3DBatchAsync_ptsz", revisions: &["13.4", "13.5"], needs: ["13.4", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemcpy3DBatchAsync_ptsz", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemcpy3DBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemcpy3DBatchAsync_ptsz_by_cudaMemcpy3DBatchAsync_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemcpyBatchAsync", revisions: &["13.4", "13.5"], needs: ["13.4", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemcpyBatchAsync", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemcpyBatchAsync", serves: Through(&super::portable::trampolines::cudaMemcpyBatchAsync_by_cudaMemcpyBatchAsync), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaMemcpyBatchAsync_ptsz", revisions: &["13.4", "13.5"], needs: ["13.4", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemcpyBatchAsync_ptsz", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemcpyBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemcpyBatchAsync_ptsz_by_cudaMemcpyBatchAsync_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaPointerGetAttributes", revisions: &["13.4", "13.5"], needs: ["13.4", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaPointerGetAttributes", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, if cfg!(windows) { Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaPointerGetAttributes_2 }]) } else { Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaPointerGetAttributes_1 }]) }),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaSignalExternalSemaphoresAsync", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaSignalExternalSemaphoresAsync_v2", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaSignalExternalSemaphoresAsync_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaSignalExternalSemaphoresAsync_v2_ptsz", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaStreamGetCaptureInfo", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamGetCaptureInfo_v3", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamGetCaptureInfo_v2", serves: Through(&super::portable::trampolines::cudaStreamGetCaptureInfo_by_cudaStreamGetCaptureInfo_v2), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaStreamGetCaptureInfo_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamGetCaptureInfo_v3_ptsz", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamGetCaptureInfo_v2_ptsz", serves: Through(&super::portable::trampolines::cudaStreamGetCaptureInfo_ptsz_by_cudaStreamGetCaptureInfo_v2_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "portable"))]
+    Row {
+        symbol: "cudaStreamGetCaptureInfo_v2", revisions: V12_0_TO_12_9, needs: ["12.0 to 12.9", "11.8 to 12.9"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaStreamGetCaptureInfo_v2", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamGetCaptureInfo_v3", serves: PortableOnly, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "portable"))]
+    Row {
+        symbol: "cudaStreamGetCaptureInfo_v2_ptsz", revisions: V12_0_TO_12_9, needs: ["12.0 to 12.9", "11.8 to 12.9"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaStreamGetCaptureInfo_v2_ptsz", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamGetCaptureInfo_v3_ptsz", serves: PortableOnly, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaStreamUpdateCaptureDependencies", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamUpdateCaptureDependencies_v2", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: Through(&super::portable::trampolines::cudaStreamUpdateCaptureDependencies_by_cudaStreamUpdateCaptureDependencies), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaStreamUpdateCaptureDependencies_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "12.3 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaStreamUpdateCaptureDependencies_ptsz", serves: EveryCaller, cases: &[
+                (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamUpdateCaptureDependencies_v2_ptsz", serves: PortableOnly, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamUpdateCaptureDependencies_ptsz", serves: Through(&super::portable::trampolines::cudaStreamUpdateCaptureDependencies_ptsz_by_cudaStreamUpdateCaptureDependencies_ptsz), cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaWaitExternalSemaphoresAsync", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaWaitExternalSemaphoresAsync_v2", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "portable"))]
+    Row {
+        symbol: "cudaWaitExternalSemaphoresAsync_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaWaitExternalSemaphoresAsync_v2_ptsz", serves: PortableOnly, cases: &[] },
+        ],
+    },
+];
+
+static LIBCUDART_SO_13_ROWS: &[Row] = &[
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaDevResourceGenerateDesc", revisions: &["13.4", "13.5"], needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaDevResourceGenerateDesc", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Passed(2, Integer { size: 4, is_signed: false })), change: &cudaDevResourceGenerateDesc_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaDevSmResourceSplit", revisions: &["13.4", "13.5"], needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_uint, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaDevSmResourceSplit", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Passed(1, Integer { size: 4, is_signed: false })), change: &cudaDevSmResourceSplit_1 }, Argument { place: Pointer(2, Fixed(1)), change: &cudaDevResourceGenerateDesc_1 }, Argument { place: Pointer(3, Fixed(1)), change: &cudaDevSmResourceSplit_2 }, Argument { place: Pointer(5, Passed(1, Integer { size: 4, is_signed: false })), change: &cudaDevSmResourceSplit_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaDevSmResourceSplitByCount", revisions: &["13.4", "13.5"], needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaDevSmResourceSplitByCount", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cudaDevSmResourceSplit_2 }, Argument { place: Pointer(2, Fixed(1)), change: &cudaDevResourceGenerateDesc_1 }, Argument { place: Pointer(3, Fixed(1)), change: &cudaDevSmResourceSplit_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaDeviceGetDevResource", revisions: &["13.4", "13.5"], needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: c_int, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaDeviceGetDevResource", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaDevSmResourceSplit_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaExecutionCtxGetDevResource", revisions: &["13.4", "13.5"], needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaExecutionCtxGetDevResource", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaDevSmResourceSplit_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cudaFuncGetAttributes", revisions: &["13.3"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaFuncGetAttributes", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_2, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaFuncGetAttributes_3 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaFuncGetAttributes", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaFuncGetAttributes", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_2, Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaFuncGetAttributes_2 }])),
+                (&["13.3"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaFuncGetAttributes_4 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphAddDependencies", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphAddDependencies", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphAddDependencies", serves: Through(&super::portable::trampolines::cudaGraphAddDependencies_by_cudaGraphAddDependencies), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "cudaGraphAddNode", revisions: &["13.1"], needs: ["13.0 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddNode", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_8 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cudaGraphAddNode", revisions: &["13.2"], needs: ["13.0 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddNode", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_9 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cudaGraphAddNode", revisions: &["13.3"], needs: ["13.0 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddNode", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_9 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cudaGraphAddNode", revisions: &["13.4"], needs: ["13.0 or later", "12.3 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddNode", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_6 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_11 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_12 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphAddNode", revisions: &["13.5"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: usize, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphAddNode", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_6 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_11 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_12 }])),
+            ] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphAddNode", serves: Through(&super::portable::trampolines::cudaGraphAddNode_by_cudaGraphAddNode), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "cudaGraphExecNodeSetParams", revisions: &["13.1"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_8 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cudaGraphExecNodeSetParams", revisions: &["13.2"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_9 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cudaGraphExecNodeSetParams", revisions: &["13.3"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_9 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cudaGraphExecNodeSetParams", revisions: &["13.4"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_7 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_11 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_12 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphExecNodeSetParams", revisions: &["13.5"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphExecNodeSetParams", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_7 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_11 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaGraphExecNodeSetParams_12 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphExecUpdate", revisions: V12_0_TO_13_5, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphExecUpdate", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphExecUpdate", serves: Through(&super::portable::trampolines::cudaGraphExecUpdate_by_cudaGraphExecUpdate), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphGetEdges", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphGetEdges", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphGetEdges", serves: Through(&super::portable::trampolines::cudaGraphGetEdges_by_cudaGraphGetEdges), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphInstantiate", revisions: V12_0_TO_13_5, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphInstantiate", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphInstantiateWithFlags", serves: PortableOnly, cases: &[] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphNodeGetDependencies", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphNodeGetDependencies", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphNodeGetDependencies", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependencies_by_cudaGraphNodeGetDependencies), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphNodeGetDependentNodes", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphNodeGetDependentNodes", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphNodeGetDependentNodes", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependentNodes_by_cudaGraphNodeGetDependentNodes), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cudaGraphNodeGetParams", revisions: &["13.4"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphNodeGetParams", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphNodeGetParams_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphNodeGetParams", revisions: &["13.5"], needs: ["13.2 or later", "13.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphNodeGetParams", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphNodeGetParams_1 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-1"))]
+    Row {
+        symbol: "cudaGraphNodeSetParams", revisions: &["13.1"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_8 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-2"))]
+    Row {
+        symbol: "cudaGraphNodeSetParams", revisions: &["13.2"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_9 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-3"))]
+    Row {
+        symbol: "cudaGraphNodeSetParams", revisions: &["13.3"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_9 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_10 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4"))]
+    Row {
+        symbol: "cudaGraphNodeSetParams", revisions: &["13.4"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_7 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_11 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_12 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphNodeSetParams", revisions: &["13.5"], needs: ["13.0 or later", "12.2 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaGraphNodeSetParams", serves: EveryCaller, cases: &[
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_7 }])),
+                (&["13.1"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_11 }])),
+                (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaGraphExecNodeSetParams_12 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaGraphRemoveDependencies", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaGraphRemoveDependencies", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaGraphRemoveDependencies", serves: Through(&super::portable::trampolines::cudaGraphRemoveDependencies_by_cudaGraphRemoveDependencies), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaMemAdvise", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemAdvise", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemAdvise", serves: Through(&super::portable::trampolines::cudaMemAdvise_by_cudaMemAdvise), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaMemPrefetchAsync", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemPrefetchAsync", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemPrefetchAsync", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_by_cudaMemPrefetchAsync), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaMemPrefetchAsync_ptsz", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_ptsz_by_cudaMemPrefetchAsync_ptsz), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaMemcpy3DBatchAsync", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemcpy3DBatchAsync", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemcpy3DBatchAsync", serves: Through(&super::portable::trampolines::cudaMemcpy3DBatchAsync_by_cudaMemcpy3DBatchAsync), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaMemcpy3DBatchAsync_ptsz", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemcpy3DBatchAsync_ptsz", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemcpy3DBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemcpy3DBatchAsync_ptsz_by_cudaMemcpy3DBatchAsync_ptsz), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaMemcpyBatchAsync", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemcpyBatchAsync", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemcpyBatchAsync", serves: Through(&super::portable::trampolines::cudaMemcpyBatchAsync_by_cudaMemcpyBatchAsync), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaMemcpyBatchAsync_ptsz", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "12.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaMemcpyBatchAsync_ptsz", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaMemcpyBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemcpyBatchAsync_ptsz_by_cudaMemcpyBatchAsync_ptsz), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaPointerGetAttributes", revisions: &["13.4", "13.5"], needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaPointerGetAttributes", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, if cfg!(windows) { Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaPointerGetAttributes_2 }]) } else { Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaPointerGetAttributes_1 }]) }),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaStreamGetDevResource", revisions: &["13.4", "13.5"], needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaStreamGetDevResource", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaDevSmResourceSplit_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaStreamGetDevResource_ptsz", revisions: &["13.4", "13.5"], needs: ["13.1 or later", "13.1 or later"], writes: None,
+        adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: i32) -> i32, Fill { offset: 0, length: 4, value: 801 })),
+        steps: &[
+            Step { symbol: "cudaStreamGetDevResource_ptsz", serves: EveryCaller, cases: &[
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(1, Fixed(1)), change: &cudaDevSmResourceSplit_2 }])),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaStreamUpdateCaptureDependencies", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "11.8 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: Through(&super::portable::trampolines::cudaStreamUpdateCaptureDependencies_by_cudaStreamUpdateCaptureDependencies), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+    #[cfg(any(feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+    Row {
+        symbol: "cudaStreamUpdateCaptureDependencies_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0 or later", "12.3 or later"], writes: None,
+        adapter: None,
+        steps: &[
+            Step { symbol: "cudaStreamUpdateCaptureDependencies_ptsz", serves: EveryCaller, cases: &[] },
+            #[cfg(feature = "portable")]
+            Step { symbol: "cudaStreamUpdateCaptureDependencies_ptsz", serves: Through(&super::portable::trampolines::cudaStreamUpdateCaptureDependencies_ptsz_by_cudaStreamUpdateCaptureDependencies_ptsz), cases: &[
+                (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
+            ] },
+        ],
+    },
+];
+
+const STRUCTS: &[StructFields] = &[
+    StructFields { names: &["cudaChildGraphNodeParams"], fields: &[
+        (V12_2_TO_13_5, &["graph"]),
+        (V12_9_TO_13_5, &["ownership"]),
+    ] },
+    StructFields { names: &["cudaConditionalNodeParams"], fields: &[
+        (V12_3_TO_13_5, &["handle", "phGraph_out", "size", "type"]),
+        (V13_1_TO_13_5, &["ctx"]),
+    ] },
+    StructFields { names: &["cudaDevSmResource"], fields: &[
+        (V13_1_TO_13_5, &["flags", "minSmPartitionSize", "smCoscheduledAlignment", "smCount"]),
+        (&["13.4", "13.5"], &["localityDomainId"]),
+    ] },
+    StructFields { names: &["cudaDevSmResourceGroupParams", "cudaDevSmResourceGroupParams_st"], fields: &[
+        (V13_1_TO_13_5, &["coscheduledSmCount", "flags", "preferredCoscheduledSmCount", "reserved", "smCount"]),
+        (&["13.4", "13.5"], &["localityDomainId"]),
+    ] },
+    StructFields { names: &["cudaDeviceProp"], fields: &[
+        (V11_8_TO_12_9, &["clockRate", "computeMode", "cooperativeMultiDeviceLaunch", "deviceOverlap", "kernelExecTimeoutEnabled", "maxTexture1DLinear", "memoryClockRate", "singleToDoublePrecisionPerfRatio"]),
+        (V11_8_TO_13_5, &["ECCEnabled", "accessPolicyMaxWindowSize", "asyncEngineCount", "canMapHostMemory", "canUseHostPointerForRegisteredMem", "clusterLaunch", "computePreemptionSupported", "concurrentKernels", "concurrentManagedAccess", "cooperativeLaunch", "deferredMappingCudaArraySupported", "directManagedMemAccessFromHost", "globalL1CacheSupported", "gpuDirectRDMAFlushWritesOptions", "gpuDirectRDMASupported", "gpuDirectRDMAWritesOrdering", "hostNativeAtomicSupported", "hostRegisterReadOnlySupported", "hostRegisterSupported", "integrated", "isMultiGpuBoard", "l2CacheSize", "localL1CacheSupported", "luid", "luidDeviceNodeMask", "major", "managedMemory", "maxBlocksPerMultiProcessor", "maxGridSize", "maxSurface1D", "maxSurface1DLayered", "maxSurface2D", "maxSurface2DLayered", "maxSurface3D", "maxSurfaceCubemap", "maxSurfaceCubemapLayered", "maxTexture1D", "maxTexture1DLayered", "maxTexture1DMipmap", "maxTexture2D", "maxTexture2DGather", "maxTexture2DLayered", "maxTexture2DLinear", "maxTexture2DMipmap", "maxTexture3D", "maxTexture3DAlt", "maxTextureCubemap", "maxTextureCubemapLayered", "maxThreadsDim", "maxThreadsPerBlock", "maxThreadsPerMultiProcessor", "memPitch", "memoryBusWidth", "memoryPoolSupportedHandleTypes", "memoryPoolsSupported", "minor", "multiGpuBoardGroupID", "multiProcessorCount", "name", "pageableMemoryAccess", "pageableMemoryAccessUsesHostPageTables", "pciBusID", "pciDeviceID", "pciDomainID", "persistingL2CacheMaxSize", "regsPerBlock", "regsPerMultiprocessor", "reservedSharedMemPerBlock", "sharedMemPerBlock", "sharedMemPerBlockOptin", "sharedMemPerMultiprocessor", "sparseCudaArraySupported", "streamPrioritiesSupported", "surfaceAlignment", "tccDriver", "textureAlignment", "texturePitchAlignment", "timelineSemaphoreInteropSupported", "totalConstMem", "totalGlobalMem", "unifiedAddressing", "uuid", "warpSize"]),
+        (V12_0_TO_13_5, &["ipcEventSupported", "reserved", "unifiedFunctionPointers"]),
+        (V12_1_TO_12_6, &["reserved2"]),
+        (V12_2_TO_13_5, &["deviceNumaConfig", "deviceNumaId", "hostNumaId"]),
+        (V12_3_TO_12_6, &["reserved1"]),
+        (V12_3_TO_13_5, &["mpsEnabled"]),
+        (V12_8_TO_13_5, &["gpuPciDeviceID", "gpuPciSubsystemID", "hostNumaMultinodeIpcSupported"]),
+    ] },
+    StructFields { names: &["cudaEventRecordNodeParams"], fields: &[
+        (V12_2_TO_13_5, &["event"]),
+        (&["13.4", "13.5"], &["ctx"]),
+    ] },
+    StructFields { names: &["cudaExternalSemaphoreSignalNodeParamsV2"], fields: &[
+        (V12_2_TO_13_5, &["extSemArray", "numExtSems", "paramsArray"]),
+        (&["13.4", "13.5"], &["ctx"]),
+    ] },
+    StructFields { names: &["cudaExternalSemaphoreWaitNodeParamsV2"], fields: &[
+        (V12_2_TO_13_5, &["extSemArray", "numExtSems", "paramsArray"]),
+        (&["13.4", "13.5"], &["ctx"]),
+    ] },
+    StructFields { names: &["cudaFuncAttributes"], fields: &[
+        (V11_8_TO_13_5, &["binaryVersion", "cacheModeCA", "constSizeBytes", "localSizeBytes", "maxDynamicSharedSizeBytes", "maxThreadsPerBlock", "numRegs", "preferredShmemCarveout", "ptxVersion", "sharedSizeBytes"]),
+        (V12_0_TO_13_5, &["clusterDimMustBeSet", "clusterSchedulingPolicyPreference", "nonPortableClusterSizeAllowed", "requiredClusterDepth", "requiredClusterHeight", "requiredClusterWidth", "reserved"]),
+        (&["13.2"], &["reserved0"]),
+        (&["13.3"], &["reserved1"]),
+        (V13_3_TO_13_5, &["deviceNodeUpdateStatus"]),
+        (&["13.4", "13.5"], &["sharedMemoryMode"]),
+    ] },
+    StructFields { names: &["cudaHostNodeParamsV2"], fields: &[
+        (V12_2_TO_13_5, &["fn", "userData"]),
+        (V13_2_TO_13_5, &["syncMode"]),
+        (&["13.4", "13.5"], &["ctx"]),
+    ] },
+    StructFields { names: &["cudaKernelNodeParamsV2"], fields: &[
+        (V12_2_TO_13_5, &["blockDim", "extra", "func", "gridDim", "kernelParams", "sharedMemBytes"]),
+        (V13_1_TO_13_5, &["ctx"]),
+        (V13_2_TO_13_5, &["cuFunc", "functionType", "kern"]),
+    ] },
+    StructFields { names: &["cudaMemPoolProps"], fields: &[
+        (V11_8_TO_13_5, &["allocType", "handleTypes", "location", "reserved", "win32SecurityAttributes"]),
+        (V12_2_TO_13_5, &["maxSize"]),
+        (V12_6_TO_13_5, &["usage"]),
+        (&["13.5"], &["reserved1"]),
+    ] },
+    StructFields { names: &["cudaMemcpyNodeParams"], fields: &[
+        (V12_2_TO_13_5, &["copyParams", "flags", "reserved"]),
+        (V13_1_TO_13_5, &["ctx"]),
+    ] },
+    StructFields { names: &["cudaMemsetParamsV2"], fields: &[
+        (V12_2_TO_13_5, &["dst", "elementSize", "height", "pitch", "value", "width"]),
+        (V13_1_TO_13_5, &["ctx"]),
+    ] },
+    StructFields { names: &["cudaPointerAttributes", "cudaPointerAttributes_localityDomainOrdinal_union"], fields: &[
+        (V11_8_TO_13_5, &["device", "devicePointer", "hostPointer", "type"]),
+        (V13_0_TO_13_5, &["reserved"]),
+        (V13_4_TO_13_5, &["localityDomainOrdinal", "unused"]),
+    ] },
+    StructFields { names: &["cudaResourceDesc"], fields: &[
+        (V11_8_TO_13_5, &["res", "resType"]),
+        (V13_0_TO_13_5, &["flags"]),
+    ] },
+    StructFields { names: &["cudaTextureDesc"], fields: &[
+        (V11_8_TO_13_5, &["addressMode", "borderColor", "disableTrilinearOptimization", "filterMode", "maxAnisotropy", "maxMipmapLevelClamp", "minMipmapLevelClamp", "mipmapFilterMode", "mipmapLevelBias", "normalizedCoords", "readMode", "sRGB"]),
+        (V12_0_TO_13_5, &["seamlessCubemap"]),
+    ] },
+];
+
+const V11_8_TO_12_9: Releases = &["11.8", "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9"];
+const V11_8_TO_13_5: Releases = &["11.8", "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_0_TO_12_2: Releases = &["12.0", "12.1", "12.2"];
+const V12_0_TO_12_5: Releases = &["12.0", "12.1", "12.2", "12.3", "12.4", "12.5"];
+const V12_0_TO_12_9: Releases = &["12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9"];
+const V12_0_TO_13_5: Releases = &["12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_1_TO_12_6: Releases = &["12.1", "12.2", "12.3", "12.4", "12.5", "12.6"];
+const V12_2_TO_12_5: Releases = &["12.2", "12.3", "12.4", "12.5"];
+const V12_2_TO_13_5: Releases = &["12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_3_TO_12_5: Releases = &["12.3", "12.4", "12.5"];
+const V12_3_TO_12_6: Releases = &["12.3", "12.4", "12.5", "12.6"];
+const V12_3_TO_13_5: Releases = &["12.3", "12.4", "12.5", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_6_TO_13_2: Releases = &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2"];
+const V12_6_TO_13_5: Releases = &["12.6", "12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_8_TO_13_5: Releases = &["12.8", "12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V12_9_TO_13_5: Releases = &["12.9", "13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V13_0_TO_13_2: Releases = &["13.0", "13.1", "13.2"];
 const V13_0_TO_13_3: Releases = &["13.0", "13.1", "13.2", "13.3"];
 const V13_0_TO_13_5: Releases = &["13.0", "13.1", "13.2", "13.3", "13.4", "13.5"];
+const V13_1_TO_13_5: Releases = &["13.1", "13.2", "13.3", "13.4", "13.5"];
+const V13_2_TO_13_5: Releases = &["13.2", "13.3", "13.4", "13.5"];
+const V13_3_TO_13_5: Releases = &["13.3", "13.4", "13.5"];
+const V13_4_TO_13_5: Releases = &["13.4", "13.4", "13.5", "13.5"];
 
-mod cudaPointerGetAttributes_v13_4_on_v13_0 {
-    use super::*;
-    pub static ADAPTER: Adapter = Adapter::new(adapt as *const c_void);
+#[cfg(any(feature = "portable"))]
+static cudaCreateSurfaceObject_1: Change = Convert(Conversion { size: 144, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 136, length: 4, value: 0 }, when: None, refusal: "the field `flags` of `cudaResourceDesc` is set. It needs CUDA 13.0 or later" }], enums: &[] });
 
-    static ARGUMENT_0: Translation = if cfg!(windows) {
-        Translation {
-            size: 56,
-            scratch: None,
-            shared: &[],
-            absent: &[
-                Absent {
-                    ours: 24,
-                    length: 4,
-                    value: -1,
-                },
-            ],
-        }
-    } else {
-        Translation {
-            size: 88,
-            scratch: None,
-            shared: &[],
-            absent: &[
-                Absent {
-                    ours: 24,
-                    length: 4,
-                    value: -1,
-                },
-            ],
-        }
-    };
-    type Function = unsafe extern "C" fn(*mut c_void, *mut c_void) -> i32;
-    unsafe extern "C" fn adapt(attributes: *mut c_void, ptr: *mut c_void) -> i32 {
-        unsafe {
-            let function = transmute::<*mut c_void, Function>(ADAPTER.target());
-            let attributes = ARGUMENT_0.lend(attributes, 1);
-            function(attributes.theirs(), ptr)
-        }
-    }
-}
+#[cfg(any(feature = "portable"))]
+static cudaCreateTextureObject_1: Change = Convert(Conversion { size: 72, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 68, length: 4, value: 0 }, when: None, refusal: "the field `seamlessCubemap` of `cudaTextureDesc` is set. It needs CUDA 12.0 or later" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaFuncGetAttributes_1: Change = Convert(Conversion { size: 144, copy: Some((56, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 52 }], missing: &[
+    MissingField { default: Fill { offset: 52, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 56, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 60, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 64, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 68, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 72, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 76, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGetDeviceProperties_1: Change = Ask(Query { symbol: "cudaDeviceGetAttribute", subject: (1, Integer { size: 4, is_signed: true }), success: 0, reset: Some("cudaGetLastError"), fields: &[(748, 120), (740, 121), (728, 117), (724, 116), (732, 118), (712, 113), (704, 99), (736, 119), (720, 115), (708, 112), (716, 114)] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGetDeviceProperties_2: Change = Convert(Conversion { size: 1008, copy: Some((728, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 284 }, Shared { ours: 288, theirs: 288, length: 60 }, Shared { ours: 352, theirs: 352, length: 32 }, Shared { ours: 384, theirs: 388, length: 4 }, Shared { ours: 388, theirs: 396, length: 8 }, Shared { ours: 396, theirs: 408, length: 8 }, Shared { ours: 404, theirs: 420, length: 188 }, Shared { ours: 592, theirs: 612, length: 28 }, Shared { ours: 624, theirs: 640, length: 28 }, Shared { ours: 652, theirs: 672, length: 20 }, Shared { ours: 672, theirs: 696, length: 32 }], missing: &[
+    MissingField { default: Fill { offset: 704, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 708, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 712, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 716, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 720, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 724, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 728, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 732, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 736, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 740, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 744, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 748, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 752, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 756, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 764, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 772, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 776, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 780, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 760, length: 4, value: -1 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 768, length: 4, value: -1 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGetSurfaceObjectResourceDesc_1: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 136, length: 4, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGetTextureObjectResourceViewDesc_1: Change = Convert(Conversion { size: 112, copy: Some((48, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 4 }, Shared { ours: 8, theirs: 8, length: 40 }], missing: &[], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGetTextureObjectTextureDesc_1: Change = Convert(Conversion { size: 72, copy: Some((68, 4)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 68 }], missing: &[
+    MissingField { default: Fill { offset: 68, length: 4, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "portable"))]
+static cudaGraphAddMemAllocNode_1: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "the field `maxSize` of `cudaMemPoolProps` is set. It needs CUDA 12.2 or later" },
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "portable"))]
+static cudaGraphMemAllocNodeGetParams_1: Change = Convert(Conversion { size: 120, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "portable"))]
+static cudaMemPoolCreate_1: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "the field `maxSize` of `cudaMemPoolProps` is set. It needs CUDA 12.2 or later" },
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaPointerGetAttributes_1: Change = Convert(Conversion { size: 88, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: -1 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaPointerGetAttributes_2: Change = Convert(Conversion { size: 56, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: -1 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaFuncGetAttributes_2: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 76, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGetDeviceProperties_3: Change = Convert(Conversion { size: 1008, copy: Some((1032, 8)), library_reads: false, library_writes: true, shared: &[Shared { ours: 0, theirs: 0, length: 284 }, Shared { ours: 288, theirs: 288, length: 60 }, Shared { ours: 352, theirs: 352, length: 32 }, Shared { ours: 384, theirs: 388, length: 4 }, Shared { ours: 388, theirs: 396, length: 8 }, Shared { ours: 396, theirs: 408, length: 8 }, Shared { ours: 404, theirs: 420, length: 188 }, Shared { ours: 592, theirs: 612, length: 28 }, Shared { ours: 624, theirs: 640, length: 28 }, Shared { ours: 652, theirs: 672, length: 20 }, Shared { ours: 672, theirs: 696, length: 84 }], missing: &[
+    MissingField { default: Fill { offset: 756, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 764, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 772, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 776, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 780, length: 4, value: 0 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 760, length: 4, value: -1 }, when: None, refusal: "" },
+    MissingField { default: Fill { offset: 768, length: 4, value: -1 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGetDeviceProperties_4: Change = Ask(Query { symbol: "cudaDeviceGetAttribute", subject: (1, Integer { size: 4, is_signed: true }), success: 0, reset: Some("cudaGetLastError"), fields: &[(756, 130), (760, 131), (768, 134)] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGetDeviceProperties_5: Change = Ask(Query { symbol: "cudaDeviceGetAttribute", subject: (1, Integer { size: 4, is_signed: true }), success: 0, reset: Some("cudaGetLastError"), fields: &[(756, 130), (760, 131), (768, 134), (764, 133)] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGetDeviceProperties_6: Change = Ask(Query { symbol: "cudaDeviceGetAttribute", subject: (1, Integer { size: 4, is_signed: true }), success: 0, reset: Some("cudaGetLastError"), fields: &[(756, 130), (760, 131), (772, 139), (776, 140), (768, 134), (780, 143), (764, 133)] });
+
+#[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+static cudaGraphAddMemAllocNode_2: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "the field `maxSize` of `cudaMemPoolProps` is set. It needs CUDA 12.2 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "portable"))]
+static cudaGraphAddMemAllocNode_3: Change = Convert(Conversion { size: 120, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+static cudaGraphAddNode_1: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-9"))]
+static cudaGraphAddNode_2: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `cudaChildGraphNodeParams` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-9"))]
+static cudaGraphAddNode_3: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `cudaChildGraphNodeParams` is set. It needs CUDA 12.9 or later" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGraphAddNode_4: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `cudaChildGraphNodeParams` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 13 }), refusal: "the field `ctx` of `cudaConditionalNodeParams` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGraphAddNode_5: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `cudaChildGraphNodeParams` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 13 }), refusal: "the field `ctx` of `cudaConditionalNodeParams` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaGraphAddNode_6: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 13 }), refusal: "the field `ctx` of `cudaConditionalNodeParams` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGraphAddNode_7: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `cudaChildGraphNodeParams` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8"))]
+static cudaGraphExecNodeSetParams_1: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-9"))]
+static cudaGraphExecNodeSetParams_2: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `cudaChildGraphNodeParams` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-9"))]
+static cudaGraphExecNodeSetParams_3: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `cudaChildGraphNodeParams` is set. It needs CUDA 12.9 or later" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGraphExecNodeSetParams_4: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `cudaChildGraphNodeParams` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGraphExecNodeSetParams_5: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `cudaChildGraphNodeParams` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 48, length: 2, value: 0 }, when: Some(Tag { offset: 0, value: 10 }), refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 13 }), refusal: "the field `ctx` of `cudaConditionalNodeParams` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "portable"))]
+static cudaGraphExecNodeSetParams_6: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 4 }), refusal: "the field `ownership` of `cudaChildGraphNodeParams` is set. It needs CUDA 12.9 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 13 }), refusal: "the field `ctx` of `cudaConditionalNodeParams` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaGraphExecNodeSetParams_7: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 13 }), refusal: "the field `ctx` of `cudaConditionalNodeParams` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+static cudaGraphMemAllocNodeGetParams_2: Change = Convert(Conversion { size: 120, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "portable"))]
+static cudaGraphMemAllocNodeGetParams_3: Change = Convert(Conversion { size: 120, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5"))]
+static cudaMemPoolCreate_2: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: None, refusal: "the field `maxSize` of `cudaMemPoolProps` is set. It needs CUDA 12.2 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "portable"))]
+static cudaMemPoolCreate_3: Change = Convert(Conversion { size: 88, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 32, length: 2, value: 0 }, when: None, refusal: "the field `usage` of `cudaMemPoolProps` is set. It needs CUDA 12.6 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaDevResourceGenerateDesc_1: Change = Convert(Conversion { size: 144, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `localityDomainId` of `cudaDevSmResource` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaDevSmResourceSplit_1: Change = Convert(Conversion { size: 144, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `localityDomainId` of `cudaDevSmResource` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaDevSmResourceSplit_2: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 112, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaDevSmResourceSplit_3: Change = Convert(Conversion { size: 64, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 16, length: 4, value: 0 }, when: None, refusal: "the field `localityDomainId` of `cudaDevSmResourceGroupParams` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-3"))]
+static cudaFuncGetAttributes_3: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 76, length: 4, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaFuncGetAttributes_4: Change = Convert(Conversion { size: 144, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: None, refusal: "" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-1"))]
+static cudaGraphAddNode_8: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 13 }), refusal: "the field `ctx` of `cudaConditionalNodeParams` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cudaGraphAddNode_9: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 13 }), refusal: "the field `ctx` of `cudaConditionalNodeParams` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cudaGraphAddNode_10: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaGraphAddNode_11: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaGraphAddNode_12: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-1"))]
+static cudaGraphExecNodeSetParams_8: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 13 }), refusal: "the field `ctx` of `cudaConditionalNodeParams` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cudaGraphExecNodeSetParams_9: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 72, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `ctx` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 1 }), refusal: "the field `ctx` of `cudaMemcpyNodeParams` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 56, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 2 }), refusal: "the field `ctx` of `cudaMemsetParamsV2` is set. It needs CUDA 13.1 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 13 }), refusal: "the field `ctx` of `cudaConditionalNodeParams` is set. It needs CUDA 13.1 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-2", feature = "ctk-13-3"))]
+static cudaGraphExecNodeSetParams_10: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaGraphExecNodeSetParams_11: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 80, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 0 }), refusal: "the field `functionType` of `cudaKernelNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 32, length: 4, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `syncMode` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.2 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaGraphExecNodeSetParams_12: Change = Convert(Conversion { size: 256, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "the field `ctx` of `cudaHostNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "the field `ctx` of `cudaEventRecordNodeParams` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "the field `ctx` of `cudaExternalSemaphoreSignalNodeParamsV2` is set. It needs CUDA 13.4 or later" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "the field `ctx` of `cudaExternalSemaphoreWaitNodeParamsV2` is set. It needs CUDA 13.4 or later" }], enums: &[] });
+
+#[cfg(any(feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))]
+static cudaGraphNodeGetParams_1: Change = Convert(Conversion { size: 256, copy: None, library_reads: false, library_writes: true, shared: &[], missing: &[
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 3 }), refusal: "" },
+    MissingField { default: Fill { offset: 24, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 7 }), refusal: "" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 8 }), refusal: "" },
+    MissingField { default: Fill { offset: 40, length: 8, value: 0 }, when: Some(Tag { offset: 0, value: 9 }), refusal: "" }], enums: &[] });

@@ -5,29 +5,10 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nccl::v2_18;
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use v2_18::types::{
-    ncclComm, ncclComm_t, ncclConfig_t, ncclConfig_v21700, ncclDataType_t,
-    ncclRedOp_dummy_t, ncclRedOp_t, ncclResult_t, ncclScalarResidence_t, ncclUniqueId,
-};
-pub use v2_18::constants::{
-    NCCL_COMM_NULL, NCCL_CONFIG_INITIALIZER, NCCL_CONFIG_UNDEF_INT,
-    NCCL_CONFIG_UNDEF_PTR, NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH, NCCL_SPLIT_NOCOLOR,
-    NCCL_SUFFIX, NCCL_UNIQUE_ID_BYTES, NCCL_VERSION_CODE, ncclAvg, ncclChar, ncclDouble,
-    ncclFloat, ncclFloat16, ncclFloat32, ncclFloat64, ncclHalf, ncclInProgress, ncclInt,
-    ncclInt32, ncclInt64, ncclInt8, ncclInternalError, ncclInvalidArgument,
-    ncclInvalidUsage, ncclMax, ncclMaxRedOp, ncclMin, ncclNumOps, ncclNumOps_dummy,
-    ncclNumResults, ncclNumTypes, ncclProd, ncclRemoteError, ncclScalarDevice,
-    ncclScalarHostImmediate, ncclSuccess, ncclSum, ncclSystemError, ncclUint32,
-    ncclUint64, ncclUint8, ncclUnhandledCudaError,
-};
-pub use v2_18::functions::{
-    ncclAllGather, ncclAllReduce, ncclBcast, ncclBroadcast, ncclCommAbort, ncclCommCount,
-    ncclCommCuDevice, ncclCommDestroy, ncclCommFinalize, ncclCommGetAsyncError,
-    ncclCommInitAll, ncclCommInitRank, ncclCommInitRankConfig, ncclCommSplit,
-    ncclCommUserRank, ncclGetErrorString, ncclGetLastError, ncclGetUniqueId,
-    ncclGetVersion, ncclGroupEnd, ncclGroupStart, ncclRecv, ncclRedOpCreatePreMulSum,
-    ncclRedOpDestroy, ncclReduce, ncclReduceScatter, ncclSend,
-};
-pub use crate::revisions::runtime::v11_8::types::cudaStream_t;
+#[allow(unused_imports)]
+use crate::revisions::nccl::via_libnccl_so_2 as __mount;
+include!("../../libraries/nccl/exports/sys/since_v2_18.rs");
+include!("../../libraries/nccl/exports/sys/v2_18_to_v2_18.rs");
+include!("../../libraries/nccl/exports/sys/v2_18_to_v2_19.rs");
+include!("../../libraries/nccl/exports/sys/v2_18_to_v2_23.rs");
+include!("../../libraries/nccl/exports/sys/v2_18_to_v2_29.rs");

@@ -5,25 +5,11 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nccl::{v2_18, v2_19, v2_22};
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use v2_18::types::{
-    ncclComm, ncclComm_t, ncclDataType_t, ncclRedOp_dummy_t, ncclRedOp_t, ncclResult_t,
-    ncclScalarResidence_t, ncclUniqueId,
-};
-pub use v2_18::constants::*;
-pub use v2_18::functions::*;
-pub use v2_19::functions::{
-    ncclCommDeregister, ncclCommRegister, ncclMemAlloc, ncclMemFree,
-};
-pub use v2_22::types::{ncclSimInfo_t, ncclSimInfo_v22200};
-pub use v2_22::constants::{
-    NCCL_CONFIG_INITIALIZER, NCCL_MINOR, NCCL_SIM_INFO_INITIALIZER, NCCL_UNDEF_FLOAT,
-    NCCL_VERSION_CODE,
-};
-pub use v2_22::functions::ncclGroupSimulateEnd;
-pub use v2_22::structs::ncclConfig_v21700::types::{ncclConfig_t, ncclConfig_v21700};
-pub use v2_22::structs::ncclConfig_v21700::functions::{
-    ncclCommInitRankConfig, ncclCommSplit,
-};
-pub use crate::revisions::runtime::v11_8::types::cudaStream_t;
+#[allow(unused_imports)]
+use crate::revisions::nccl::via_libnccl_so_2 as __mount;
+include!("../../libraries/nccl/exports/sys/since_v2_18.rs");
+include!("../../libraries/nccl/exports/sys/v2_18_to_v2_23.rs");
+include!("../../libraries/nccl/exports/sys/v2_18_to_v2_29.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_19.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_22.rs");
+include!("../../libraries/nccl/exports/sys/v2_22_to_v2_22.rs");

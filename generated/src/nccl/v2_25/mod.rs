@@ -7,48 +7,18 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nccl::{v2_18, v2_19, v2_24, v2_25};
-pub use v2_18::wrappers::*;
-pub use v2_19::wrappers::{comm_deregister, comm_register, mem_alloc, mem_free};
-pub use v2_24::wrappers::reset_debug_init;
-pub use v2_25::structs::ncclConfig_v21700::wrappers::{
-    comm_init_rank_config, comm_init_rank_scalable, comm_split,
-};
-pub use v2_25::structs::ncclSimInfo_v22200::wrappers::group_simulate_end;
+#[allow(unused_imports)]
+use crate::revisions::nccl::via_libnccl_so_2 as __mount;
+include!("../../libraries/nccl/exports/wrappers/since_v2_18.rs");
+include!("../../libraries/nccl/exports/wrappers/since_v2_19.rs");
+include!("../../libraries/nccl/exports/wrappers/v2_24_to_v2_27.rs");
+include!("../../libraries/nccl/exports/wrappers/v2_25_to_v2_25.rs");
 use crate::libraries::nccl::loading::LIBNCCL_SO_2 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "2.25")
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "2.25")
 }

@@ -5,31 +5,13 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nccl::{v2_18, v2_19, v2_22, v2_24, v2_27};
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use v2_18::types::{
-    ncclComm, ncclComm_t, ncclDataType_t, ncclRedOp_dummy_t, ncclRedOp_t, ncclResult_t,
-    ncclScalarResidence_t, ncclUniqueId,
-};
-pub use v2_18::constants::*;
-pub use v2_18::functions::*;
-pub use v2_19::functions::{
-    ncclCommDeregister, ncclCommRegister, ncclMemAlloc, ncclMemFree,
-};
-pub use v2_22::constants::NCCL_UNDEF_FLOAT;
-pub use v2_24::constants::{ncclBfloat16, ncclFloat8e4m3, ncclFloat8e5m2, ncclNumTypes};
-pub use v2_24::functions::ncclResetDebugInit;
-pub use v2_27::types::{ncclConfig_t, ncclConfig_v22700, ncclWindow, ncclWindow_t};
-pub use v2_27::constants::{
-    NCCL_CONFIG_INITIALIZER, NCCL_CTA_POLICY_DEFAULT, NCCL_CTA_POLICY_EFFICIENCY,
-    NCCL_MINOR, NCCL_PATCH, NCCL_SHRINK_ABORT, NCCL_SHRINK_DEFAULT,
-    NCCL_SIM_INFO_INITIALIZER, NCCL_VERSION_CODE, NCCL_WIN_COLL_SYMMETRIC,
-    NCCL_WIN_DEFAULT,
-};
-pub use v2_27::functions::{
-    ncclCommInitRankConfig, ncclCommInitRankScalable, ncclCommShrink, ncclCommSplit,
-    ncclCommWindowDeregister, ncclCommWindowRegister,
-};
-pub use v2_27::structs::ncclSimInfo_v22200::types::{ncclSimInfo_t, ncclSimInfo_v22200};
-pub use v2_27::structs::ncclSimInfo_v22200::functions::ncclGroupSimulateEnd;
-pub use crate::revisions::runtime::v11_8::types::cudaStream_t;
+#[allow(unused_imports)]
+use crate::revisions::nccl::via_libnccl_so_2 as __mount;
+include!("../../libraries/nccl/exports/sys/since_v2_18.rs");
+include!("../../libraries/nccl/exports/sys/v2_18_to_v2_29.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_19.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_22.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_24.rs");
+include!("../../libraries/nccl/exports/sys/v2_24_to_v2_27.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_27.rs");
+include!("../../libraries/nccl/exports/sys/v2_27_to_v2_27.rs");

@@ -5,46 +5,15 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nccl::{v2_18, v2_19, v2_22, v2_24, v2_27, v2_28, v2_29};
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use v2_18::types::{
-    ncclComm, ncclComm_t, ncclDataType_t, ncclRedOp_dummy_t, ncclRedOp_t, ncclResult_t,
-    ncclScalarResidence_t, ncclUniqueId,
-};
-pub use v2_18::constants::*;
-pub use v2_18::functions::*;
-pub use v2_19::functions::{
-    ncclCommDeregister, ncclCommRegister, ncclMemAlloc, ncclMemFree,
-};
-pub use v2_22::constants::NCCL_UNDEF_FLOAT;
-pub use v2_24::constants::{ncclBfloat16, ncclFloat8e4m3, ncclFloat8e5m2, ncclNumTypes};
-pub use v2_27::constants::{
-    NCCL_CTA_POLICY_DEFAULT, NCCL_CTA_POLICY_EFFICIENCY, NCCL_PATCH, NCCL_SHRINK_ABORT,
-    NCCL_SHRINK_DEFAULT, NCCL_WIN_COLL_SYMMETRIC, NCCL_WIN_DEFAULT,
-};
-pub use v2_28::types::{ncclWindow_t, ncclWindow_vidmem};
-pub use v2_28::constants::{
-    NCCL_CTA_POLICY_ZERO, NCCL_REVOKE_DEFAULT, NCCL_WIN_REQUIRED_ALIGNMENT,
-};
-pub use v2_28::functions::{
-    ncclAlltoAll, ncclCommRevoke, ncclCommWindowDeregister, ncclCommWindowRegister,
-    ncclGather, ncclResetDebugInit, ncclScatter,
-};
-pub use v2_29::types::{ncclCommMemStat_t, ncclWaitSignalDesc_t};
-pub use v2_29::constants::{
-    NCCL_API_MAGIC, NCCL_CONFIG_INITIALIZER, NCCL_MINOR, NCCL_SIM_INFO_INITIALIZER,
-    NCCL_SUSPEND_MEM, NCCL_VERSION_CODE, NCCL_WIN_STRICT_ORDERING, ncclStatGpuMemPersist,
-    ncclStatGpuMemSuspend, ncclStatGpuMemSuspended, ncclStatGpuMemTotal,
-};
-pub use v2_29::functions::{
-    ncclCommGetUniqueId, ncclCommMemStats, ncclCommResume, ncclCommSuspend,
-    ncclPutSignal, ncclSignal, ncclWaitSignal, ncclWinGetUserPtr,
-};
-pub use v2_29::structs::ncclConfig_v22800::types::{ncclConfig_t, ncclConfig_v22800};
-pub use v2_29::structs::ncclConfig_v22800::functions::{
-    ncclCommGrow, ncclCommInitRankConfig, ncclCommInitRankScalable, ncclCommShrink,
-    ncclCommSplit,
-};
-pub use v2_29::structs::ncclSimInfo_v22200::types::{ncclSimInfo_t, ncclSimInfo_v22200};
-pub use v2_29::structs::ncclSimInfo_v22200::functions::ncclGroupSimulateEnd;
-pub use crate::revisions::runtime::v11_8::types::cudaStream_t;
+#[allow(unused_imports)]
+use crate::revisions::nccl::via_libnccl_so_2 as __mount;
+include!("../../libraries/nccl/exports/sys/since_v2_18.rs");
+include!("../../libraries/nccl/exports/sys/v2_18_to_v2_29.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_19.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_22.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_24.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_27.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_28.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_29.rs");
+include!("../../libraries/nccl/exports/sys/v2_29_to_v2_29.rs");
+include!("../../libraries/nccl/exports/sys/v2_29_to_v2_30.rs");

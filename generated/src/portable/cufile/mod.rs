@@ -10,57 +10,22 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cufile::v13_5;
-pub use v13_5::portable::wrappers::*;
-use crate::libraries::cufile::portable::PORTABLE as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+#[allow(unused_imports)]
+use crate::revisions::cufile::via_portable as __mount;
+include!("../../libraries/cufile/exports/wrappers/since_v12_6.rs");
+include!("../../libraries/cufile/exports/wrappers/since_v12_9.rs");
+include!("../../libraries/cufile/exports/wrappers/since_v13_0.rs");
+include!("../../libraries/cufile/exports/wrappers/since_v13_1.rs");
+include!("../../libraries/cufile/exports/wrappers/since_v13_2.rs");
+include!("../../libraries/cufile/exports/wrappers/since_v13_4.rs");
+use crate::libraries::cufile::loading::PORTABLE as LIBRARY;
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
     LIBRARY.bind_by_name(function).is_ok()
-}
-
-/// Treats a loaded library of an unknown version as if it were of the known release `like`.
-///
-/// # Safety
-///
-/// Every struct of the loaded library has the layout that it has in `like`.
-#[inline]
-pub unsafe fn assume_compatible(like: &str) -> Result<()> {
-    unsafe { LIBRARY.assume_compatible(like) }
-}
-
-/// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
-#[inline]
-pub fn has_field(record: &str, field: &str) -> Result<bool> {
-    LIBRARY.has_field(record, field)
-}
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
 }
 
 #[doc(hidden)]
@@ -72,7 +37,9 @@ pub fn __bind(
 
 pub use super::cufile_v13_5::batch::*;
 pub use super::cufile_v13_5::batch_status::*;
+pub use super::cufile_v13_5::counting::*;
 pub use super::cufile_v13_5::driver::*;
+pub use super::cufile_v13_5::driver_open::*;
 pub use super::cufile_v13_5::file::*;
 pub use super::cufile_v13_5::read::*;
 pub use super::cufile_v13_5::readv::*;

@@ -5,96 +5,18 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::cusparse::{
-    v11_8, v12_0, v12_1, v12_4, v12_6, v12_8, v13_0, v13_3, v13_5,
-};
-pub use v11_8::types::{
-    FILE, bsric02Info, bsric02Info_t, bsrilu02Info, bsrilu02Info_t, bsrsm2Info,
-    bsrsm2Info_t, bsrsv2Info, bsrsv2Info_t, csric02Info, csric02Info_t, csrilu02Info,
-    csrilu02Info_t, csru2csrInfo, csru2csrInfo_t, cusparseAction_t, cusparseColorAlg_t,
-    cusparseColorInfo, cusparseColorInfo_t, cusparseContext, cusparseCsr2CscAlg_t,
-    cusparseDenseToSparseAlg_t, cusparseDiagType_t, cusparseDirection_t,
-    cusparseDnMatDescr, cusparseDnMatDescr_t, cusparseDnVecDescr, cusparseDnVecDescr_t,
-    cusparseFillMode_t, cusparseFormat_t, cusparseHandle_t, cusparseIndexBase_t,
-    cusparseIndexType_t, cusparseLoggerCallback_t, cusparseMatDescr, cusparseMatDescr_t,
-    cusparseMatrixType_t, cusparseOperation_t, cusparseOrder_t, cusparsePointerMode_t,
-    cusparseSDDMMAlg_t, cusparseSolvePolicy_t, cusparseSpGEMMAlg_t, cusparseSpGEMMDescr,
-    cusparseSpGEMMDescr_t, cusparseSpMMAlg_t, cusparseSpMMOpAlg_t, cusparseSpMMOpPlan,
-    cusparseSpMMOpPlan_t, cusparseSpMVAlg_t, cusparseSpMatAttribute_t,
-    cusparseSpMatDescr, cusparseSpMatDescr_t, cusparseSpSMAlg_t, cusparseSpSMDescr,
-    cusparseSpSMDescr_t, cusparseSpSVAlg_t, cusparseSpSVDescr, cusparseSpSVDescr_t,
-    cusparseSpVecDescr, cusparseSpVecDescr_t, cusparseSparseToDenseAlg_t,
-    cusparseStatus_t, pruneInfo, pruneInfo_t,
-};
-pub use v11_8::constants::{
-    CUSPARSE_ACTION_NUMERIC, CUSPARSE_ACTION_SYMBOLIC, CUSPARSE_COLOR_ALG0,
-    CUSPARSE_COLOR_ALG1, CUSPARSE_CSR2CSC_ALG1, CUSPARSE_DENSETOSPARSE_ALG_DEFAULT,
-    CUSPARSE_DIAG_TYPE_NON_UNIT, CUSPARSE_DIAG_TYPE_UNIT, CUSPARSE_DIRECTION_COLUMN,
-    CUSPARSE_DIRECTION_ROW, CUSPARSE_FILL_MODE_LOWER, CUSPARSE_FILL_MODE_UPPER,
-    CUSPARSE_FORMAT_BLOCKED_ELL, CUSPARSE_FORMAT_COO, CUSPARSE_FORMAT_CSC,
-    CUSPARSE_FORMAT_CSR, CUSPARSE_INDEX_16U, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_64I,
-    CUSPARSE_INDEX_BASE_ONE, CUSPARSE_INDEX_BASE_ZERO, CUSPARSE_MATRIX_TYPE_GENERAL,
-    CUSPARSE_MATRIX_TYPE_HERMITIAN, CUSPARSE_MATRIX_TYPE_SYMMETRIC,
-    CUSPARSE_MATRIX_TYPE_TRIANGULAR, CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE,
-    CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_TRANSPOSE, CUSPARSE_ORDER_COL,
-    CUSPARSE_ORDER_ROW, CUSPARSE_POINTER_MODE_DEVICE, CUSPARSE_POINTER_MODE_HOST,
-    CUSPARSE_SDDMM_ALG_DEFAULT, CUSPARSE_SOLVE_POLICY_NO_LEVEL,
-    CUSPARSE_SOLVE_POLICY_USE_LEVEL, CUSPARSE_SPARSETODENSE_ALG_DEFAULT,
-    CUSPARSE_SPGEMM_CSR_ALG_DETERMINITIC, CUSPARSE_SPGEMM_CSR_ALG_NONDETERMINITIC,
-    CUSPARSE_SPGEMM_DEFAULT, CUSPARSE_SPMAT_DIAG_TYPE, CUSPARSE_SPMAT_FILL_MODE,
-    CUSPARSE_SPMM_ALG_DEFAULT, CUSPARSE_SPMM_BLOCKED_ELL_ALG1, CUSPARSE_SPMM_COO_ALG1,
-    CUSPARSE_SPMM_COO_ALG2, CUSPARSE_SPMM_COO_ALG3, CUSPARSE_SPMM_COO_ALG4,
-    CUSPARSE_SPMM_CSR_ALG1, CUSPARSE_SPMM_CSR_ALG2, CUSPARSE_SPMM_CSR_ALG3,
-    CUSPARSE_SPMM_OP_ALG_DEFAULT, CUSPARSE_SPMV_ALG_DEFAULT, CUSPARSE_SPMV_COO_ALG1,
-    CUSPARSE_SPMV_COO_ALG2, CUSPARSE_SPMV_CSR_ALG1, CUSPARSE_SPMV_CSR_ALG2,
-    CUSPARSE_SPSM_ALG_DEFAULT, CUSPARSE_SPSV_ALG_DEFAULT, CUSPARSE_STATUS_ALLOC_FAILED,
-    CUSPARSE_STATUS_ARCH_MISMATCH, CUSPARSE_STATUS_EXECUTION_FAILED,
-    CUSPARSE_STATUS_INSUFFICIENT_RESOURCES, CUSPARSE_STATUS_INTERNAL_ERROR,
-    CUSPARSE_STATUS_INVALID_VALUE, CUSPARSE_STATUS_MAPPING_ERROR,
-    CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED, CUSPARSE_STATUS_NOT_INITIALIZED,
-    CUSPARSE_STATUS_NOT_SUPPORTED, CUSPARSE_STATUS_SUCCESS, CUSPARSE_STATUS_ZERO_PIVOT,
-};
-pub use v12_0::types::{
-    cusparseConstDnMatDescr_t, cusparseConstDnVecDescr_t, cusparseConstSpMatDescr_t,
-    cusparseConstSpVecDescr_t,
-};
-pub use v12_0::constants::{
-    CUSPARSE_CSR2CSC_ALG_DEFAULT, CUSPARSE_SPGEMM_ALG1, CUSPARSE_SPGEMM_ALG2,
-    CUSPARSE_SPGEMM_ALG3, CUSPARSE_VER_MAJOR,
-};
-pub use v12_1::types::cusparseSpSVUpdate_t;
-pub use v12_1::constants::{
-    CUSPARSE_FORMAT_BSR, CUSPARSE_FORMAT_SLICED_ELLPACK, CUSPARSE_SPMV_SELL_ALG1,
-    CUSPARSE_SPSV_UPDATE_DIAGONAL, CUSPARSE_SPSV_UPDATE_GENERAL,
-};
-pub use v12_4::types::cusparseSpSMUpdate_t;
-pub use v12_4::constants::{CUSPARSE_SPSM_UPDATE_DIAGONAL, CUSPARSE_SPSM_UPDATE_GENERAL};
-pub use v12_6::constants::{CUSPARSE_SPMM_BSR_ALG1, CUSPARSE_VER_BUILD};
-pub use v12_8::constants::CUSPARSE_VER_PATCH;
-pub use v13_0::constants::CUSPARSE_SPMV_BSR_ALG1;
-pub use v13_3::types::{cusparseSpGEAMAlg_t, cusparseSpGEAMDescr, cusparseSpGEAMDescr_t};
-pub use v13_3::constants::{CUSPARSE_SPGEAM_ALG1, CUSPARSE_SPGEAM_ALG_DEFAULT};
-pub use v13_5::types::{cusparseSpMatStorage_t, cusparseSymmetryType_t};
-pub use v13_5::constants::{
-    CUSPARSE_GENERAL, CUSPARSE_HERMITIAN, CUSPARSE_SPMAT_STORAGE,
-    CUSPARSE_SPMAT_SYMMETRY_TYPE, CUSPARSE_SPSV_ALG1, CUSPARSE_SPSV_ALG2,
-    CUSPARSE_STORE_FULL, CUSPARSE_STORE_LOWER, CUSPARSE_STORE_UPPER, CUSPARSE_SYMMETRIC,
-    CUSPARSE_VERSION, CUSPARSE_VER_MINOR,
-};
-pub use v13_5::portable::functions::*;
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use crate::revisions::runtime::v11_8::types::{
-    __half, cuComplex, cuDoubleComplex, cuFloatComplex, cudaDataType, cudaDataType_t,
-    cudaStream_t, double2, float2, libraryPropertyType, libraryPropertyType_t,
-};
-pub use crate::revisions::runtime::v11_8::constants::{
-    CUDA_C_16BF, CUDA_C_16F, CUDA_C_16I, CUDA_C_16U, CUDA_C_32F, CUDA_C_32I, CUDA_C_32U,
-    CUDA_C_4I, CUDA_C_4U, CUDA_C_64F, CUDA_C_64I, CUDA_C_64U, CUDA_C_8I, CUDA_C_8U,
-    CUDA_R_16BF, CUDA_R_16F, CUDA_R_16I, CUDA_R_16U, CUDA_R_32F, CUDA_R_32I, CUDA_R_32U,
-    CUDA_R_4I, CUDA_R_4U, CUDA_R_64F, CUDA_R_64I, CUDA_R_64U, CUDA_R_8F_E4M3,
-    CUDA_R_8F_E5M2, CUDA_R_8I, CUDA_R_8U, MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL,
-};
-pub use crate::revisions::runtime::v12_8::constants::{
-    CUDA_R_4F_E2M1, CUDA_R_6F_E2M3, CUDA_R_6F_E3M2, CUDA_R_8F_UE4M3, CUDA_R_8F_UE8M0,
-};
-pub use crate::revisions::runtime::v13_4::constants::CUDA_R_8F_UE5M3;
+#[allow(unused_imports)]
+use crate::revisions::cusparse::via_portable as __mount;
+include!("../../libraries/cusparse/exports/sys/since_v11_8.rs");
+include!("../../libraries/cusparse/exports/sys/since_v12_0.rs");
+include!("../../libraries/cusparse/exports/sys/since_v12_1.rs");
+include!("../../libraries/cusparse/exports/sys/since_v12_2.rs");
+include!("../../libraries/cusparse/exports/sys/since_v12_4.rs");
+include!("../../libraries/cusparse/exports/sys/since_v12_6.rs");
+include!("../../libraries/cusparse/exports/sys/since_v12_8.rs");
+include!("../../libraries/cusparse/exports/sys/since_v13_0.rs");
+include!("../../libraries/cusparse/exports/sys/since_v13_1.rs");
+include!("../../libraries/cusparse/exports/sys/since_v13_2.rs");
+include!("../../libraries/cusparse/exports/sys/since_v13_3.rs");
+include!("../../libraries/cusparse/exports/sys/since_v13_4.rs");
+include!("../../libraries/cusparse/exports/sys/since_v13_5.rs");

@@ -5,53 +5,15 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nccl::{
-    v2_18, v2_22, v2_24, v2_27, v2_28, v2_29, v2_30, v2_31, v2_32,
-};
-pub use crate::revisions::driver::v11_8::types::{CUevent_st, CUstream_st};
-pub use v2_18::types::{
-    ncclComm, ncclComm_t, ncclDataType_t, ncclRedOp_dummy_t, ncclRedOp_t, ncclResult_t,
-    ncclScalarResidence_t, ncclUniqueId,
-};
-pub use v2_18::constants::*;
-pub use v2_22::constants::NCCL_UNDEF_FLOAT;
-pub use v2_24::constants::{ncclBfloat16, ncclFloat8e4m3, ncclFloat8e5m2, ncclNumTypes};
-pub use v2_27::constants::{
-    NCCL_CTA_POLICY_DEFAULT, NCCL_CTA_POLICY_EFFICIENCY, NCCL_PATCH, NCCL_SHRINK_ABORT,
-    NCCL_SHRINK_DEFAULT, NCCL_WIN_COLL_SYMMETRIC, NCCL_WIN_DEFAULT,
-};
-pub use v2_28::types::{ncclWindow_t, ncclWindow_vidmem};
-pub use v2_28::constants::{
-    NCCL_CTA_POLICY_ZERO, NCCL_REVOKE_DEFAULT, NCCL_WIN_REQUIRED_ALIGNMENT,
-};
-pub use v2_29::types::{ncclCommMemStat_t, ncclWaitSignalDesc_t};
-pub use v2_29::constants::{
-    NCCL_API_MAGIC, NCCL_SUSPEND_MEM, NCCL_WIN_STRICT_ORDERING, ncclStatGpuMemPersist,
-    ncclStatGpuMemSuspend, ncclStatGpuMemSuspended, ncclStatGpuMemTotal,
-};
-pub use v2_30::types::{ncclParamHandle, ncclParamHandle_t};
-pub use v2_30::constants::{ncclNumResults, ncclTimeout};
-pub use v2_31::types::{ncclConfigExt_key, ncclConfigExt_val, ncclHostCftMode_t};
-pub use v2_31::constants::{
-    ncclHostCftDefault, ncclHostCftDisable, ncclHostCftEnable, ncclHostCftFallback,
-};
-pub use v2_31::structs::ncclConfigExt::types::{ncclConfigExt, ncclConfigExt_t};
-pub use v2_32::types::{
-    ncclEncryptionConfig_t, ncclEncryptionConfig_v23200, ncclEncryptionMode_t,
-    ncclNvlsHostMode_t,
-};
-pub use v2_32::constants::{
-    NCCL_COLLCONFIG_INITIALIZER, NCCL_CONFIG_INITIALIZER,
-    NCCL_ENCRYPTION_CONFIG_INITIALIZER, NCCL_ENCRYPTION_MODE_NONE,
-    NCCL_ENCRYPTION_MODE_PSK, NCCL_MINOR, NCCL_SIM_INFO_INITIALIZER, NCCL_VERSION_CODE,
-    NCCL_WIN_CFT_COUNTED, NCCL_WIN_GIN_ONLY, ncclNvlsHostModeDefault,
-    ncclNvlsHostModeDisable, ncclNvlsHostModeDisableSymmetricMultimem,
-    ncclNvlsHostModeDisableTransport, ncclNvlsHostModeEnable,
-};
-pub use v2_32::structs::ncclCollConfig_v23200::types::{
-    ncclCollConfig_t, ncclCollConfig_v23200,
-};
-pub use v2_32::structs::ncclConfig_v23100::types::{ncclConfig_t, ncclConfig_v23100};
-pub use v2_32::structs::ncclSimInfo_v22200::types::{ncclSimInfo_t, ncclSimInfo_v22200};
-pub use v2_32::portable::functions::*;
-pub use crate::revisions::runtime::v11_8::types::{cudaEvent_t, cudaStream_t};
+#[allow(unused_imports)]
+use crate::revisions::nccl::via_portable as __mount;
+include!("../../libraries/nccl/exports/sys/since_v2_18.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_19.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_22.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_24.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_27.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_28.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_29.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_30.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_31.rs");
+include!("../../libraries/nccl/exports/sys/since_v2_32.rs");

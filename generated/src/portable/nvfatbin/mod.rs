@@ -10,24 +10,13 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvfatbin::v13_5;
-pub use v13_5::portable::wrappers::{
-    add_cubin, add_index, add_ltoir, add_ptx, add_reloc, add_tile_ir, create, destroy,
-    get, get_error_string, size, version,
-};
-use crate::libraries::nvfatbin::portable::PORTABLE as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+#[allow(unused_imports)]
+use crate::revisions::nvfatbin::via_portable as __mount;
+include!("../../libraries/nvfatbin/exports/wrappers/since_v12_4.rs");
+include!("../../libraries/nvfatbin/exports/wrappers/since_v12_5.rs");
+include!("../../libraries/nvfatbin/exports/wrappers/since_v13_1.rs");
+use crate::libraries::nvfatbin::loading::PORTABLE as LIBRARY;
+include!("../../support/queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
@@ -35,24 +24,23 @@ pub fn is_available(function: &str) -> bool {
     LIBRARY.bind_by_name(function).is_ok()
 }
 
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
-}
-
 #[doc(hidden)]
 pub fn __bind(
     function: &str,
 ) -> Result<std::ptr::NonNull<std::ffi::c_void>, crate::LoadError> {
     LIBRARY.bind_to_call(function)
+}
+
+#[path = "../../revisions/nvfatbin/v12_4/handwritten/create.rs"]
+#[allow(clippy::duplicate_mod)]
+pub(crate) mod create;
+pub use create::*;
+#[allow(unused_imports)]
+use crate::revisions::nvfatbin::v12_4::status::check_by_name as check;
+
+/// The functions that the handwritten modules name.
+#[allow(dead_code, unused_imports, non_upper_case_globals)]
+mod symbols {
+    use crate::loader::Slot;
+    pub static nvFatbinCreate: &Slot = &super::__mount::v12_4::functions::symbols::nvFatbinCreate;
 }

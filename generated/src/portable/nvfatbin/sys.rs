@@ -5,23 +5,9 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nvfatbin::{v12_4, v12_5, v12_6, v13_5};
-pub use v12_4::types::{_nvFatbinHandle, nvFatbinHandle, nvFatbinResult};
-pub use v12_4::constants::{
-    NVFATBIN_ERROR_COMPRESSED_SIZE_EXCEEDED, NVFATBIN_ERROR_COMPRESSION_FAILED,
-    NVFATBIN_ERROR_ELF_ARCH_MISMATCH, NVFATBIN_ERROR_ELF_SIZE_MISMATCH,
-    NVFATBIN_ERROR_EMPTY_INPUT, NVFATBIN_ERROR_INTERNAL, NVFATBIN_ERROR_INVALID_ARCH,
-    NVFATBIN_ERROR_INVALID_NVVM, NVFATBIN_ERROR_MISSING_PTX_VERSION,
-    NVFATBIN_ERROR_NULL_POINTER, NVFATBIN_ERROR_UNRECOGNIZED_OPTION, NVFATBIN_SUCCESS,
-};
-pub use v12_5::constants::{
-    NVFATBIN_ERROR_IDENTIFIER_REUSE, NVFATBIN_ERROR_INVALID_INDEX,
-    NVFATBIN_ERROR_MISSING_FATBIN, NVFATBIN_ERROR_MISSING_PTX_ARCH,
-    NVFATBIN_ERROR_PTX_ARCH_MISMATCH,
-};
-pub use v12_6::constants::NVFATBIN_ERROR_INTERNAL_PTX_OPTION;
-pub use v13_5::portable::functions::{
-    nvFatbinAddCubin, nvFatbinAddIndex, nvFatbinAddLTOIR, nvFatbinAddPTX,
-    nvFatbinAddReloc, nvFatbinAddTileIR, nvFatbinCreate, nvFatbinDestroy, nvFatbinGet,
-    nvFatbinGetErrorString, nvFatbinSize, nvFatbinVersion,
-};
+#[allow(unused_imports)]
+use crate::revisions::nvfatbin::via_portable as __mount;
+include!("../../libraries/nvfatbin/exports/sys/since_v12_4.rs");
+include!("../../libraries/nvfatbin/exports/sys/since_v12_5.rs");
+include!("../../libraries/nvfatbin/exports/sys/since_v12_6.rs");
+include!("../../libraries/nvfatbin/exports/sys/since_v13_1.rs");

@@ -10,41 +10,30 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvml::v13_5;
-pub use v13_5::portable::wrappers::*;
-use crate::libraries::nvml::portable::PORTABLE as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+#[allow(unused_imports)]
+use crate::revisions::nvml::via_portable as __mount;
+include!("../../libraries/nvml/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v12_0.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v12_2.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v12_3.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v12_4.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v12_5.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v12_6.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v12_8.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v12_9.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v13_0.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v13_1.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v13_2.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v13_3.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v13_4.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v13_5.rs");
+use crate::libraries::nvml::loading::PORTABLE as LIBRARY;
+include!("../../support/queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
     LIBRARY.bind_by_name(function).is_ok()
-}
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
 }
 
 #[doc(hidden)]

@@ -10,46 +10,17 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvvm::v13_5;
-pub use v13_5::portable::wrappers::{
-    add_module_to_program, compile_program, create_program, destroy_program,
-    get_compiled_result, get_compiled_result_size, get_error_string, get_program_log,
-    get_program_log_size, ir_version, lazy_add_module_to_program, llvm_version,
-    verify_program, version,
-};
-use crate::libraries::nvvm::portable::PORTABLE as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+#[allow(unused_imports)]
+use crate::revisions::nvvm::via_portable as __mount;
+include!("../../libraries/nvvm/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/nvvm/exports/wrappers/since_v13_1.rs");
+use crate::libraries::nvvm::loading::PORTABLE as LIBRARY;
+include!("../../support/queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
     LIBRARY.bind_by_name(function).is_ok()
-}
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
 }
 
 #[doc(hidden)]

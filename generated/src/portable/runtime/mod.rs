@@ -10,268 +10,50 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::runtime::{v11_8, v12_9, v13_5};
-pub use v11_8::portable::wrappers::create_texture_object_v2;
-pub use v12_9::portable::wrappers::{
+#[allow(unused_imports)]
+use crate::revisions::runtime::via_portable as __mount;
+include!("../../libraries/runtime/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_0.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_1.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_3.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_4.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_5.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_8.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v13_0.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v13_1.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v13_2.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v13_4.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v13_5.rs");
+pub use __mount::v11_8::until_v11_8::wrappers::create_texture_object_v2;
+pub use __mount::v12_0::until_v12_9::wrappers::{
     get_device_properties as get_device_properties_v2,
     stream_get_capture_info as stream_get_capture_info_v2,
-};
-pub use v13_5::portable::wrappers::{
-    array_get_info, array_get_memory_requirements, array_get_plane,
-    array_get_sparse_properties, choose_device, create_channel_desc,
-    create_surface_object, create_texture_object, ctx_reset_persisting_l2_cache,
-    destroy_external_memory, destroy_external_semaphore, destroy_surface_object,
-    destroy_texture_object, dev_resource_generate_desc, dev_sm_resource_split,
-    dev_sm_resource_split_by_count, device_can_access_peer, device_disable_peer_access,
-    device_enable_peer_access, device_flush_gpu_direct_rdma_writes, device_get_attribute,
-    device_get_by_pci_bus_id, device_get_cache_config, device_get_default_mem_pool,
-    device_get_dev_resource, device_get_execution_ctx, device_get_graph_mem_attribute,
-    device_get_host_atomic_capabilities, device_get_limit, device_get_mem_pool,
-    device_get_nv_sci_sync_attributes, device_get_p2p_atomic_capabilities,
-    device_get_p2p_attribute, device_get_pci_bus_id, device_get_shared_mem_config,
-    device_get_stream_priority_range, device_get_texture_1d_linear_max_width,
-    device_graph_mem_trim, device_register_async_notification, device_reset,
-    device_set_cache_config, device_set_graph_mem_attribute, device_set_limit,
-    device_set_mem_pool, device_set_shared_mem_config, device_synchronize,
-    device_unregister_async_notification, driver_get_version, event_create,
-    event_create_with_flags, event_destroy, event_elapsed_time, event_query,
-    event_record, event_record_with_flags, event_synchronize, execution_ctx_destroy,
-    execution_ctx_get_dev_resource, execution_ctx_get_device, execution_ctx_get_id,
-    execution_ctx_record_event, execution_ctx_stream_create, execution_ctx_synchronize,
-    execution_ctx_wait_event, external_memory_get_mapped_buffer,
-    external_memory_get_mapped_mipmapped_array, free, free_array, free_async, free_host,
-    free_mipmapped_array, func_get_attributes, func_get_name, func_get_param_count,
-    func_get_param_info, func_set_attribute, func_set_cache_config,
-    func_set_shared_mem_config, get_channel_desc, get_device, get_device_count,
-    get_device_flags, get_device_properties, get_driver_entry_point,
-    get_driver_entry_point_by_version, get_error_name, get_error_string,
-    get_export_table, get_func_by_symbol, get_kernel, get_last_error,
-    get_mipmapped_array_level, get_surface_object_resource_desc, get_symbol_address,
-    get_symbol_size, get_texture_object_resource_desc,
-    get_texture_object_resource_view_desc, get_texture_object_texture_desc,
-    graph_add_child_graph_node, graph_add_dependencies, graph_add_empty_node,
-    graph_add_event_record_node, graph_add_event_wait_node,
-    graph_add_external_semaphores_signal_node, graph_add_external_semaphores_wait_node,
-    graph_add_host_node, graph_add_kernel_node, graph_add_mem_alloc_node,
-    graph_add_mem_free_node, graph_add_memcpy_node, graph_add_memcpy_node_1d,
-    graph_add_memcpy_node_from_symbol, graph_add_memcpy_node_to_symbol,
-    graph_add_memset_node, graph_add_node, graph_child_graph_node_get_graph, graph_clone,
-    graph_conditional_handle_create, graph_conditional_handle_create_v2, graph_create,
-    graph_debug_dot_print, graph_destroy, graph_destroy_node,
-    graph_event_record_node_get_event, graph_event_record_node_set_event,
-    graph_event_wait_node_get_event, graph_event_wait_node_set_event,
-    graph_exec_child_graph_node_set_params, graph_exec_destroy,
-    graph_exec_event_record_node_set_event, graph_exec_event_wait_node_set_event,
-    graph_exec_external_semaphores_signal_node_set_params,
-    graph_exec_external_semaphores_wait_node_set_params, graph_exec_get_flags,
-    graph_exec_get_id, graph_exec_host_node_set_params,
-    graph_exec_kernel_node_set_params, graph_exec_memcpy_node_set_params,
-    graph_exec_memcpy_node_set_params_1d, graph_exec_memcpy_node_set_params_from_symbol,
-    graph_exec_memcpy_node_set_params_to_symbol, graph_exec_memset_node_set_params,
-    graph_exec_node_set_params, graph_exec_update,
-    graph_external_semaphores_signal_node_get_params,
-    graph_external_semaphores_signal_node_set_params,
-    graph_external_semaphores_wait_node_get_params,
-    graph_external_semaphores_wait_node_set_params, graph_get_edges, graph_get_id,
-    graph_get_nodes, graph_get_root_nodes, graph_host_node_get_params,
-    graph_host_node_set_params, graph_instantiate, graph_instantiate_with_flags,
-    graph_instantiate_with_params, graph_kernel_node_copy_attributes,
-    graph_kernel_node_get_attribute, graph_kernel_node_get_params,
-    graph_kernel_node_set_attribute, graph_kernel_node_set_params, graph_launch,
-    graph_mem_alloc_node_get_params, graph_mem_free_node_get_params,
-    graph_memcpy_node_get_params, graph_memcpy_node_set_params,
-    graph_memcpy_node_set_params_1d, graph_memcpy_node_set_params_from_symbol,
-    graph_memcpy_node_set_params_to_symbol, graph_memset_node_get_params,
-    graph_memset_node_set_params, graph_node_find_in_clone,
-    graph_node_get_containing_graph, graph_node_get_dependencies,
-    graph_node_get_dependent_nodes, graph_node_get_enabled, graph_node_get_local_id,
-    graph_node_get_params, graph_node_get_tools_id, graph_node_get_type,
-    graph_node_set_enabled, graph_node_set_params, graph_release_user_object,
-    graph_remove_dependencies, graph_retain_user_object, graph_upload,
-    graphics_map_resources, graphics_resource_get_mapped_mipmapped_array,
-    graphics_resource_get_mapped_pointer, graphics_resource_set_map_flags,
-    graphics_sub_resource_get_mapped_array, graphics_unmap_resources,
-    graphics_unregister_resource, green_ctx_create, host_alloc, host_get_device_pointer,
-    host_get_flags, host_register, host_unregister, import_external_memory,
-    import_external_semaphore, init_device, ipc_close_mem_handle, ipc_get_event_handle,
-    ipc_get_mem_handle, ipc_open_event_handle, ipc_open_mem_handle,
-    kernel_set_attribute_for_device, launch_cooperative_kernel, launch_host_func,
-    launch_host_func_v2, launch_kernel, launch_kernel_ex_c, library_enumerate_kernels,
-    library_get_global, library_get_kernel, library_get_kernel_count,
-    library_get_managed, library_get_unified_function, library_load_data,
-    library_load_from_file, library_unload, logs_current, logs_dump_to_file,
-    logs_dump_to_memory, logs_register_callback, logs_unregister_callback, malloc,
-    malloc_3d, malloc_3d_array, malloc_array, malloc_async, malloc_from_pool_async,
-    malloc_host, malloc_managed, malloc_mipmapped_array, malloc_pitch, mem_advise,
-    mem_discard_and_prefetch_batch_async, mem_discard_batch_async,
-    mem_get_default_mem_pool, mem_get_info, mem_get_location_info, mem_get_mem_pool,
-    mem_pool_create, mem_pool_destroy, mem_pool_export_pointer,
-    mem_pool_export_to_shareable_handle, mem_pool_get_access, mem_pool_get_attribute,
-    mem_pool_import_from_shareable_handle, mem_pool_import_pointer, mem_pool_set_access,
-    mem_pool_set_attribute, mem_pool_trim_to, mem_prefetch_async,
-    mem_prefetch_batch_async, mem_range_get_attribute, mem_range_get_attributes,
-    mem_set_mem_pool, memcpy, memcpy_2d, memcpy_2d_array_to_array, memcpy_2d_async,
-    memcpy_2d_from_array, memcpy_2d_from_array_async, memcpy_2d_to_array,
-    memcpy_2d_to_array_async, memcpy_3d, memcpy_3d_async, memcpy_3d_batch_async,
-    memcpy_3d_peer, memcpy_3d_peer_async, memcpy_3d_with_attributes_async,
-    memcpy_array_to_array, memcpy_async, memcpy_batch_async, memcpy_from_array,
-    memcpy_from_array_async, memcpy_from_symbol, memcpy_from_symbol_async, memcpy_peer,
-    memcpy_peer_async, memcpy_to_array, memcpy_to_array_async, memcpy_to_symbol,
-    memcpy_to_symbol_async, memcpy_with_attributes_async, memset, memset_2d,
-    memset_2d_async, memset_3d, memset_3d_async, memset_async,
-    mipmapped_array_get_memory_requirements, mipmapped_array_get_sparse_properties,
-    occupancy_available_dynamic_smem_per_block,
-    occupancy_max_active_blocks_per_multiprocessor,
-    occupancy_max_active_blocks_per_multiprocessor_with_flags,
-    occupancy_max_active_clusters, occupancy_max_potential_cluster_size,
-    peek_at_last_error, pointer_get_attributes, profiler_start, profiler_stop,
-    runtime_get_version, set_device, set_device_flags, set_valid_devices,
-    signal_external_semaphores_async, stream_add_callback, stream_attach_mem_async,
-    stream_begin_capture, stream_begin_capture_to_graph, stream_begin_recapture_to_graph,
-    stream_copy_attributes, stream_create, stream_create_with_flags,
-    stream_create_with_priority, stream_destroy, stream_end_capture,
-    stream_get_attribute, stream_get_capture_info, stream_get_dev_resource,
-    stream_get_device, stream_get_flags, stream_get_id, stream_get_priority,
-    stream_is_capturing, stream_query, stream_set_attribute, stream_synchronize,
-    stream_update_capture_dependencies, stream_wait_event,
-    thread_exchange_stream_capture_mode, user_object_create, user_object_release,
-    user_object_retain, wait_external_semaphores_async,
-};
-#[cfg(feature = "opengl")]
-pub use v13_5::portable::opengl::wrappers::{
-    gl_get_devices, gl_register_buffer_object, gl_set_buffer_object_map_flags,
-    gl_set_gl_device, gl_unmap_buffer_object, gl_unmap_buffer_object_async,
-    gl_unregister_buffer_object, graphics_gl_register_buffer, graphics_gl_register_image,
 };
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    use crate::revisions::runtime::{v12_9, v13_5};
-    pub use v12_9::portable::wrappers::stream_get_capture_info__per_thread as stream_get_capture_info_v2;
-    pub use v13_5::portable::wrappers::{
-        event_record__per_thread as event_record,
-        event_record_with_flags__per_thread as event_record_with_flags,
-        free_async__per_thread as free_async,
-        get_driver_entry_point__per_thread as get_driver_entry_point,
-        get_driver_entry_point_by_version__per_thread as get_driver_entry_point_by_version,
-        graph_instantiate_with_params__per_thread as graph_instantiate_with_params,
-        graph_launch__per_thread as graph_launch,
-        graph_upload__per_thread as graph_upload,
-        launch_cooperative_kernel__per_thread as launch_cooperative_kernel,
-        launch_host_func__per_thread as launch_host_func,
-        launch_host_func_v2__per_thread as launch_host_func_v2,
-        launch_kernel__per_thread as launch_kernel,
-        launch_kernel_ex_c__per_thread as launch_kernel_ex_c,
-        malloc_async__per_thread as malloc_async,
-        malloc_from_pool_async__per_thread as malloc_from_pool_async,
-        mem_discard_and_prefetch_batch_async__per_thread as mem_discard_and_prefetch_batch_async,
-        mem_discard_batch_async__per_thread as mem_discard_batch_async,
-        mem_prefetch_async__per_thread as mem_prefetch_async,
-        mem_prefetch_batch_async__per_thread as mem_prefetch_batch_async,
-        memcpy__per_thread as memcpy, memcpy_2d__per_thread as memcpy_2d,
-        memcpy_2d_array_to_array__per_thread as memcpy_2d_array_to_array,
-        memcpy_2d_async__per_thread as memcpy_2d_async,
-        memcpy_2d_from_array__per_thread as memcpy_2d_from_array,
-        memcpy_2d_from_array_async__per_thread as memcpy_2d_from_array_async,
-        memcpy_2d_to_array__per_thread as memcpy_2d_to_array,
-        memcpy_2d_to_array_async__per_thread as memcpy_2d_to_array_async,
-        memcpy_3d__per_thread as memcpy_3d,
-        memcpy_3d_async__per_thread as memcpy_3d_async,
-        memcpy_3d_batch_async__per_thread as memcpy_3d_batch_async,
-        memcpy_3d_peer__per_thread as memcpy_3d_peer,
-        memcpy_3d_peer_async__per_thread as memcpy_3d_peer_async,
-        memcpy_3d_with_attributes_async__per_thread as memcpy_3d_with_attributes_async,
-        memcpy_array_to_array__per_thread as memcpy_array_to_array,
-        memcpy_async__per_thread as memcpy_async,
-        memcpy_batch_async__per_thread as memcpy_batch_async,
-        memcpy_from_array__per_thread as memcpy_from_array,
-        memcpy_from_array_async__per_thread as memcpy_from_array_async,
-        memcpy_from_symbol__per_thread as memcpy_from_symbol,
-        memcpy_from_symbol_async__per_thread as memcpy_from_symbol_async,
-        memcpy_to_array__per_thread as memcpy_to_array,
-        memcpy_to_array_async__per_thread as memcpy_to_array_async,
-        memcpy_to_symbol__per_thread as memcpy_to_symbol,
-        memcpy_to_symbol_async__per_thread as memcpy_to_symbol_async,
-        memcpy_with_attributes_async__per_thread as memcpy_with_attributes_async,
-        memset__per_thread as memset, memset_2d__per_thread as memset_2d,
-        memset_2d_async__per_thread as memset_2d_async,
-        memset_3d__per_thread as memset_3d,
-        memset_3d_async__per_thread as memset_3d_async,
-        memset_async__per_thread as memset_async,
-        signal_external_semaphores_async__per_thread as signal_external_semaphores_async,
-        stream_add_callback__per_thread as stream_add_callback,
-        stream_attach_mem_async__per_thread as stream_attach_mem_async,
-        stream_begin_capture__per_thread as stream_begin_capture,
-        stream_begin_capture_to_graph__per_thread as stream_begin_capture_to_graph,
-        stream_begin_recapture_to_graph__per_thread as stream_begin_recapture_to_graph,
-        stream_copy_attributes__per_thread as stream_copy_attributes,
-        stream_end_capture__per_thread as stream_end_capture,
-        stream_get_attribute__per_thread as stream_get_attribute,
-        stream_get_capture_info__per_thread as stream_get_capture_info,
-        stream_get_dev_resource__per_thread as stream_get_dev_resource,
-        stream_get_device__per_thread as stream_get_device,
-        stream_get_flags__per_thread as stream_get_flags,
-        stream_get_id__per_thread as stream_get_id,
-        stream_get_priority__per_thread as stream_get_priority,
-        stream_is_capturing__per_thread as stream_is_capturing,
-        stream_query__per_thread as stream_query,
-        stream_set_attribute__per_thread as stream_set_attribute,
-        stream_synchronize__per_thread as stream_synchronize,
-        stream_update_capture_dependencies__per_thread as stream_update_capture_dependencies,
-        stream_wait_event__per_thread as stream_wait_event,
-        wait_external_semaphores_async__per_thread as wait_external_semaphores_async,
-    };
+    #[allow(unused_imports)]
+    use crate::revisions::runtime::via_portable as __mount;
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v11_8.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v12_0.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v12_3.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v12_5.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v12_8.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v13_0.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v13_2.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v13_4.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v13_5.rs");
+    pub use __mount::v12_0::until_v12_9::wrappers::stream_get_capture_info__per_thread as stream_get_capture_info_v2;
 }
 
-use crate::libraries::runtime::portable::PORTABLE as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+use crate::libraries::runtime::loading::PORTABLE as LIBRARY;
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
     LIBRARY.bind_by_name(function).is_ok()
-}
-
-/// Treats a loaded library of an unknown version as if it were of the known release `like`.
-///
-/// # Safety
-///
-/// Every struct of the loaded library has the layout that it has in `like`.
-#[inline]
-pub unsafe fn assume_compatible(like: &str) -> Result<()> {
-    unsafe { LIBRARY.assume_compatible(like) }
-}
-
-/// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
-#[inline]
-pub fn has_field(record: &str, field: &str) -> Result<bool> {
-    LIBRARY.has_field(record, field)
-}
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
 }
 
 #[doc(hidden)]

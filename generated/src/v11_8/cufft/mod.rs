@@ -7,72 +7,16 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cufft::v11_8;
-pub use v11_8::wrappers::{
-    create, destroy, estimate1d, estimate2d, estimate3d, estimate_many, exec_c2c,
-    exec_c2r, exec_d2z, exec_r2c, exec_z2d, exec_z2z, get_property, get_size, get_size1d,
-    get_size2d, get_size3d, get_size_many, get_size_many64, get_version, make_plan1d,
-    make_plan2d, make_plan3d, make_plan_many, make_plan_many64, plan1d, plan2d, plan3d,
-    plan_many, set_auto_allocation, set_stream, set_work_area, xt_clear_callback,
-    xt_exec, xt_get_size_many, xt_make_plan_many, xt_memcpy, xt_query_plan,
-    xt_set_callback, xt_set_callback_shared_size, xt_set_distribution, xt_set_gpus,
-    xt_set_work_area, xt_set_work_area_policy,
-};
-pub use v11_8::structs::cudaLibXtDesc_t::wrappers::{
-    xt_exec_descriptor, xt_exec_descriptor_c2c, xt_exec_descriptor_c2r,
-    xt_exec_descriptor_d2z, xt_exec_descriptor_r2c, xt_exec_descriptor_z2d,
-    xt_exec_descriptor_z2z, xt_free, xt_malloc,
-};
+#[allow(unused_imports)]
+use crate::revisions::cufft::via_libcufft_so_10 as __mount;
+include!("../../libraries/cufft/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/cufft/exports/wrappers/v11_8_to_v12_0.rs");
 use crate::libraries::cufft::loading::LIBCUFFT_SO_10 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "11.8")
-}
-
-/// Treats a loaded library of an unknown version as if it were of the known release `like`.
-///
-/// # Safety
-///
-/// Every struct of the loaded library has the layout that it has in `like`.
-#[inline]
-pub unsafe fn assume_compatible(like: &str) -> Result<()> {
-    unsafe { LIBRARY.assume_compatible(like) }
-}
-
-/// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
-#[inline]
-pub fn has_field(record: &str, field: &str) -> Result<bool> {
-    LIBRARY.has_field(record, field)
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "11.8")
 }

@@ -7,51 +7,15 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::curand::v11_8;
-pub use v11_8::wrappers::{
-    create_generator, create_generator_host, create_poisson_distribution,
-    destroy_distribution, destroy_generator, generate, generate_log_normal,
-    generate_log_normal_double, generate_long_long, generate_normal,
-    generate_normal_double, generate_poisson, generate_poisson_method, generate_seeds,
-    generate_uniform, generate_uniform_double, get_direction_vectors32,
-    get_direction_vectors64, get_property, get_scramble_constants32,
-    get_scramble_constants64, get_version, set_generator_offset, set_generator_ordering,
-    set_pseudo_random_generator_seed, set_quasi_random_generator_dimensions, set_stream,
-};
+#[allow(unused_imports)]
+use crate::revisions::curand::via_libcurand_so_10 as __mount;
+include!("../../libraries/curand/exports/wrappers/since_v11_8.rs");
 use crate::libraries::curand::loading::LIBCURAND_SO_10 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "11.8")
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "11.8")
 }

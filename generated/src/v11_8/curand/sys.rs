@@ -5,57 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::curand::v11_8;
-pub use v11_8::types::{
-    curandDirectionVectorSet, curandDirectionVectorSet_t, curandDirectionVectors32_t,
-    curandDirectionVectors64_t, curandDiscreteDistribution_st,
-    curandDiscreteDistribution_t, curandDistributionM2Shift_st,
-    curandDistributionM2Shift_t, curandDistributionShift_st, curandDistributionShift_t,
-    curandDistribution_st, curandDistribution_t, curandGenerator_st, curandGenerator_t,
-    curandHistogramM2K_st, curandHistogramM2K_t, curandHistogramM2V_st,
-    curandHistogramM2V_t, curandHistogramM2_st, curandHistogramM2_t, curandMethod,
-    curandMethod_t, curandOrdering, curandOrdering_t, curandRngType, curandRngType_t,
-    curandStatus, curandStatus_t,
-};
-pub use v11_8::constants::{
-    CURAND_3RD, CURAND_BINARY_SEARCH, CURAND_CHOOSE_BEST, CURAND_DEFINITION,
-    CURAND_DEVICE_API, CURAND_DIRECTION_VECTORS_32_JOEKUO6,
-    CURAND_DIRECTION_VECTORS_64_JOEKUO6, CURAND_DISCRETE_GAUSS, CURAND_FAST_REJECTION,
-    CURAND_HITR, CURAND_ITR, CURAND_KNUTH, CURAND_M1, CURAND_M2,
-    CURAND_ORDERING_PSEUDO_BEST, CURAND_ORDERING_PSEUDO_DEFAULT,
-    CURAND_ORDERING_PSEUDO_DYNAMIC, CURAND_ORDERING_PSEUDO_LEGACY,
-    CURAND_ORDERING_PSEUDO_SEEDED, CURAND_ORDERING_QUASI_DEFAULT, CURAND_POISSON,
-    CURAND_REJECTION, CURAND_RNG_PSEUDO_DEFAULT, CURAND_RNG_PSEUDO_MRG32K3A,
-    CURAND_RNG_PSEUDO_MT19937, CURAND_RNG_PSEUDO_MTGP32, CURAND_RNG_PSEUDO_PHILOX4_32_10,
-    CURAND_RNG_PSEUDO_XORWOW, CURAND_RNG_QUASI_DEFAULT,
-    CURAND_RNG_QUASI_SCRAMBLED_SOBOL32, CURAND_RNG_QUASI_SCRAMBLED_SOBOL64,
-    CURAND_RNG_QUASI_SOBOL32, CURAND_RNG_QUASI_SOBOL64, CURAND_RNG_TEST,
-    CURAND_SCRAMBLED_DIRECTION_VECTORS_32_JOEKUO6,
-    CURAND_SCRAMBLED_DIRECTION_VECTORS_64_JOEKUO6, CURAND_STATUS_ALLOCATION_FAILED,
-    CURAND_STATUS_ARCH_MISMATCH, CURAND_STATUS_DOUBLE_PRECISION_REQUIRED,
-    CURAND_STATUS_INITIALIZATION_FAILED, CURAND_STATUS_INTERNAL_ERROR,
-    CURAND_STATUS_LAUNCH_FAILURE, CURAND_STATUS_LENGTH_NOT_MULTIPLE,
-    CURAND_STATUS_NOT_INITIALIZED, CURAND_STATUS_OUT_OF_RANGE,
-    CURAND_STATUS_PREEXISTING_FAILURE, CURAND_STATUS_SUCCESS, CURAND_STATUS_TYPE_ERROR,
-    CURAND_STATUS_VERSION_MISMATCH, CURAND_VERSION, CURAND_VER_BUILD, CURAND_VER_MAJOR,
-    CURAND_VER_MINOR, CURAND_VER_PATCH,
-};
-pub use v11_8::functions::{
-    curandCreateGenerator, curandCreateGeneratorHost, curandCreatePoissonDistribution,
-    curandDestroyDistribution, curandDestroyGenerator, curandGenerate,
-    curandGenerateLogNormal, curandGenerateLogNormalDouble, curandGenerateLongLong,
-    curandGenerateNormal, curandGenerateNormalDouble, curandGeneratePoisson,
-    curandGeneratePoissonMethod, curandGenerateSeeds, curandGenerateUniform,
-    curandGenerateUniformDouble, curandGetDirectionVectors32,
-    curandGetDirectionVectors64, curandGetProperty, curandGetScrambleConstants32,
-    curandGetScrambleConstants64, curandGetVersion, curandSetGeneratorOffset,
-    curandSetGeneratorOrdering, curandSetPseudoRandomGeneratorSeed,
-    curandSetQuasiRandomGeneratorDimensions, curandSetStream,
-};
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use crate::revisions::runtime::v11_8::types::{
-    cudaStream_t, libraryPropertyType, libraryPropertyType_t,
-};
-pub use crate::revisions::runtime::v11_8::constants::{
-    MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL,
-};
+#[allow(unused_imports)]
+use crate::revisions::curand::via_libcurand_so_10 as __mount;
+include!("../../libraries/curand/exports/sys/since_v11_8.rs");
+include!("../../libraries/curand/exports/sys/v11_8_to_v11_8.rs");
+include!("../../libraries/curand/exports/sys/v11_8_to_v12_9.rs");

@@ -7,156 +7,18 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cusolver::v11_8;
-pub use v11_8::wrappers::{
-    dn_ccgels, dn_ccgels_buffer_size, dn_ccgesv, dn_ccgesv_buffer_size, dn_cegels,
-    dn_cegels_buffer_size, dn_cegesv, dn_cegesv_buffer_size, dn_cgebrd,
-    dn_cgebrd_buffer_size, dn_cgeqrf, dn_cgeqrf_buffer_size, dn_cgesvd,
-    dn_cgesvd_buffer_size, dn_cgesvda_strided_batched,
-    dn_cgesvda_strided_batched_buffer_size, dn_cgesvdj, dn_cgesvdj_batched,
-    dn_cgesvdj_batched_buffer_size, dn_cgesvdj_buffer_size, dn_cgetrf,
-    dn_cgetrf_buffer_size, dn_cgetrs, dn_cheevd, dn_cheevd_buffer_size, dn_cheevdx,
-    dn_cheevdx_buffer_size, dn_cheevj, dn_cheevj_batched, dn_cheevj_batched_buffer_size,
-    dn_cheevj_buffer_size, dn_chegvd, dn_chegvd_buffer_size, dn_chegvdx,
-    dn_chegvdx_buffer_size, dn_chegvj, dn_chegvj_buffer_size, dn_chetrd,
-    dn_chetrd_buffer_size, dn_ckgels, dn_ckgels_buffer_size, dn_ckgesv,
-    dn_ckgesv_buffer_size, dn_claswp, dn_clauum, dn_clauum_buffer_size, dn_cpotrf,
-    dn_cpotrf_batched, dn_cpotrf_buffer_size, dn_cpotri, dn_cpotri_buffer_size,
-    dn_cpotrs, dn_cpotrs_batched, dn_create, dn_create_gesvdj_info, dn_create_params,
-    dn_create_syevj_info, dn_csytrf, dn_csytrf_buffer_size, dn_csytri,
-    dn_csytri_buffer_size, dn_cungbr, dn_cungbr_buffer_size, dn_cungqr,
-    dn_cungqr_buffer_size, dn_cungtr, dn_cungtr_buffer_size, dn_cunmqr,
-    dn_cunmqr_buffer_size, dn_cunmtr, dn_cunmtr_buffer_size, dn_cygels,
-    dn_cygels_buffer_size, dn_cygesv, dn_cygesv_buffer_size, dn_dbgels,
-    dn_dbgels_buffer_size, dn_dbgesv, dn_dbgesv_buffer_size, dn_ddgels,
-    dn_ddgels_buffer_size, dn_ddgesv, dn_ddgesv_buffer_size, dn_destroy,
-    dn_destroy_gesvdj_info, dn_destroy_params, dn_destroy_syevj_info, dn_dgebrd,
-    dn_dgebrd_buffer_size, dn_dgeqrf, dn_dgeqrf_buffer_size, dn_dgesvd,
-    dn_dgesvd_buffer_size, dn_dgesvda_strided_batched,
-    dn_dgesvda_strided_batched_buffer_size, dn_dgesvdj, dn_dgesvdj_batched,
-    dn_dgesvdj_batched_buffer_size, dn_dgesvdj_buffer_size, dn_dgetrf,
-    dn_dgetrf_buffer_size, dn_dgetrs, dn_dhgels, dn_dhgels_buffer_size, dn_dhgesv,
-    dn_dhgesv_buffer_size, dn_dlaswp, dn_dlauum, dn_dlauum_buffer_size, dn_dorgbr,
-    dn_dorgbr_buffer_size, dn_dorgqr, dn_dorgqr_buffer_size, dn_dorgtr,
-    dn_dorgtr_buffer_size, dn_dormqr, dn_dormqr_buffer_size, dn_dormtr,
-    dn_dormtr_buffer_size, dn_dpotrf, dn_dpotrf_batched, dn_dpotrf_buffer_size,
-    dn_dpotri, dn_dpotri_buffer_size, dn_dpotrs, dn_dpotrs_batched, dn_dsgels,
-    dn_dsgels_buffer_size, dn_dsgesv, dn_dsgesv_buffer_size, dn_dsyevd,
-    dn_dsyevd_buffer_size, dn_dsyevdx, dn_dsyevdx_buffer_size, dn_dsyevj,
-    dn_dsyevj_batched, dn_dsyevj_batched_buffer_size, dn_dsyevj_buffer_size, dn_dsygvd,
-    dn_dsygvd_buffer_size, dn_dsygvdx, dn_dsygvdx_buffer_size, dn_dsygvj,
-    dn_dsygvj_buffer_size, dn_dsytrd, dn_dsytrd_buffer_size, dn_dsytrf,
-    dn_dsytrf_buffer_size, dn_dsytri, dn_dsytri_buffer_size, dn_dxgels,
-    dn_dxgels_buffer_size, dn_dxgesv, dn_dxgesv_buffer_size, dn_geqrf,
-    dn_geqrf_buffer_size, dn_gesvd, dn_gesvd_buffer_size, dn_get_stream, dn_getrf,
-    dn_getrf_buffer_size, dn_getrs, dn_irs_infos_create, dn_irs_infos_destroy,
-    dn_irs_infos_get_max_iters, dn_irs_infos_get_niters, dn_irs_infos_get_outer_niters,
-    dn_irs_infos_get_residual_history, dn_irs_infos_request_residual,
-    dn_irs_params_create, dn_irs_params_destroy, dn_irs_params_disable_fallback,
-    dn_irs_params_enable_fallback, dn_irs_params_get_max_iters,
-    dn_irs_params_set_max_iters, dn_irs_params_set_max_iters_inner,
-    dn_irs_params_set_refinement_solver, dn_irs_params_set_solver_lowest_precision,
-    dn_irs_params_set_solver_main_precision, dn_irs_params_set_solver_precisions,
-    dn_irs_params_set_tol, dn_irs_params_set_tol_inner, dn_irs_xgels,
-    dn_irs_xgels_buffer_size, dn_irs_xgesv, dn_irs_xgesv_buffer_size, dn_potrf,
-    dn_potrf_buffer_size, dn_potrs, dn_sbgels, dn_sbgels_buffer_size, dn_sbgesv,
-    dn_sbgesv_buffer_size, dn_set_adv_options, dn_set_stream, dn_sgebrd,
-    dn_sgebrd_buffer_size, dn_sgeqrf, dn_sgeqrf_buffer_size, dn_sgesvd,
-    dn_sgesvd_buffer_size, dn_sgesvda_strided_batched,
-    dn_sgesvda_strided_batched_buffer_size, dn_sgesvdj, dn_sgesvdj_batched,
-    dn_sgesvdj_batched_buffer_size, dn_sgesvdj_buffer_size, dn_sgetrf,
-    dn_sgetrf_buffer_size, dn_sgetrs, dn_shgels, dn_shgels_buffer_size, dn_shgesv,
-    dn_shgesv_buffer_size, dn_slaswp, dn_slauum, dn_slauum_buffer_size, dn_sorgbr,
-    dn_sorgbr_buffer_size, dn_sorgqr, dn_sorgqr_buffer_size, dn_sorgtr,
-    dn_sorgtr_buffer_size, dn_sormqr, dn_sormqr_buffer_size, dn_sormtr,
-    dn_sormtr_buffer_size, dn_spotrf, dn_spotrf_batched, dn_spotrf_buffer_size,
-    dn_spotri, dn_spotri_buffer_size, dn_spotrs, dn_spotrs_batched, dn_ssgels,
-    dn_ssgels_buffer_size, dn_ssgesv, dn_ssgesv_buffer_size, dn_ssyevd,
-    dn_ssyevd_buffer_size, dn_ssyevdx, dn_ssyevdx_buffer_size, dn_ssyevj,
-    dn_ssyevj_batched, dn_ssyevj_batched_buffer_size, dn_ssyevj_buffer_size, dn_ssygvd,
-    dn_ssygvd_buffer_size, dn_ssygvdx, dn_ssygvdx_buffer_size, dn_ssygvj,
-    dn_ssygvj_buffer_size, dn_ssytrd, dn_ssytrd_buffer_size, dn_ssytrf,
-    dn_ssytrf_buffer_size, dn_ssytri, dn_ssytri_buffer_size, dn_sxgels,
-    dn_sxgels_buffer_size, dn_sxgesv, dn_sxgesv_buffer_size, dn_syevd,
-    dn_syevd_buffer_size, dn_syevdx, dn_syevdx_buffer_size, dn_xgeqrf,
-    dn_xgeqrf_buffer_size, dn_xgesvd, dn_xgesvd_buffer_size, dn_xgesvdj_get_residual,
-    dn_xgesvdj_get_sweeps, dn_xgesvdj_set_max_sweeps, dn_xgesvdj_set_sort_eig,
-    dn_xgesvdj_set_tolerance, dn_xgesvdp, dn_xgesvdp_buffer_size, dn_xgesvdr,
-    dn_xgesvdr_buffer_size, dn_xgetrf, dn_xgetrf_buffer_size, dn_xgetrs, dn_xpotrf,
-    dn_xpotrf_buffer_size, dn_xpotrs, dn_xsyevd, dn_xsyevd_buffer_size, dn_xsyevdx,
-    dn_xsyevdx_buffer_size, dn_xsyevj_get_residual, dn_xsyevj_get_sweeps,
-    dn_xsyevj_set_max_sweeps, dn_xsyevj_set_sort_eig, dn_xsyevj_set_tolerance, dn_xsytrs,
-    dn_xsytrs_buffer_size, dn_xtrtri, dn_xtrtri_buffer_size, dn_zcgels,
-    dn_zcgels_buffer_size, dn_zcgesv, dn_zcgesv_buffer_size, dn_zegels,
-    dn_zegels_buffer_size, dn_zegesv, dn_zegesv_buffer_size, dn_zgebrd,
-    dn_zgebrd_buffer_size, dn_zgeqrf, dn_zgeqrf_buffer_size, dn_zgesvd,
-    dn_zgesvd_buffer_size, dn_zgesvda_strided_batched,
-    dn_zgesvda_strided_batched_buffer_size, dn_zgesvdj, dn_zgesvdj_batched,
-    dn_zgesvdj_batched_buffer_size, dn_zgesvdj_buffer_size, dn_zgetrf,
-    dn_zgetrf_buffer_size, dn_zgetrs, dn_zheevd, dn_zheevd_buffer_size, dn_zheevdx,
-    dn_zheevdx_buffer_size, dn_zheevj, dn_zheevj_batched, dn_zheevj_batched_buffer_size,
-    dn_zheevj_buffer_size, dn_zhegvd, dn_zhegvd_buffer_size, dn_zhegvdx,
-    dn_zhegvdx_buffer_size, dn_zhegvj, dn_zhegvj_buffer_size, dn_zhetrd,
-    dn_zhetrd_buffer_size, dn_zkgels, dn_zkgels_buffer_size, dn_zkgesv,
-    dn_zkgesv_buffer_size, dn_zlaswp, dn_zlauum, dn_zlauum_buffer_size, dn_zpotrf,
-    dn_zpotrf_batched, dn_zpotrf_buffer_size, dn_zpotri, dn_zpotri_buffer_size,
-    dn_zpotrs, dn_zpotrs_batched, dn_zsytrf, dn_zsytrf_buffer_size, dn_zsytri,
-    dn_zsytri_buffer_size, dn_zungbr, dn_zungbr_buffer_size, dn_zungqr,
-    dn_zungqr_buffer_size, dn_zungtr, dn_zungtr_buffer_size, dn_zunmqr,
-    dn_zunmqr_buffer_size, dn_zunmtr, dn_zunmtr_buffer_size, dn_zygels,
-    dn_zygels_buffer_size, dn_zygesv, dn_zygesv_buffer_size, dn_zzgels,
-    dn_zzgels_buffer_size, dn_zzgesv, dn_zzgesv_buffer_size, get_property, get_version,
-    sp_ccsreigs_host, sp_ccsreigvsi, sp_ccsreigvsi_host, sp_ccsrlsqvqr_host,
-    sp_ccsrlsvchol, sp_ccsrlsvchol_host, sp_ccsrlsvlu_host, sp_ccsrlsvqr,
-    sp_ccsrlsvqr_host, sp_ccsrqr_buffer_info_batched, sp_ccsrqrsv_batched,
-    sp_ccsrzfd_host, sp_create, sp_create_csrqr_info, sp_dcsreigs_host, sp_dcsreigvsi,
-    sp_dcsreigvsi_host, sp_dcsrlsqvqr_host, sp_dcsrlsvchol, sp_dcsrlsvchol_host,
-    sp_dcsrlsvlu_host, sp_dcsrlsvqr, sp_dcsrlsvqr_host, sp_dcsrqr_buffer_info_batched,
-    sp_dcsrqrsv_batched, sp_dcsrzfd_host, sp_destroy, sp_destroy_csrqr_info,
-    sp_get_stream, sp_scsreigs_host, sp_scsreigvsi, sp_scsreigvsi_host,
-    sp_scsrlsqvqr_host, sp_scsrlsvchol, sp_scsrlsvchol_host, sp_scsrlsvlu_host,
-    sp_scsrlsvqr, sp_scsrlsvqr_host, sp_scsrqr_buffer_info_batched, sp_scsrqrsv_batched,
-    sp_scsrzfd_host, sp_set_stream, sp_xcsrissym_host, sp_xcsrmetisnd_host,
-    sp_xcsrperm_buffer_size_host, sp_xcsrperm_host, sp_xcsrqr_analysis_batched,
-    sp_xcsrsymamd_host, sp_xcsrsymmdq_host, sp_xcsrsymrcm_host, sp_zcsreigs_host,
-    sp_zcsreigvsi, sp_zcsreigvsi_host, sp_zcsrlsqvqr_host, sp_zcsrlsvchol,
-    sp_zcsrlsvchol_host, sp_zcsrlsvlu_host, sp_zcsrlsvqr, sp_zcsrlsvqr_host,
-    sp_zcsrqr_buffer_info_batched, sp_zcsrqrsv_batched, sp_zcsrzfd_host,
-};
+#[allow(unused_imports)]
+use crate::revisions::cusolver::via_libcusolver_so_11 as __mount;
+include!("../../libraries/cusolver/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/cusolver/exports/wrappers/v11_8_to_v12_3.rs");
+include!("../../libraries/cusolver/exports/wrappers/v11_8_to_v12_6.rs");
+include!("../../libraries/cusolver/exports/wrappers/v11_8_to_v12_9.rs");
 use crate::libraries::cusolver::loading::LIBCUSOLVER_SO_11 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "11.8")
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "11.8")
 }

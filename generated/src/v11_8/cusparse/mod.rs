@@ -7,161 +7,21 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cusparse::v11_8;
-pub use v11_8::wrappers::{
-    axpby, blocked_ell_get, caxpyi, cbsr2csr, cbsric02, cbsric02_analysis,
-    cbsric02_buffer_size, cbsrilu02, cbsrilu02_analysis, cbsrilu02_buffer_size,
-    cbsrilu02_numeric_boost, cbsrmm, cbsrmv, cbsrsm2_analysis, cbsrsm2_buffer_size,
-    cbsrsm2_solve, cbsrsv2_analysis, cbsrsv2_buffer_size, cbsrsv2_solve, cbsrxmv,
-    ccsc2dense, ccsr2bsr, ccsr2csr_compress, ccsr2csru, ccsr2dense, ccsr2gebsr,
-    ccsr2gebsr_buffer_size, ccsrcolor, ccsrgeam2, ccsrgeam2_buffer_size_ext, ccsrgemm2,
-    ccsrgemm2_buffer_size_ext, ccsric02, ccsric02_analysis, ccsric02_buffer_size,
-    ccsrilu02, ccsrilu02_analysis, ccsrilu02_buffer_size, ccsrilu02_numeric_boost,
-    ccsrsm2_analysis, ccsrsm2_buffer_size_ext, ccsrsm2_solve, ccsrsv2_analysis,
-    ccsrsv2_buffer_size, ccsrsv2_solve, ccsru2csr, ccsru2csr_buffer_size_ext, cdense2csc,
-    cdense2csr, cgebsr2csr, cgebsr2gebsc, cgebsr2gebsc_buffer_size, cgebsr2gebsr,
-    cgebsr2gebsr_buffer_size, cgemmi, cgemvi, cgemvi_buffer_size,
-    cgpsv_interleaved_batch, cgpsv_interleaved_batch_buffer_size_ext, cgthr, cgthrz,
-    cgtsv2, cgtsv2_buffer_size_ext, cgtsv2_nopivot, cgtsv2_nopivot_buffer_size_ext,
-    cgtsv2_strided_batch, cgtsv2_strided_batch_buffer_size_ext, cgtsv_interleaved_batch,
-    cgtsv_interleaved_batch_buffer_size_ext, cnnz, cnnz_compress, constrained_gemm,
-    constrained_gemm_buffer_size, coo_aos_get, coo_get, coo_set_pointers,
-    coo_set_strided_batch, create, create_blocked_ell, create_bsric02_info,
-    create_bsrilu02_info, create_bsrsm2_info, create_bsrsv2_info, create_color_info,
-    create_coo, create_coo_aos, create_csc, create_csr, create_csrgemm2_info,
-    create_csric02_info, create_csrilu02_info, create_csrsm2_info, create_csrsv2_info,
-    create_csru2csr_info, create_dn_mat, create_dn_vec, create_identity_permutation,
-    create_mat_descr, create_prune_info, create_sp_vec, csc_get, csc_set_pointers, csctr,
-    csr2csc_ex2, csr2csc_ex2_buffer_size, csr_get, csr_set_pointers,
-    csr_set_strided_batch, csrmv_ex, csrmv_ex_buffer_size, daxpyi, dbsr2csr, dbsric02,
-    dbsric02_analysis, dbsric02_buffer_size, dbsrilu02, dbsrilu02_analysis,
-    dbsrilu02_buffer_size, dbsrilu02_numeric_boost, dbsrmm, dbsrmv, dbsrsm2_analysis,
-    dbsrsm2_buffer_size, dbsrsm2_solve, dbsrsv2_analysis, dbsrsv2_buffer_size,
-    dbsrsv2_solve, dbsrxmv, dcsc2dense, dcsr2bsr, dcsr2csr_compress, dcsr2csru,
-    dcsr2dense, dcsr2gebsr, dcsr2gebsr_buffer_size, dcsrcolor, dcsrgeam2,
-    dcsrgeam2_buffer_size_ext, dcsrgemm2, dcsrgemm2_buffer_size_ext, dcsric02,
-    dcsric02_analysis, dcsric02_buffer_size, dcsrilu02, dcsrilu02_analysis,
-    dcsrilu02_buffer_size, dcsrilu02_numeric_boost, dcsrsm2_analysis,
-    dcsrsm2_buffer_size_ext, dcsrsm2_solve, dcsrsv2_analysis, dcsrsv2_buffer_size,
-    dcsrsv2_solve, dcsru2csr, dcsru2csr_buffer_size_ext, ddense2csc, ddense2csr,
-    dense_to_sparse_analysis, dense_to_sparse_buffer_size, dense_to_sparse_convert,
-    destroy, destroy_bsric02_info, destroy_bsrilu02_info, destroy_bsrsm2_info,
-    destroy_bsrsv2_info, destroy_color_info, destroy_csrgemm2_info, destroy_csric02_info,
-    destroy_csrilu02_info, destroy_csrsm2_info, destroy_csrsv2_info,
-    destroy_csru2csr_info, destroy_dn_mat, destroy_dn_vec, destroy_mat_descr,
-    destroy_prune_info, destroy_sp_mat, destroy_sp_vec, dgebsr2csr, dgebsr2gebsc,
-    dgebsr2gebsc_buffer_size, dgebsr2gebsr, dgebsr2gebsr_buffer_size, dgemmi, dgemvi,
-    dgemvi_buffer_size, dgpsv_interleaved_batch, dgpsv_interleaved_batch_buffer_size_ext,
-    dgthr, dgthrz, dgtsv2, dgtsv2_buffer_size_ext, dgtsv2_nopivot,
-    dgtsv2_nopivot_buffer_size_ext, dgtsv2_strided_batch,
-    dgtsv2_strided_batch_buffer_size_ext, dgtsv_interleaved_batch,
-    dgtsv_interleaved_batch_buffer_size_ext, dn_mat_get, dn_mat_get_strided_batch,
-    dn_mat_get_values, dn_mat_set_strided_batch, dn_mat_set_values, dn_vec_get,
-    dn_vec_get_values, dn_vec_set_values, dnnz, dnnz_compress, dprune_csr2csr,
-    dprune_csr2csr_buffer_size_ext, dprune_csr2csr_by_percentage,
-    dprune_csr2csr_by_percentage_buffer_size_ext, dprune_csr2csr_nnz,
-    dprune_csr2csr_nnz_by_percentage, dprune_dense2csr, dprune_dense2csr_buffer_size_ext,
-    dprune_dense2csr_by_percentage, dprune_dense2csr_by_percentage_buffer_size_ext,
-    dprune_dense2csr_nnz, dprune_dense2csr_nnz_by_percentage, droti, dsctr, gather,
-    get_error_name, get_error_string, get_mat_diag_type, get_mat_fill_mode,
-    get_mat_index_base, get_mat_type, get_pointer_mode, get_property, get_stream,
-    get_version, hprune_csr2csr, hprune_csr2csr_buffer_size_ext,
-    hprune_csr2csr_by_percentage, hprune_csr2csr_by_percentage_buffer_size_ext,
-    hprune_csr2csr_nnz, hprune_csr2csr_nnz_by_percentage, hprune_dense2csr,
-    hprune_dense2csr_buffer_size_ext, hprune_dense2csr_by_percentage,
-    hprune_dense2csr_by_percentage_buffer_size_ext, hprune_dense2csr_nnz,
-    hprune_dense2csr_nnz_by_percentage, logger_force_disable, logger_open_file,
-    logger_set_callback, logger_set_file, logger_set_level, logger_set_mask, rot, saxpyi,
-    sbsr2csr, sbsric02, sbsric02_analysis, sbsric02_buffer_size, sbsrilu02,
-    sbsrilu02_analysis, sbsrilu02_buffer_size, sbsrilu02_numeric_boost, sbsrmm, sbsrmv,
-    sbsrsm2_analysis, sbsrsm2_buffer_size, sbsrsm2_solve, sbsrsv2_analysis,
-    sbsrsv2_buffer_size, sbsrsv2_solve, sbsrxmv, scatter, scsc2dense, scsr2bsr,
-    scsr2csr_compress, scsr2csru, scsr2dense, scsr2gebsr, scsr2gebsr_buffer_size,
-    scsrcolor, scsrgeam2, scsrgeam2_buffer_size_ext, scsrgemm2,
-    scsrgemm2_buffer_size_ext, scsric02, scsric02_analysis, scsric02_buffer_size,
-    scsrilu02, scsrilu02_analysis, scsrilu02_buffer_size, scsrilu02_numeric_boost,
-    scsrsm2_analysis, scsrsm2_buffer_size_ext, scsrsm2_solve, scsrsv2_analysis,
-    scsrsv2_buffer_size, scsrsv2_solve, scsru2csr, scsru2csr_buffer_size_ext, sddmm,
-    sddmm_buffer_size, sddmm_preprocess, sdense2csc, sdense2csr, set_mat_diag_type,
-    set_mat_fill_mode, set_mat_index_base, set_mat_type, set_pointer_mode, set_stream,
-    sgebsr2csr, sgebsr2gebsc, sgebsr2gebsc_buffer_size, sgebsr2gebsr,
-    sgebsr2gebsr_buffer_size, sgemmi, sgemvi, sgemvi_buffer_size,
-    sgpsv_interleaved_batch, sgpsv_interleaved_batch_buffer_size_ext, sgthr, sgthrz,
-    sgtsv2, sgtsv2_buffer_size_ext, sgtsv2_nopivot, sgtsv2_nopivot_buffer_size_ext,
-    sgtsv2_strided_batch, sgtsv2_strided_batch_buffer_size_ext, sgtsv_interleaved_batch,
-    sgtsv_interleaved_batch_buffer_size_ext, snnz, snnz_compress, sp_mat_get_attribute,
-    sp_mat_get_format, sp_mat_get_index_base, sp_mat_get_size, sp_mat_get_strided_batch,
-    sp_mat_get_values, sp_mat_set_attribute, sp_mat_set_strided_batch, sp_mat_set_values,
-    sp_vec_get, sp_vec_get_index_base, sp_vec_get_values, sp_vec_set_values,
-    sparse_to_dense, sparse_to_dense_buffer_size, spgemm_compute, spgemm_copy,
-    spgemm_create_descr, spgemm_destroy_descr, spgemm_reuse_compute, spgemm_reuse_copy,
-    spgemm_reuse_nnz, spgemm_reuse_work_estimation, spgemm_work_estimation, spmm,
-    spmm_buffer_size, spmm_op, spmm_op_create_plan, spmm_op_destroy_plan,
-    spmm_preprocess, spmv, spmv_buffer_size, sprune_csr2csr,
-    sprune_csr2csr_buffer_size_ext, sprune_csr2csr_by_percentage,
-    sprune_csr2csr_by_percentage_buffer_size_ext, sprune_csr2csr_nnz,
-    sprune_csr2csr_nnz_by_percentage, sprune_dense2csr, sprune_dense2csr_buffer_size_ext,
-    sprune_dense2csr_by_percentage, sprune_dense2csr_by_percentage_buffer_size_ext,
-    sprune_dense2csr_nnz, sprune_dense2csr_nnz_by_percentage, spsm_analysis,
-    spsm_buffer_size, spsm_create_descr, spsm_destroy_descr, spsm_solve, spsv_analysis,
-    spsv_buffer_size, spsv_create_descr, spsv_destroy_descr, spsv_solve, spvv,
-    spvv_buffer_size, sroti, ssctr, xbsric02_zero_pivot, xbsrilu02_zero_pivot,
-    xbsrsm2_zero_pivot, xbsrsv2_zero_pivot, xcoo2csr, xcoosort_buffer_size_ext,
-    xcoosort_by_column, xcoosort_by_row, xcscsort, xcscsort_buffer_size_ext,
-    xcsr2bsr_nnz, xcsr2coo, xcsr2gebsr_nnz, xcsrgeam2_nnz, xcsrgemm2_nnz,
-    xcsric02_zero_pivot, xcsrilu02_zero_pivot, xcsrsm2_zero_pivot, xcsrsort,
-    xcsrsort_buffer_size_ext, xcsrsv2_zero_pivot, xgebsr2gebsr_nnz, zaxpyi, zbsr2csr,
-    zbsric02, zbsric02_analysis, zbsric02_buffer_size, zbsrilu02, zbsrilu02_analysis,
-    zbsrilu02_buffer_size, zbsrilu02_numeric_boost, zbsrmm, zbsrmv, zbsrsm2_analysis,
-    zbsrsm2_buffer_size, zbsrsm2_solve, zbsrsv2_analysis, zbsrsv2_buffer_size,
-    zbsrsv2_solve, zbsrxmv, zcsc2dense, zcsr2bsr, zcsr2csr_compress, zcsr2csru,
-    zcsr2dense, zcsr2gebsr, zcsr2gebsr_buffer_size, zcsrcolor, zcsrgeam2,
-    zcsrgeam2_buffer_size_ext, zcsrgemm2, zcsrgemm2_buffer_size_ext, zcsric02,
-    zcsric02_analysis, zcsric02_buffer_size, zcsrilu02, zcsrilu02_analysis,
-    zcsrilu02_buffer_size, zcsrilu02_numeric_boost, zcsrsm2_analysis,
-    zcsrsm2_buffer_size_ext, zcsrsm2_solve, zcsrsv2_analysis, zcsrsv2_buffer_size,
-    zcsrsv2_solve, zcsru2csr, zcsru2csr_buffer_size_ext, zdense2csc, zdense2csr,
-    zgebsr2csr, zgebsr2gebsc, zgebsr2gebsc_buffer_size, zgebsr2gebsr,
-    zgebsr2gebsr_buffer_size, zgemmi, zgemvi, zgemvi_buffer_size,
-    zgpsv_interleaved_batch, zgpsv_interleaved_batch_buffer_size_ext, zgthr, zgthrz,
-    zgtsv2, zgtsv2_buffer_size_ext, zgtsv2_nopivot, zgtsv2_nopivot_buffer_size_ext,
-    zgtsv2_strided_batch, zgtsv2_strided_batch_buffer_size_ext, zgtsv_interleaved_batch,
-    zgtsv_interleaved_batch_buffer_size_ext, znnz, znnz_compress, zsctr,
-};
+#[allow(unused_imports)]
+use crate::revisions::cusparse::via_libcusparse_so_11 as __mount;
+include!("../../libraries/cusparse/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v11_8.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v12_1.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v12_3.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v12_6.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v13_0.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v13_1.rs");
 use crate::libraries::cusparse::loading::LIBCUSPARSE_SO_11 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "11.8")
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "11.8")
 }

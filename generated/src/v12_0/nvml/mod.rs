@@ -7,237 +7,31 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvml::{v11_8, v12_0};
-pub use v11_8::wrappers::{
-    compute_instance_destroy, device_clear_accounting_pids, device_clear_cpu_affinity,
-    device_clear_ecc_error_counts, device_create_gpu_instance,
-    device_create_gpu_instance_with_placement, device_discover_gpus,
-    device_freeze_nvlink_utilization_counter, device_get_accounting_buffer_size,
-    device_get_accounting_mode, device_get_accounting_pids, device_get_accounting_stats,
-    device_get_active_vgpus, device_get_adaptive_clock_info_status,
-    device_get_api_restriction, device_get_applications_clock, device_get_architecture,
-    device_get_attributes, device_get_auto_boosted_clocks_enabled,
-    device_get_bar1_memory_info, device_get_board_id, device_get_board_part_number,
-    device_get_brand, device_get_bus_type, device_get_clock, device_get_clock_info,
-    device_get_compute_instance_id, device_get_compute_mode,
-    device_get_compute_running_processes, device_get_compute_running_processes_v1,
-    device_get_compute_running_processes_v2, device_get_count, device_get_count_v1,
-    device_get_cpu_affinity, device_get_cpu_affinity_within_scope,
-    device_get_creatable_vgpus, device_get_cuda_compute_capability,
-    device_get_curr_pcie_link_generation, device_get_curr_pcie_link_width,
-    device_get_current_clocks_throttle_reasons, device_get_decoder_utilization,
-    device_get_default_applications_clock, device_get_default_ecc_mode,
-    device_get_detailed_ecc_errors, device_get_device_handle_from_mig_device_handle,
-    device_get_display_active, device_get_display_mode, device_get_driver_model,
-    device_get_ecc_mode, device_get_encoder_capacity, device_get_encoder_sessions,
-    device_get_encoder_stats, device_get_encoder_utilization,
-    device_get_enforced_power_limit, device_get_fan_speed, device_get_fan_speed_v2,
-    device_get_fbc_sessions, device_get_fbc_stats, device_get_gpc_clk_min_max_vf_offset,
-    device_get_gpc_clk_vf_offset, device_get_gpu_instance_by_id,
-    device_get_gpu_instance_id, device_get_gpu_instance_possible_placements,
-    device_get_gpu_instance_profile_info, device_get_gpu_instance_profile_info_v,
-    device_get_gpu_instance_remaining_capacity, device_get_gpu_instances,
-    device_get_gpu_operation_mode, device_get_graphics_running_processes,
-    device_get_graphics_running_processes_v1, device_get_graphics_running_processes_v2,
-    device_get_gsp_firmware_mode, device_get_gsp_firmware_version,
-    device_get_handle_by_index, device_get_handle_by_index_v1,
-    device_get_handle_by_pci_bus_id, device_get_handle_by_pci_bus_id_v1,
-    device_get_handle_by_serial, device_get_handle_by_uuid, device_get_host_vgpu_mode,
-    device_get_index, device_get_inforom_configuration_checksum,
-    device_get_inforom_image_version, device_get_inforom_version, device_get_irq_num,
-    device_get_max_clock_info, device_get_max_customer_boost_clock,
-    device_get_max_mig_device_count, device_get_max_pcie_link_generation,
-    device_get_max_pcie_link_width, device_get_mem_clk_min_max_vf_offset,
-    device_get_mem_clk_vf_offset, device_get_memory_affinity,
-    device_get_memory_bus_width, device_get_memory_error_counter, device_get_memory_info,
-    device_get_memory_info_v2, device_get_mig_device_handle_by_index,
-    device_get_mig_mode, device_get_min_max_clock_of_pstate,
-    device_get_min_max_fan_speed, device_get_minor_number,
-    device_get_mps_compute_running_processes,
-    device_get_mps_compute_running_processes_v1,
-    device_get_mps_compute_running_processes_v2, device_get_multi_gpu_board,
-    device_get_name, device_get_num_fans, device_get_num_gpu_cores,
-    device_get_nvlink_capability, device_get_nvlink_error_counter,
-    device_get_nvlink_remote_device_type, device_get_nvlink_remote_pci_info,
-    device_get_nvlink_state, device_get_nvlink_utilization_control,
-    device_get_nvlink_utilization_counter, device_get_nvlink_version,
-    device_get_p2p_status, device_get_pci_info, device_get_pcie_link_max_speed,
-    device_get_pcie_replay_counter, device_get_pcie_speed, device_get_pcie_throughput,
-    device_get_performance_state, device_get_persistence_mode,
-    device_get_power_management_default_limit, device_get_power_management_limit,
-    device_get_power_management_limit_constraints, device_get_power_management_mode,
-    device_get_power_source, device_get_power_state, device_get_power_usage,
-    device_get_process_utilization, device_get_remapped_rows, device_get_retired_pages,
-    device_get_retired_pages_pending_status, device_get_retired_pages_v2,
-    device_get_row_remapper_histogram, device_get_serial,
-    device_get_supported_clocks_throttle_reasons, device_get_supported_event_types,
-    device_get_supported_graphics_clocks, device_get_supported_memory_clocks,
-    device_get_supported_performance_states, device_get_supported_vgpus,
-    device_get_target_fan_speed, device_get_temperature,
-    device_get_temperature_threshold, device_get_topology_common_ancestor,
-    device_get_topology_nearest_gpus, device_get_total_ecc_errors,
-    device_get_total_energy_consumption, device_get_utilization_rates, device_get_uuid,
-    device_get_vbios_version, device_get_vgpu_process_utilization,
-    device_get_violation_status, device_get_virtualization_mode,
-    device_is_mig_device_handle, device_list_supported_performance_states,
-    device_modify_drain_state, device_on_same_board, device_query_drain_state,
-    device_register_events, device_remove_gpu, device_reset_applications_clocks,
-    device_reset_gpu_locked_clocks, device_reset_memory_locked_clocks,
-    device_reset_nvlink_error_counters, device_reset_nvlink_utilization_counter,
-    device_set_accounting_mode, device_set_api_restriction,
-    device_set_applications_clocks, device_set_auto_boosted_clocks_enabled,
-    device_set_compute_mode, device_set_cpu_affinity,
-    device_set_default_auto_boosted_clocks_enabled, device_set_default_fan_speed_v2,
-    device_set_driver_model, device_set_ecc_mode, device_set_fan_speed_v2,
-    device_set_gpc_clk_vf_offset, device_set_gpu_locked_clocks,
-    device_set_gpu_operation_mode, device_set_mem_clk_vf_offset,
-    device_set_memory_locked_clocks, device_set_mig_mode,
-    device_set_nvlink_utilization_control, device_set_persistence_mode,
-    device_set_power_management_limit, device_set_temperature_threshold,
-    device_set_virtualization_mode, device_validate_inforom, error_string,
-    event_set_create, event_set_free, event_set_wait, get_excluded_device_count,
-    get_vgpu_version, gpm_query_device_support, gpm_sample_alloc, gpm_sample_free,
-    gpm_sample_get, gpu_instance_create_compute_instance, gpu_instance_destroy,
-    gpu_instance_get_compute_instance_by_id,
-    gpu_instance_get_compute_instance_profile_info,
-    gpu_instance_get_compute_instance_profile_info_v,
-    gpu_instance_get_compute_instance_remaining_capacity,
-    gpu_instance_get_compute_instances, init, init_v1, init_with_flags, set_vgpu_version,
-    shutdown, system_get_cuda_driver_version, system_get_cuda_driver_version_v2,
-    system_get_driver_version, system_get_hic_version, system_get_nvml_version,
-    system_get_process_name, system_get_topology_gpu_set, unit_get_count,
-    unit_get_devices, unit_get_handle_by_index, unit_get_led_state, unit_get_psu_info,
-    unit_get_temperature, unit_get_unit_info, unit_set_led_state,
-    vgpu_instance_clear_accounting_pids, vgpu_instance_get_accounting_mode,
-    vgpu_instance_get_accounting_pids, vgpu_instance_get_accounting_stats,
-    vgpu_instance_get_ecc_mode, vgpu_instance_get_encoder_capacity,
-    vgpu_instance_get_encoder_sessions, vgpu_instance_get_encoder_stats,
-    vgpu_instance_get_fb_usage, vgpu_instance_get_fbc_sessions,
-    vgpu_instance_get_fbc_stats, vgpu_instance_get_frame_rate_limit,
-    vgpu_instance_get_gpu_instance_id, vgpu_instance_get_gpu_pci_id,
-    vgpu_instance_get_license_status, vgpu_instance_get_mdev_uuid,
-    vgpu_instance_get_type, vgpu_instance_get_uuid, vgpu_instance_get_vm_driver_version,
-    vgpu_instance_get_vm_id, vgpu_instance_set_encoder_capacity,
-    vgpu_type_get_capabilities, vgpu_type_get_class, vgpu_type_get_device_id,
-    vgpu_type_get_frame_rate_limit, vgpu_type_get_framebuffer_size,
-    vgpu_type_get_gpu_instance_profile_id, vgpu_type_get_license,
-    vgpu_type_get_max_instances, vgpu_type_get_max_instances_per_vm, vgpu_type_get_name,
-    vgpu_type_get_num_display_heads, vgpu_type_get_resolution,
-};
-pub use v11_8::structs::nvmlBridgeChipHierarchy_st::wrappers::device_get_bridge_chip_info;
-pub use v11_8::structs::nvmlClkMonStatus_status::wrappers::device_get_clk_mon_status;
-pub use v11_8::structs::nvmlComputeInstanceInfo_st::wrappers::compute_instance_get_info;
-pub use v11_8::structs::nvmlExcludedDeviceInfo_st::wrappers::get_excluded_device_info_by_index;
-pub use v11_8::structs::nvmlGpmMetricsGet_t::wrappers::gpm_metrics_get;
-pub use v11_8::structs::nvmlGpuDynamicPstatesInfo_st::wrappers::device_get_dynamic_pstates_info;
-pub use v11_8::structs::nvmlGpuInstanceInfo_st::wrappers::gpu_instance_get_info;
-pub use v11_8::structs::nvmlGpuThermalSettings_t::wrappers::device_get_thermal_settings;
-pub use v11_8::structs::nvmlGridLicensableFeatures_st::wrappers::device_get_grid_licensable_features;
-pub use v11_8::structs::nvmlSample_st::wrappers::device_get_samples;
-pub use v11_8::structs::nvmlUnitFanSpeeds_st::wrappers::unit_get_fan_speed_info;
-pub use v11_8::structs::nvmlVgpuInstanceUtilizationSample_st::wrappers::device_get_vgpu_utilization;
-pub use v11_8::structs::nvmlVgpuLicenseInfo_st::wrappers::vgpu_instance_get_license_info;
-pub use v12_0::wrappers::{
-    device_ccu_get_stream_state, device_ccu_set_stream_state,
-    device_get_fan_control_policy_v2, device_get_gpu_fabric_info,
-    device_get_gpu_max_pcie_link_generation, device_get_vgpu_capabilities,
-    device_get_vgpu_scheduler_capabilities, device_set_fan_control_policy,
-    device_set_nvlink_device_low_power_threshold, get_vgpu_driver_capabilities,
-    gpm_mig_sample_get, gpu_instance_create_compute_instance_with_placement,
-    gpu_instance_get_compute_instance_possible_placements,
-};
-pub use v12_0::structs::nvmlFieldValue_st::wrappers::{
-    device_clear_field_values, device_get_field_values,
-};
-pub use v12_0::structs::nvmlVgpuSchedulerGetState_st::wrappers::device_get_vgpu_scheduler_state;
-pub use v12_0::structs::nvmlVgpuSchedulerLog_st::wrappers::device_get_vgpu_scheduler_log;
+#[allow(unused_imports)]
+use crate::revisions::nvml::via_libnvidia_ml_so_1 as __mount;
+include!("../../libraries/nvml/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/nvml/exports/wrappers/v11_8_to_v12_1.rs");
+include!("../../libraries/nvml/exports/wrappers/v11_8_to_v12_4.rs");
+include!("../../libraries/nvml/exports/wrappers/v11_8_to_v12_8.rs");
+include!("../../libraries/nvml/exports/wrappers/v11_8_to_v13_0.rs");
+include!("../../libraries/nvml/exports/wrappers/since_v12_0.rs");
+include!("../../libraries/nvml/exports/wrappers/v12_0_to_v12_0.rs");
+include!("../../libraries/nvml/exports/wrappers/v12_0_to_v12_1.rs");
+include!("../../libraries/nvml/exports/wrappers/v12_0_to_v12_2.rs");
 use crate::libraries::nvml::loading::LIBNVIDIA_ML_SO_1 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.0")
+    LIBRARY
+        .offers(
+            crate::support::symbol_of(
+                function,
+                &[RENAMED_SINCE_V11_8, RENAMED_V11_8_TO_V12_1],
+            ),
+            "12.0",
+        )
 }
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[
-    ("nvmlInit", "nvmlInit_v2"),
-    ("nvmlDeviceGetCount", "nvmlDeviceGetCount_v2"),
-    ("nvmlDeviceGetAttributes", "nvmlDeviceGetAttributes_v2"),
-    ("nvmlDeviceGetHandleByIndex", "nvmlDeviceGetHandleByIndex_v2"),
-    ("nvmlDeviceGetHandleByPciBusId", "nvmlDeviceGetHandleByPciBusId_v2"),
-    ("nvmlDeviceGetPciInfo", "nvmlDeviceGetPciInfo_v3"),
-    ("nvmlDeviceGetComputeRunningProcesses", "nvmlDeviceGetComputeRunningProcesses_v3"),
-    (
-        "nvmlDeviceGetGraphicsRunningProcesses",
-        "nvmlDeviceGetGraphicsRunningProcesses_v3",
-    ),
-    (
-        "nvmlDeviceGetMPSComputeRunningProcesses",
-        "nvmlDeviceGetMPSComputeRunningProcesses_v3",
-    ),
-    ("nvmlDeviceGetNvLinkRemotePciInfo", "nvmlDeviceGetNvLinkRemotePciInfo_v2"),
-    ("nvmlEventSetWait", "nvmlEventSetWait_v2"),
-    ("nvmlDeviceRemoveGpu", "nvmlDeviceRemoveGpu_v2"),
-    ("nvmlDeviceGetGridLicensableFeatures", "nvmlDeviceGetGridLicensableFeatures_v4"),
-    ("nvmlVgpuInstanceGetLicenseInfo", "nvmlVgpuInstanceGetLicenseInfo_v2"),
-    ("nvmlGetBlacklistDeviceCount", "nvmlGetExcludedDeviceCount"),
-    ("nvmlGetBlacklistDeviceInfoByIndex", "nvmlGetExcludedDeviceInfoByIndex"),
-    (
-        "nvmlDeviceGetGpuInstancePossiblePlacements",
-        "nvmlDeviceGetGpuInstancePossiblePlacements_v2",
-    ),
-    ("nvmlComputeInstanceGetInfo", "nvmlComputeInstanceGetInfo_v2"),
-    ("nvmlInit_v1", "nvmlInit"),
-    ("nvmlDeviceGetCount_v1", "nvmlDeviceGetCount"),
-    ("nvmlDeviceGetHandleByIndex_v1", "nvmlDeviceGetHandleByIndex"),
-    ("nvmlDeviceGetHandleByPciBusId_v1", "nvmlDeviceGetHandleByPciBusId"),
-    ("nvmlDeviceGetPciInfo_v1", "nvmlDeviceGetPciInfo"),
-    ("nvmlDeviceGetNvLinkRemotePciInfo_v1", "nvmlDeviceGetNvLinkRemotePciInfo"),
-    ("nvmlDeviceGetGridLicensableFeatures_v1", "nvmlDeviceGetGridLicensableFeatures"),
-    ("nvmlDeviceRemoveGpu_v1", "nvmlDeviceRemoveGpu"),
-    ("nvmlEventSetWait_v1", "nvmlEventSetWait"),
-    ("nvmlDeviceGetAttributes_v1", "nvmlDeviceGetAttributes"),
-    ("nvmlComputeInstanceGetInfo_v1", "nvmlComputeInstanceGetInfo"),
-    ("nvmlDeviceGetComputeRunningProcesses_v1", "nvmlDeviceGetComputeRunningProcesses"),
-    (
-        "nvmlDeviceGetGraphicsRunningProcesses_v1",
-        "nvmlDeviceGetGraphicsRunningProcesses",
-    ),
-    (
-        "nvmlDeviceGetMPSComputeRunningProcesses_v1",
-        "nvmlDeviceGetMPSComputeRunningProcesses",
-    ),
-    (
-        "nvmlDeviceGetGpuInstancePossiblePlacements_v1",
-        "nvmlDeviceGetGpuInstancePossiblePlacements",
-    ),
-    ("nvmlVgpuInstanceGetLicenseInfo_v1", "nvmlVgpuInstanceGetLicenseInfo"),
-];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
-}
+include!("../../libraries/nvml/exports/renamed/since_v11_8.rs");
+include!("../../libraries/nvml/exports/renamed/v11_8_to_v12_1.rs");

@@ -7,46 +7,26 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cusparse::{v12_0, v12_1};
-pub use v12_0::wrappers::*;
-pub use v12_1::wrappers::{
-    bsr_set_strided_batch, create_bsr, create_const_bsr, create_const_sliced_ell,
-    create_sliced_ell, spsv_update_matrix,
-};
+#[allow(unused_imports)]
+use crate::revisions::cusparse::via_libcusparse_so_12 as __mount;
+include!("../../libraries/cusparse/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v12_1.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v12_3.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v12_6.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v13_0.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v13_1.rs");
+include!("../../libraries/cusparse/exports/wrappers/since_v12_0.rs");
+include!("../../libraries/cusparse/exports/wrappers/v12_0_to_v12_6.rs");
+include!("../../libraries/cusparse/exports/wrappers/v12_0_to_v13_0.rs");
+include!("../../libraries/cusparse/exports/wrappers/v12_0_to_v13_1.rs");
+include!("../../libraries/cusparse/exports/wrappers/since_v12_1.rs");
+include!("../../libraries/cusparse/exports/wrappers/v12_1_to_v12_1.rs");
 use crate::libraries::cusparse::loading::LIBCUSPARSE_SO_12 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.1")
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "12.1")
 }

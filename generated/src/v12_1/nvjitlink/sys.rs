@@ -5,32 +5,7 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nvjitlink::{v12_0, v12_1};
-pub use v12_0::types::{nvJitLink, nvJitLinkHandle, nvJitLinkInputType, nvJitLinkResult};
-pub use v12_0::constants::{
-    NVJITLINK_ERROR_INTERNAL, NVJITLINK_ERROR_INVALID_INPUT,
-    NVJITLINK_ERROR_MISSING_ARCH, NVJITLINK_ERROR_NVVM_COMPILE,
-    NVJITLINK_ERROR_PTX_COMPILE, NVJITLINK_ERROR_UNRECOGNIZED_OPTION,
-    NVJITLINK_INPUT_CUBIN, NVJITLINK_INPUT_FATBIN, NVJITLINK_INPUT_LIBRARY,
-    NVJITLINK_INPUT_LTOIR, NVJITLINK_INPUT_NONE, NVJITLINK_INPUT_OBJECT,
-    NVJITLINK_INPUT_PTX, NVJITLINK_SUCCESS,
-};
-pub use v12_1::functions::{
-    nvJitLinkAddData as __nvJitLinkAddData_12_1,
-    nvJitLinkAddFile as __nvJitLinkAddFile_12_1,
-    nvJitLinkComplete as __nvJitLinkComplete_12_1,
-    nvJitLinkCreate as __nvJitLinkCreate_12_1,
-    nvJitLinkDestroy as __nvJitLinkDestroy_12_1,
-    nvJitLinkGetErrorLogSize as __nvJitLinkGetErrorLogSize_12_1,
-    nvJitLinkGetErrorLog as __nvJitLinkGetErrorLog_12_1,
-    nvJitLinkGetInfoLogSize as __nvJitLinkGetInfoLogSize_12_1,
-    nvJitLinkGetInfoLog as __nvJitLinkGetInfoLog_12_1,
-    nvJitLinkGetLinkedCubinSize as __nvJitLinkGetLinkedCubinSize_12_1,
-    nvJitLinkGetLinkedCubin as __nvJitLinkGetLinkedCubin_12_1,
-    nvJitLinkGetLinkedPtxSize as __nvJitLinkGetLinkedPtxSize_12_1,
-    nvJitLinkGetLinkedPtx as __nvJitLinkGetLinkedPtx_12_1, nvJitLinkAddData,
-    nvJitLinkAddFile, nvJitLinkComplete, nvJitLinkCreate, nvJitLinkDestroy,
-    nvJitLinkGetErrorLog, nvJitLinkGetErrorLogSize, nvJitLinkGetInfoLog,
-    nvJitLinkGetInfoLogSize, nvJitLinkGetLinkedCubin, nvJitLinkGetLinkedCubinSize,
-    nvJitLinkGetLinkedPtx, nvJitLinkGetLinkedPtxSize,
-};
+#[allow(unused_imports)]
+use crate::revisions::nvjitlink::via_libnvjitlink_so_12 as __mount;
+include!("../../libraries/nvjitlink/exports/sys/since_v12_0.rs");
+include!("../../libraries/nvjitlink/exports/sys/v12_1_to_v12_1.rs");

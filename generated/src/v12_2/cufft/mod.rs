@@ -7,65 +7,18 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cufft::{v12_0, v12_1, v12_2};
-pub use v12_0::wrappers::*;
-pub use v12_0::structs::cudaLibXtDesc_t::wrappers::{
-    xt_exec_descriptor, xt_exec_descriptor_c2c, xt_exec_descriptor_c2r,
-    xt_exec_descriptor_d2z, xt_exec_descriptor_r2c, xt_exec_descriptor_z2d,
-    xt_exec_descriptor_z2z, xt_free, xt_malloc,
-};
-pub use v12_1::wrappers::xt_set_distribution;
-pub use v12_2::wrappers::{xt_set_jit_callback, xt_set_subformat_default};
+#[allow(unused_imports)]
+use crate::revisions::cufft::via_libcufft_so_11 as __mount;
+include!("../../libraries/cufft/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/cufft/exports/wrappers/v12_1_to_v12_3.rs");
+include!("../../libraries/cufft/exports/wrappers/v12_2_to_v12_2.rs");
+include!("../../libraries/cufft/exports/wrappers/v12_2_to_v12_3.rs");
 use crate::libraries::cufft::loading::LIBCUFFT_SO_11 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.2")
-}
-
-/// Treats a loaded library of an unknown version as if it were of the known release `like`.
-///
-/// # Safety
-///
-/// Every struct of the loaded library has the layout that it has in `like`.
-#[inline]
-pub unsafe fn assume_compatible(like: &str) -> Result<()> {
-    unsafe { LIBRARY.assume_compatible(like) }
-}
-
-/// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
-#[inline]
-pub fn has_field(record: &str, field: &str) -> Result<bool> {
-    LIBRARY.has_field(record, field)
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "12.2")
 }

@@ -7,101 +7,23 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cupti::{v12_0, v12_2};
-pub use v12_0::wrappers::{
-    activity_configure_pc_sampling, activity_configure_unified_memory_counter,
-    activity_disable, activity_disable_context, activity_enable,
-    activity_enable_and_dump, activity_enable_context,
-    activity_enable_latency_timestamps, activity_enable_launch_attributes,
-    activity_flush, activity_flush_all, activity_flush_period, activity_get_attribute,
-    activity_get_next_record, activity_get_num_dropped_records,
-    activity_pop_external_correlation_id, activity_push_external_correlation_id,
-    activity_register_callbacks, activity_register_timestamp_callback,
-    activity_set_attribute, compute_capability_supported, device_enum_event_domains,
-    device_enum_metrics, device_get_attribute, device_get_chip_name,
-    device_get_event_domain_attribute, device_get_num_event_domains,
-    device_get_num_metrics, device_supported, device_virtualization_mode,
-    disable_kernel_replay_mode, enable_all_domains, enable_callback, enable_domain,
-    enable_kernel_replay_mode, enum_event_domains, enum_metrics,
-    event_domain_enum_events, event_domain_get_attribute, event_domain_get_num_events,
-    event_get_attribute, event_get_id_from_name, event_group_add_event,
-    event_group_create, event_group_destroy, event_group_disable, event_group_enable,
-    event_group_get_attribute, event_group_read_all_events, event_group_read_event,
-    event_group_remove_all_events, event_group_remove_event,
-    event_group_reset_all_events, event_group_set_attribute, event_group_set_disable,
-    event_group_set_enable, finalize, get_auto_boost_state, get_callback_name,
-    get_callback_state, get_context_id, get_cubin_crc, get_device_id, get_graph_id,
-    get_graph_node_id, get_last_error, get_num_event_domains, get_num_metrics,
-    get_result_string, get_sass_to_source_correlation, get_stream_id, get_stream_id_ex,
-    get_thread_id_type, get_timestamp, get_version, kernel_replay_subscribe_update,
-    metric_enum_events, metric_enum_properties, metric_get_attribute,
-    metric_get_id_from_name, metric_get_num_events, metric_get_num_properties,
-    metric_get_value, metric_get_value2, pc_sampling_disable, pc_sampling_enable,
-    pc_sampling_get_data, pc_sampling_get_num_stall_reasons,
-    pc_sampling_get_stall_reasons, pc_sampling_start, pc_sampling_stop,
-    profiler_begin_pass, profiler_begin_session,
-    profiler_counter_data_image_calculate_scratch_buffer_size,
-    profiler_counter_data_image_initialize_scratch_buffer, profiler_deinitialize,
-    profiler_disable_profiling, profiler_enable_profiling, profiler_end_pass,
-    profiler_end_session, profiler_flush_counter_data, profiler_get_counter_availability,
-    profiler_initialize, profiler_is_pass_collected, profiler_pop_range,
-    profiler_push_range, profiler_set_config, profiler_unset_config,
-    register_compute_crc_callback, set_event_collection_mode, set_thread_id_type,
-    subscribe, supported_domains, unsubscribe,
-};
-pub use v12_0::structs::CUpti_EventGroupSets::wrappers::{
-    event_group_sets_create, event_group_sets_destroy, metric_create_event_group_sets,
-    metric_get_required_event_group_sets,
-};
-pub use v12_0::structs::CUpti_PCSamplingConfigurationInfoParams::wrappers::{
-    pc_sampling_get_configuration_attribute, pc_sampling_set_configuration_attribute,
-};
-pub use v12_0::structs::CUpti_Profiler_CounterDataImage_CalculateSize_Params::wrappers::profiler_counter_data_image_calculate_size;
-pub use v12_0::structs::CUpti_Profiler_CounterDataImage_Initialize_Params::wrappers::profiler_counter_data_image_initialize;
-pub use v12_2::wrappers::{
-    get_error_message, sass_metrics_disable, sass_metrics_enable,
-    sass_metrics_get_data_properties, sass_metrics_get_num_of_metrics,
-    sass_metrics_unset_config,
-};
-pub use v12_2::structs::CUpti_Profiler_DeviceSupported_Params::wrappers::profiler_device_supported;
-pub use v12_2::structs::CUpti_SassMetricsFlushData_Params::wrappers::sass_metrics_flush_data;
-pub use v12_2::structs::CUpti_SassMetricsSetConfig_Params::wrappers::sass_metrics_set_config;
-pub use v12_2::structs::CUpti_SassMetrics_GetMetrics_Params::wrappers::sass_metrics_get_metrics;
-pub use v12_2::structs::CUpti_SassMetrics_GetProperties_Params::wrappers::sass_metrics_get_properties;
+#[allow(unused_imports)]
+use crate::revisions::cupti::via_libcupti_so_12 as __mount;
+include!("../../libraries/cupti/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/cupti/exports/wrappers/v11_8_to_v12_3.rs");
+include!("../../libraries/cupti/exports/wrappers/v11_8_to_v12_9.rs");
+include!("../../libraries/cupti/exports/wrappers/v11_8_to_v13_0.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v12_0.rs");
+include!("../../libraries/cupti/exports/wrappers/v12_0_to_v12_3.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v12_2.rs");
+include!("../../libraries/cupti/exports/wrappers/v12_2_to_v12_2.rs");
+include!("../../libraries/cupti/exports/wrappers/v12_2_to_v13_0.rs");
 use crate::libraries::cupti::loading::LIBCUPTI_SO_12 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.2")
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "12.2")
 }

@@ -5,145 +5,17 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::cusparse::{v11_8, v12_0, v12_1, v12_2};
-pub use v11_8::types::{
-    FILE, bsric02Info, bsric02Info_t, bsrilu02Info, bsrilu02Info_t, bsrsm2Info,
-    bsrsm2Info_t, bsrsv2Info, bsrsv2Info_t, csric02Info, csric02Info_t, csrilu02Info,
-    csrilu02Info_t, csru2csrInfo, csru2csrInfo_t, cusparseAction_t, cusparseColorAlg_t,
-    cusparseColorInfo, cusparseColorInfo_t, cusparseContext, cusparseCsr2CscAlg_t,
-    cusparseDenseToSparseAlg_t, cusparseDiagType_t, cusparseDirection_t,
-    cusparseDnMatDescr, cusparseDnMatDescr_t, cusparseDnVecDescr, cusparseDnVecDescr_t,
-    cusparseFillMode_t, cusparseFormat_t, cusparseHandle_t, cusparseIndexBase_t,
-    cusparseIndexType_t, cusparseLoggerCallback_t, cusparseMatDescr, cusparseMatDescr_t,
-    cusparseMatrixType_t, cusparseOperation_t, cusparseOrder_t, cusparsePointerMode_t,
-    cusparseSDDMMAlg_t, cusparseSolvePolicy_t, cusparseSpGEMMAlg_t, cusparseSpGEMMDescr,
-    cusparseSpGEMMDescr_t, cusparseSpMMAlg_t, cusparseSpMMOpAlg_t, cusparseSpMMOpPlan,
-    cusparseSpMMOpPlan_t, cusparseSpMVAlg_t, cusparseSpMatAttribute_t,
-    cusparseSpMatDescr, cusparseSpMatDescr_t, cusparseSpSMAlg_t, cusparseSpSMDescr,
-    cusparseSpSMDescr_t, cusparseSpSVAlg_t, cusparseSpSVDescr, cusparseSpSVDescr_t,
-    cusparseSpVecDescr, cusparseSpVecDescr_t, cusparseSparseToDenseAlg_t,
-    cusparseStatus_t, pruneInfo, pruneInfo_t,
-};
-pub use v11_8::constants::{
-    CUSPARSE_ACTION_NUMERIC, CUSPARSE_ACTION_SYMBOLIC, CUSPARSE_COLOR_ALG0,
-    CUSPARSE_COLOR_ALG1, CUSPARSE_CSR2CSC_ALG1, CUSPARSE_DENSETOSPARSE_ALG_DEFAULT,
-    CUSPARSE_DIAG_TYPE_NON_UNIT, CUSPARSE_DIAG_TYPE_UNIT, CUSPARSE_DIRECTION_COLUMN,
-    CUSPARSE_DIRECTION_ROW, CUSPARSE_FILL_MODE_LOWER, CUSPARSE_FILL_MODE_UPPER,
-    CUSPARSE_FORMAT_BLOCKED_ELL, CUSPARSE_FORMAT_COO, CUSPARSE_FORMAT_CSC,
-    CUSPARSE_FORMAT_CSR, CUSPARSE_INDEX_16U, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_64I,
-    CUSPARSE_INDEX_BASE_ONE, CUSPARSE_INDEX_BASE_ZERO, CUSPARSE_MATRIX_TYPE_GENERAL,
-    CUSPARSE_MATRIX_TYPE_HERMITIAN, CUSPARSE_MATRIX_TYPE_SYMMETRIC,
-    CUSPARSE_MATRIX_TYPE_TRIANGULAR, CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE,
-    CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_TRANSPOSE, CUSPARSE_ORDER_COL,
-    CUSPARSE_ORDER_ROW, CUSPARSE_POINTER_MODE_DEVICE, CUSPARSE_POINTER_MODE_HOST,
-    CUSPARSE_SDDMM_ALG_DEFAULT, CUSPARSE_SOLVE_POLICY_NO_LEVEL,
-    CUSPARSE_SOLVE_POLICY_USE_LEVEL, CUSPARSE_SPARSETODENSE_ALG_DEFAULT,
-    CUSPARSE_SPGEMM_CSR_ALG_DETERMINITIC, CUSPARSE_SPGEMM_CSR_ALG_NONDETERMINITIC,
-    CUSPARSE_SPGEMM_DEFAULT, CUSPARSE_SPMAT_DIAG_TYPE, CUSPARSE_SPMAT_FILL_MODE,
-    CUSPARSE_SPMM_ALG_DEFAULT, CUSPARSE_SPMM_BLOCKED_ELL_ALG1, CUSPARSE_SPMM_COO_ALG1,
-    CUSPARSE_SPMM_COO_ALG2, CUSPARSE_SPMM_COO_ALG3, CUSPARSE_SPMM_COO_ALG4,
-    CUSPARSE_SPMM_CSR_ALG1, CUSPARSE_SPMM_CSR_ALG2, CUSPARSE_SPMM_CSR_ALG3,
-    CUSPARSE_SPMM_OP_ALG_DEFAULT, CUSPARSE_SPMV_ALG_DEFAULT, CUSPARSE_SPMV_COO_ALG1,
-    CUSPARSE_SPMV_COO_ALG2, CUSPARSE_SPMV_CSR_ALG1, CUSPARSE_SPMV_CSR_ALG2,
-    CUSPARSE_SPSM_ALG_DEFAULT, CUSPARSE_SPSV_ALG_DEFAULT, CUSPARSE_STATUS_ALLOC_FAILED,
-    CUSPARSE_STATUS_ARCH_MISMATCH, CUSPARSE_STATUS_EXECUTION_FAILED,
-    CUSPARSE_STATUS_INSUFFICIENT_RESOURCES, CUSPARSE_STATUS_INTERNAL_ERROR,
-    CUSPARSE_STATUS_INVALID_VALUE, CUSPARSE_STATUS_MAPPING_ERROR,
-    CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED, CUSPARSE_STATUS_NOT_INITIALIZED,
-    CUSPARSE_STATUS_NOT_SUPPORTED, CUSPARSE_STATUS_SUCCESS, CUSPARSE_STATUS_ZERO_PIVOT,
-};
-pub use v12_0::types::{
-    cusparseConstDnMatDescr_t, cusparseConstDnVecDescr_t, cusparseConstSpMatDescr_t,
-    cusparseConstSpVecDescr_t,
-};
-pub use v12_0::constants::{
-    CUSPARSE_CSR2CSC_ALG_DEFAULT, CUSPARSE_SPGEMM_ALG1, CUSPARSE_SPGEMM_ALG2,
-    CUSPARSE_SPGEMM_ALG3, CUSPARSE_VER_MAJOR,
-};
-pub use v12_0::functions::*;
-pub use v12_1::types::cusparseSpSVUpdate_t;
-pub use v12_1::constants::{
-    CUSPARSE_FORMAT_BSR, CUSPARSE_FORMAT_SLICED_ELLPACK, CUSPARSE_SPMV_SELL_ALG1,
-    CUSPARSE_SPSV_UPDATE_DIAGONAL, CUSPARSE_SPSV_UPDATE_GENERAL, CUSPARSE_VER_MINOR,
-};
-pub use v12_1::functions::{
-    cusparseBsrSetStridedBatch, cusparseCreateBsr, cusparseCreateConstBsr,
-    cusparseCreateConstSlicedEll, cusparseCreateSlicedEll, cusparseSpSV_updateMatrix,
-};
-pub use v12_2::constants::{CUSPARSE_VERSION, CUSPARSE_VER_BUILD, CUSPARSE_VER_PATCH};
-pub use v12_2::functions::{
-    cusparseCbsric02, cusparseCbsric02_analysis, cusparseCbsric02_bufferSize,
-    cusparseCbsrilu02, cusparseCbsrilu02_analysis, cusparseCbsrilu02_bufferSize,
-    cusparseCbsrilu02_numericBoost, cusparseCbsrsm2_analysis, cusparseCbsrsm2_bufferSize,
-    cusparseCbsrsm2_solve, cusparseCbsrsv2_analysis, cusparseCbsrsv2_bufferSize,
-    cusparseCbsrsv2_solve, cusparseCbsrxmv, cusparseCcsr2csr_compress, cusparseCcsr2csru,
-    cusparseCcsrcolor, cusparseCcsric02, cusparseCcsric02_analysis,
-    cusparseCcsric02_bufferSize, cusparseCcsrilu02, cusparseCcsrilu02_analysis,
-    cusparseCcsrilu02_bufferSize, cusparseCcsrilu02_numericBoost, cusparseCcsru2csr,
-    cusparseCcsru2csr_bufferSizeExt, cusparseCnnz_compress, cusparseCreateBsric02Info,
-    cusparseCreateBsrilu02Info, cusparseCreateBsrsm2Info, cusparseCreateBsrsv2Info,
-    cusparseCreateColorInfo, cusparseCreateCsric02Info, cusparseCreateCsrilu02Info,
-    cusparseCreateCsru2csrInfo, cusparseCreateIdentityPermutation,
-    cusparseCreatePruneInfo, cusparseDbsric02, cusparseDbsric02_analysis,
-    cusparseDbsric02_bufferSize, cusparseDbsrilu02, cusparseDbsrilu02_analysis,
-    cusparseDbsrilu02_bufferSize, cusparseDbsrilu02_numericBoost,
-    cusparseDbsrsm2_analysis, cusparseDbsrsm2_bufferSize, cusparseDbsrsm2_solve,
-    cusparseDbsrsv2_analysis, cusparseDbsrsv2_bufferSize, cusparseDbsrsv2_solve,
-    cusparseDbsrxmv, cusparseDcsr2csr_compress, cusparseDcsr2csru, cusparseDcsrcolor,
-    cusparseDcsric02, cusparseDcsric02_analysis, cusparseDcsric02_bufferSize,
-    cusparseDcsrilu02, cusparseDcsrilu02_analysis, cusparseDcsrilu02_bufferSize,
-    cusparseDcsrilu02_numericBoost, cusparseDcsru2csr, cusparseDcsru2csr_bufferSizeExt,
-    cusparseDestroyBsric02Info, cusparseDestroyBsrilu02Info, cusparseDestroyBsrsm2Info,
-    cusparseDestroyBsrsv2Info, cusparseDestroyColorInfo, cusparseDestroyCsric02Info,
-    cusparseDestroyCsrilu02Info, cusparseDestroyCsru2csrInfo, cusparseDestroyPruneInfo,
-    cusparseDnnz_compress, cusparseDpruneCsr2csr, cusparseDpruneCsr2csrByPercentage,
-    cusparseDpruneCsr2csrByPercentage_bufferSizeExt, cusparseDpruneCsr2csrNnz,
-    cusparseDpruneCsr2csrNnzByPercentage, cusparseDpruneCsr2csr_bufferSizeExt,
-    cusparseDpruneDense2csr, cusparseDpruneDense2csrByPercentage,
-    cusparseDpruneDense2csrByPercentage_bufferSizeExt, cusparseDpruneDense2csrNnz,
-    cusparseDpruneDense2csrNnzByPercentage, cusparseDpruneDense2csr_bufferSizeExt,
-    cusparseHpruneCsr2csr, cusparseHpruneCsr2csrByPercentage,
-    cusparseHpruneCsr2csrByPercentage_bufferSizeExt, cusparseHpruneCsr2csrNnz,
-    cusparseHpruneCsr2csrNnzByPercentage, cusparseHpruneCsr2csr_bufferSizeExt,
-    cusparseHpruneDense2csr, cusparseHpruneDense2csrByPercentage,
-    cusparseHpruneDense2csrByPercentage_bufferSizeExt, cusparseHpruneDense2csrNnz,
-    cusparseHpruneDense2csrNnzByPercentage, cusparseHpruneDense2csr_bufferSizeExt,
-    cusparseRot, cusparseSbsric02, cusparseSbsric02_analysis,
-    cusparseSbsric02_bufferSize, cusparseSbsrilu02, cusparseSbsrilu02_analysis,
-    cusparseSbsrilu02_bufferSize, cusparseSbsrilu02_numericBoost,
-    cusparseSbsrsm2_analysis, cusparseSbsrsm2_bufferSize, cusparseSbsrsm2_solve,
-    cusparseSbsrsv2_analysis, cusparseSbsrsv2_bufferSize, cusparseSbsrsv2_solve,
-    cusparseSbsrxmv, cusparseScsr2csr_compress, cusparseScsr2csru, cusparseScsrcolor,
-    cusparseScsric02, cusparseScsric02_analysis, cusparseScsric02_bufferSize,
-    cusparseScsrilu02, cusparseScsrilu02_analysis, cusparseScsrilu02_bufferSize,
-    cusparseScsrilu02_numericBoost, cusparseScsru2csr, cusparseScsru2csr_bufferSizeExt,
-    cusparseSnnz_compress, cusparseSpruneCsr2csr, cusparseSpruneCsr2csrByPercentage,
-    cusparseSpruneCsr2csrByPercentage_bufferSizeExt, cusparseSpruneCsr2csrNnz,
-    cusparseSpruneCsr2csrNnzByPercentage, cusparseSpruneCsr2csr_bufferSizeExt,
-    cusparseSpruneDense2csr, cusparseSpruneDense2csrByPercentage,
-    cusparseSpruneDense2csrByPercentage_bufferSizeExt, cusparseSpruneDense2csrNnz,
-    cusparseSpruneDense2csrNnzByPercentage, cusparseSpruneDense2csr_bufferSizeExt,
-    cusparseXbsric02_zeroPivot, cusparseXbsrilu02_zeroPivot, cusparseXbsrsm2_zeroPivot,
-    cusparseXbsrsv2_zeroPivot, cusparseXcsric02_zeroPivot, cusparseXcsrilu02_zeroPivot,
-    cusparseZbsric02, cusparseZbsric02_analysis, cusparseZbsric02_bufferSize,
-    cusparseZbsrilu02, cusparseZbsrilu02_analysis, cusparseZbsrilu02_bufferSize,
-    cusparseZbsrilu02_numericBoost, cusparseZbsrsm2_analysis, cusparseZbsrsm2_bufferSize,
-    cusparseZbsrsm2_solve, cusparseZbsrsv2_analysis, cusparseZbsrsv2_bufferSize,
-    cusparseZbsrsv2_solve, cusparseZbsrxmv, cusparseZcsr2csr_compress, cusparseZcsr2csru,
-    cusparseZcsrcolor, cusparseZcsric02, cusparseZcsric02_analysis,
-    cusparseZcsric02_bufferSize, cusparseZcsrilu02, cusparseZcsrilu02_analysis,
-    cusparseZcsrilu02_bufferSize, cusparseZcsrilu02_numericBoost, cusparseZcsru2csr,
-    cusparseZcsru2csr_bufferSizeExt, cusparseZnnz_compress,
-};
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use crate::revisions::runtime::v11_8::types::{
-    __half, cuComplex, cuDoubleComplex, cuFloatComplex, cudaDataType, cudaDataType_t,
-    cudaStream_t, double2, float2, libraryPropertyType, libraryPropertyType_t,
-};
-pub use crate::revisions::runtime::v11_8::constants::{
-    CUDA_C_16BF, CUDA_C_16F, CUDA_C_16I, CUDA_C_16U, CUDA_C_32F, CUDA_C_32I, CUDA_C_32U,
-    CUDA_C_4I, CUDA_C_4U, CUDA_C_64F, CUDA_C_64I, CUDA_C_64U, CUDA_C_8I, CUDA_C_8U,
-    CUDA_R_16BF, CUDA_R_16F, CUDA_R_16I, CUDA_R_16U, CUDA_R_32F, CUDA_R_32I, CUDA_R_32U,
-    CUDA_R_4I, CUDA_R_4U, CUDA_R_64F, CUDA_R_64I, CUDA_R_64U, CUDA_R_8F_E4M3,
-    CUDA_R_8F_E5M2, CUDA_R_8I, CUDA_R_8U, MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL,
-};
+#[allow(unused_imports)]
+use crate::revisions::cusparse::via_libcusparse_so_12 as __mount;
+include!("../../libraries/cusparse/exports/sys/since_v11_8.rs");
+include!("../../libraries/cusparse/exports/sys/v11_8_to_v12_3.rs");
+include!("../../libraries/cusparse/exports/sys/v11_8_to_v12_6.rs");
+include!("../../libraries/cusparse/exports/sys/v11_8_to_v13_0.rs");
+include!("../../libraries/cusparse/exports/sys/v11_8_to_v13_1.rs");
+include!("../../libraries/cusparse/exports/sys/since_v12_0.rs");
+include!("../../libraries/cusparse/exports/sys/v12_0_to_v12_6.rs");
+include!("../../libraries/cusparse/exports/sys/v12_0_to_v13_1.rs");
+include!("../../libraries/cusparse/exports/sys/since_v12_1.rs");
+include!("../../libraries/cusparse/exports/sys/v12_1_to_v12_2.rs");
+include!("../../libraries/cusparse/exports/sys/since_v12_2.rs");
+include!("../../libraries/cusparse/exports/sys/v12_2_to_v12_2.rs");

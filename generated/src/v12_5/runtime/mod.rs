@@ -7,297 +7,56 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::runtime::{v12_0, v12_1, v12_2, v12_3, v12_4, v12_5};
-pub use v12_0::wrappers::{
-    array_get_info, array_get_memory_requirements, array_get_plane, create_channel_desc,
-    ctx_reset_persisting_l2_cache, destroy_external_memory, destroy_external_semaphore,
-    destroy_surface_object, destroy_texture_object, device_can_access_peer,
-    device_disable_peer_access, device_enable_peer_access,
-    device_flush_gpu_direct_rdma_writes, device_get_attribute, device_get_by_pci_bus_id,
-    device_get_cache_config, device_get_default_mem_pool, device_get_graph_mem_attribute,
-    device_get_limit, device_get_mem_pool, device_get_nv_sci_sync_attributes,
-    device_get_p2p_attribute, device_get_pci_bus_id, device_get_stream_priority_range,
-    device_get_texture_1d_linear_max_width, device_graph_mem_trim, device_reset,
-    device_set_cache_config, device_set_graph_mem_attribute, device_set_limit,
-    device_set_mem_pool, device_synchronize, driver_get_version, event_create,
-    event_create_with_flags, event_destroy, event_elapsed_time, event_query,
-    event_record, event_record_with_flags, event_synchronize,
-    external_memory_get_mapped_buffer, free, free_array, free_async, free_host,
-    free_mipmapped_array, func_set_attribute, func_set_cache_config, get_channel_desc,
-    get_device, get_device_count, get_device_flags, get_driver_entry_point,
-    get_error_name, get_error_string, get_export_table, get_func_by_symbol,
-    get_last_error, get_mipmapped_array_level, get_symbol_address, get_symbol_size,
-    get_texture_object_resource_view_desc, graph_add_child_graph_node,
-    graph_add_dependencies, graph_add_empty_node, graph_add_event_record_node,
-    graph_add_event_wait_node, graph_add_host_node, graph_add_mem_free_node,
-    graph_add_memcpy_node_1d, graph_add_memcpy_node_from_symbol,
-    graph_add_memcpy_node_to_symbol, graph_add_memset_node,
-    graph_child_graph_node_get_graph, graph_clone, graph_create, graph_debug_dot_print,
-    graph_destroy, graph_destroy_node, graph_event_record_node_get_event,
-    graph_event_record_node_set_event, graph_event_wait_node_get_event,
-    graph_event_wait_node_set_event, graph_exec_child_graph_node_set_params,
-    graph_exec_destroy, graph_exec_event_record_node_set_event,
-    graph_exec_event_wait_node_set_event, graph_exec_get_flags,
-    graph_exec_host_node_set_params, graph_exec_memcpy_node_set_params_1d,
-    graph_exec_memcpy_node_set_params_from_symbol,
-    graph_exec_memcpy_node_set_params_to_symbol, graph_exec_memset_node_set_params,
-    graph_exec_update, graph_get_edges, graph_get_nodes, graph_get_root_nodes,
-    graph_host_node_get_params, graph_host_node_set_params, graph_instantiate,
-    graph_instantiate_with_flags, graph_instantiate_with_params,
-    graph_kernel_node_copy_attributes, graph_launch, graph_mem_free_node_get_params,
-    graph_memcpy_node_set_params_1d, graph_memcpy_node_set_params_from_symbol,
-    graph_memcpy_node_set_params_to_symbol, graph_memset_node_get_params,
-    graph_memset_node_set_params, graph_node_find_in_clone, graph_node_get_dependencies,
-    graph_node_get_dependent_nodes, graph_node_get_enabled, graph_node_get_type,
-    graph_node_set_enabled, graph_release_user_object, graph_remove_dependencies,
-    graph_retain_user_object, graph_upload, graphics_map_resources,
-    graphics_resource_get_mapped_mipmapped_array, graphics_resource_get_mapped_pointer,
-    graphics_resource_set_map_flags, graphics_sub_resource_get_mapped_array,
-    graphics_unmap_resources, graphics_unregister_resource, host_alloc,
-    host_get_device_pointer, host_get_flags, host_register, host_unregister, init_device,
-    ipc_close_mem_handle, ipc_get_event_handle, ipc_get_mem_handle,
-    ipc_open_event_handle, ipc_open_mem_handle, launch_cooperative_kernel,
-    launch_host_func, launch_kernel, malloc, malloc_3d, malloc_3d_array, malloc_array,
-    malloc_async, malloc_from_pool_async, malloc_host, malloc_managed,
-    malloc_mipmapped_array, malloc_pitch, mem_advise, mem_get_info, mem_pool_destroy,
-    mem_pool_export_pointer, mem_pool_export_to_shareable_handle, mem_pool_get_access,
-    mem_pool_get_attribute, mem_pool_import_from_shareable_handle,
-    mem_pool_import_pointer, mem_pool_set_attribute, mem_pool_trim_to,
-    mem_prefetch_async, mem_range_get_attribute, mem_range_get_attributes, memcpy,
-    memcpy_2d, memcpy_2d_array_to_array, memcpy_2d_async, memcpy_2d_from_array,
-    memcpy_2d_from_array_async, memcpy_2d_to_array, memcpy_2d_to_array_async,
-    memcpy_array_to_array, memcpy_async, memcpy_from_array, memcpy_from_array_async,
-    memcpy_from_symbol, memcpy_from_symbol_async, memcpy_peer, memcpy_peer_async,
-    memcpy_to_array, memcpy_to_array_async, memcpy_to_symbol, memcpy_to_symbol_async,
-    memset, memset_2d, memset_2d_async, memset_3d, memset_3d_async, memset_async,
-    mipmapped_array_get_memory_requirements, occupancy_available_dynamic_smem_per_block,
-    occupancy_max_active_blocks_per_multiprocessor,
-    occupancy_max_active_blocks_per_multiprocessor_with_flags, peek_at_last_error,
-    pointer_get_attributes, profiler_start, profiler_stop, runtime_get_version,
-    set_device, set_device_flags, set_double_for_device, set_double_for_host,
-    set_valid_devices, stream_add_callback, stream_attach_mem_async,
-    stream_begin_capture, stream_copy_attributes, stream_create,
-    stream_create_with_flags, stream_create_with_priority, stream_destroy,
-    stream_end_capture, stream_get_capture_info, stream_get_flags, stream_get_id,
-    stream_get_priority, stream_is_capturing, stream_query, stream_synchronize,
-    stream_update_capture_dependencies, stream_wait_event,
-    thread_exchange_stream_capture_mode, thread_exit, thread_get_cache_config,
-    thread_get_limit, thread_set_cache_config, thread_set_limit, thread_synchronize,
-    user_object_create, user_object_release, user_object_retain,
-};
-pub use v12_0::structs::cudaArraySparseProperties::wrappers::{
-    array_get_sparse_properties, mipmapped_array_get_sparse_properties,
-};
-pub use v12_0::structs::cudaExternalMemoryHandleDesc::wrappers::import_external_memory;
-pub use v12_0::structs::cudaExternalMemoryMipmappedArrayDesc::wrappers::external_memory_get_mapped_mipmapped_array;
-pub use v12_0::structs::cudaExternalSemaphoreHandleDesc::wrappers::import_external_semaphore;
-pub use v12_0::structs::cudaExternalSemaphoreSignalNodeParams::wrappers::{
-    graph_add_external_semaphores_signal_node,
-    graph_exec_external_semaphores_signal_node_set_params,
-    graph_external_semaphores_signal_node_get_params,
-    graph_external_semaphores_signal_node_set_params,
-};
-pub use v12_0::structs::cudaExternalSemaphoreSignalParams::wrappers::signal_external_semaphores_async;
-pub use v12_0::structs::cudaExternalSemaphoreWaitNodeParams::wrappers::{
-    graph_add_external_semaphores_wait_node,
-    graph_exec_external_semaphores_wait_node_set_params,
-    graph_external_semaphores_wait_node_get_params,
-    graph_external_semaphores_wait_node_set_params,
-};
-pub use v12_0::structs::cudaExternalSemaphoreWaitParams::wrappers::wait_external_semaphores_async;
-pub use v12_0::structs::cudaFuncAttributes::wrappers::func_get_attributes;
-pub use v12_0::structs::cudaKernelNodeParams::wrappers::{
-    graph_add_kernel_node, graph_exec_kernel_node_set_params,
-    graph_kernel_node_get_params, graph_kernel_node_set_params,
-};
-pub use v12_0::structs::cudaLaunchParams::wrappers::launch_cooperative_kernel_multi_device;
-pub use v12_0::structs::cudaMemAccessDesc::wrappers::{
-    mem_pool_set_access, mem_pool_set_access_list,
-};
-pub use v12_0::structs::cudaMemcpy3DParms::wrappers::{
-    graph_add_memcpy_node, graph_exec_memcpy_node_set_params,
-    graph_memcpy_node_get_params, graph_memcpy_node_set_params, memcpy_3d,
-    memcpy_3d_async,
-};
-pub use v12_0::structs::cudaMemcpy3DPeerParms::wrappers::{
-    memcpy_3d_peer, memcpy_3d_peer_async,
-};
-pub use v12_0::structs::cudaResourceDesc::wrappers::{
-    create_surface_object, create_texture_object, get_surface_object_resource_desc,
-    get_texture_object_resource_desc,
-};
-pub use v12_0::structs::cudaTextureDesc::wrappers::get_texture_object_texture_desc;
-#[cfg(feature = "opengl")]
-pub use v12_0::opengl::wrappers::{
-    gl_get_devices, gl_register_buffer_object, gl_set_buffer_object_map_flags,
-    gl_set_gl_device, gl_unmap_buffer_object, gl_unmap_buffer_object_async,
-    gl_unregister_buffer_object, graphics_gl_register_buffer, graphics_gl_register_image,
-};
-pub use v12_1::wrappers::get_kernel;
-pub use v12_2::wrappers::{mem_advise_v2, mem_prefetch_async_v2};
-pub use v12_2::structs::cudaMemAllocNodeParams::wrappers::{
-    graph_add_mem_alloc_node, graph_mem_alloc_node_get_params,
-};
-pub use v12_2::structs::cudaMemPoolProps::wrappers::mem_pool_create;
-pub use v12_3::wrappers::{
-    func_get_name, graph_add_dependencies_v2, graph_conditional_handle_create,
-    graph_get_edges_v2, graph_node_get_dependencies_v2,
-    graph_node_get_dependent_nodes_v2, graph_remove_dependencies_v2,
-    stream_begin_capture_to_graph, stream_get_capture_info_v3,
-    stream_update_capture_dependencies_v2,
-};
-pub use v12_3::structs::cudaDeviceProp::wrappers::{choose_device, get_device_properties};
-pub use v12_3::structs::cudaGraphNodeParams::wrappers::{
-    graph_add_node, graph_add_node_v2, graph_exec_node_set_params, graph_node_set_params,
-};
-pub use v12_4::wrappers::{
-    device_get_shared_mem_config, device_set_shared_mem_config,
-    device_unregister_async_notification, func_get_param_info, func_set_shared_mem_config,
-};
-pub use v12_4::structs::cudaAsyncNotificationInfo::wrappers::device_register_async_notification;
-pub use v12_5::wrappers::get_driver_entry_point_by_version;
-pub use v12_5::structs::cudaLaunchAttributeValue::wrappers::{
-    graph_kernel_node_get_attribute, graph_kernel_node_set_attribute,
-    stream_get_attribute, stream_set_attribute,
-};
-pub use v12_5::structs::cudaLaunchConfig_st::wrappers::{
-    launch_kernel_ex_c, occupancy_max_active_clusters,
-    occupancy_max_potential_cluster_size,
-};
+#[allow(unused_imports)]
+use crate::revisions::runtime::via_libcudart_so_12 as __mount;
+include!("../../libraries/runtime/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/runtime/exports/wrappers/v11_8_to_v12_9.rs");
+include!("../../libraries/runtime/exports/wrappers/v11_8_to_v13_2.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_0.rs");
+include!("../../libraries/runtime/exports/wrappers/v12_0_to_v12_9.rs");
+include!("../../libraries/runtime/exports/wrappers/v12_0_to_v13_1.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_1.rs");
+include!("../../libraries/runtime/exports/wrappers/v12_2_to_v12_5.rs");
+include!("../../libraries/runtime/exports/wrappers/v12_2_to_v12_9.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_3.rs");
+include!("../../libraries/runtime/exports/wrappers/v12_3_to_v12_5.rs");
+include!("../../libraries/runtime/exports/wrappers/v12_3_to_v12_6.rs");
+include!("../../libraries/runtime/exports/wrappers/v12_3_to_v12_9.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_4.rs");
+include!("../../libraries/runtime/exports/wrappers/since_v12_5.rs");
+include!("../../libraries/runtime/exports/wrappers/v12_5_to_v12_6.rs");
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    use crate::revisions::runtime::{v12_0, v12_2, v12_3, v12_5};
-    pub use v12_0::wrappers::{
-        event_record__per_thread as event_record,
-        event_record_with_flags__per_thread as event_record_with_flags,
-        free_async__per_thread as free_async,
-        get_driver_entry_point__per_thread as get_driver_entry_point,
-        graph_instantiate_with_params__per_thread as graph_instantiate_with_params,
-        graph_launch__per_thread as graph_launch,
-        graph_upload__per_thread as graph_upload,
-        launch_cooperative_kernel__per_thread as launch_cooperative_kernel,
-        launch_host_func__per_thread as launch_host_func,
-        launch_kernel__per_thread as launch_kernel,
-        malloc_async__per_thread as malloc_async,
-        malloc_from_pool_async__per_thread as malloc_from_pool_async,
-        mem_prefetch_async__per_thread as mem_prefetch_async,
-        memcpy__per_thread as memcpy, memcpy_2d__per_thread as memcpy_2d,
-        memcpy_2d_array_to_array__per_thread as memcpy_2d_array_to_array,
-        memcpy_2d_async__per_thread as memcpy_2d_async,
-        memcpy_2d_from_array__per_thread as memcpy_2d_from_array,
-        memcpy_2d_from_array_async__per_thread as memcpy_2d_from_array_async,
-        memcpy_2d_to_array__per_thread as memcpy_2d_to_array,
-        memcpy_2d_to_array_async__per_thread as memcpy_2d_to_array_async,
-        memcpy_array_to_array__per_thread as memcpy_array_to_array,
-        memcpy_async__per_thread as memcpy_async,
-        memcpy_from_array__per_thread as memcpy_from_array,
-        memcpy_from_array_async__per_thread as memcpy_from_array_async,
-        memcpy_from_symbol__per_thread as memcpy_from_symbol,
-        memcpy_from_symbol_async__per_thread as memcpy_from_symbol_async,
-        memcpy_to_array__per_thread as memcpy_to_array,
-        memcpy_to_array_async__per_thread as memcpy_to_array_async,
-        memcpy_to_symbol__per_thread as memcpy_to_symbol,
-        memcpy_to_symbol_async__per_thread as memcpy_to_symbol_async,
-        memset__per_thread as memset, memset_2d__per_thread as memset_2d,
-        memset_2d_async__per_thread as memset_2d_async,
-        memset_3d__per_thread as memset_3d,
-        memset_3d_async__per_thread as memset_3d_async,
-        memset_async__per_thread as memset_async,
-        stream_add_callback__per_thread as stream_add_callback,
-        stream_attach_mem_async__per_thread as stream_attach_mem_async,
-        stream_begin_capture__per_thread as stream_begin_capture,
-        stream_copy_attributes__per_thread as stream_copy_attributes,
-        stream_end_capture__per_thread as stream_end_capture,
-        stream_get_capture_info__per_thread as stream_get_capture_info,
-        stream_get_flags__per_thread as stream_get_flags,
-        stream_get_id__per_thread as stream_get_id,
-        stream_get_priority__per_thread as stream_get_priority,
-        stream_is_capturing__per_thread as stream_is_capturing,
-        stream_query__per_thread as stream_query,
-        stream_synchronize__per_thread as stream_synchronize,
-        stream_wait_event__per_thread as stream_wait_event,
-    };
-    pub use v12_0::structs::cudaExternalSemaphoreSignalParams::wrappers::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
-    pub use v12_0::structs::cudaExternalSemaphoreWaitParams::wrappers::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
-    pub use v12_0::structs::cudaMemcpy3DParms::wrappers::{
-        memcpy_3d__per_thread as memcpy_3d,
-        memcpy_3d_async__per_thread as memcpy_3d_async,
-    };
-    pub use v12_0::structs::cudaMemcpy3DPeerParms::wrappers::{
-        memcpy_3d_peer__per_thread as memcpy_3d_peer,
-        memcpy_3d_peer_async__per_thread as memcpy_3d_peer_async,
-    };
-    pub use v12_2::wrappers::mem_prefetch_async_v2__per_thread as mem_prefetch_async_v2;
-    pub use v12_3::wrappers::{
-        stream_begin_capture_to_graph__per_thread as stream_begin_capture_to_graph,
-        stream_get_capture_info_v3__per_thread as stream_get_capture_info_v3,
-        stream_update_capture_dependencies__per_thread as stream_update_capture_dependencies,
-        stream_update_capture_dependencies_v2__per_thread as stream_update_capture_dependencies_v2,
-    };
-    pub use v12_5::wrappers::get_driver_entry_point_by_version__per_thread as get_driver_entry_point_by_version;
-    pub use v12_5::structs::cudaLaunchAttributeValue::wrappers::{
-        stream_get_attribute__per_thread as stream_get_attribute,
-        stream_set_attribute__per_thread as stream_set_attribute,
-    };
-    pub use v12_5::structs::cudaLaunchConfig_st::wrappers::launch_kernel_ex_c__per_thread as launch_kernel_ex_c;
+    #[allow(unused_imports)]
+    use crate::revisions::runtime::via_libcudart_so_12 as __mount;
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v11_8.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/v11_8_to_v12_9.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v12_0.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/v12_0_to_v12_9.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/v12_2_to_v12_9.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v12_3.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/v12_3_to_v12_9.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/since_v12_5.rs");
+    include!("../../libraries/runtime/exports/wrappers/per_thread/v12_5_to_v12_6.rs");
 }
 
 use crate::libraries::runtime::loading::LIBCUDART_SO_12 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.5")
+    LIBRARY
+        .offers(
+            crate::support::symbol_of(
+                function,
+                &[RENAMED_V11_8_TO_V12_9, RENAMED_V12_0_TO_V12_9, RENAMED_V12_3_TO_V12_6],
+            ),
+            "12.5",
+        )
 }
-
-/// Treats a loaded library of an unknown version as if it were of the known release `like`.
-///
-/// # Safety
-///
-/// Every struct of the loaded library has the layout that it has in `like`.
-#[inline]
-pub unsafe fn assume_compatible(like: &str) -> Result<()> {
-    unsafe { LIBRARY.assume_compatible(like) }
-}
-
-/// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
-#[inline]
-pub fn has_field(record: &str, field: &str) -> Result<bool> {
-    LIBRARY.has_field(record, field)
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[
-    ("cudaGetDeviceProperties", "cudaGetDeviceProperties_v2"),
-    ("cudaStreamGetCaptureInfo", "cudaStreamGetCaptureInfo_v2"),
-    ("cudaSignalExternalSemaphoresAsync", "cudaSignalExternalSemaphoresAsync_v2"),
-    ("cudaWaitExternalSemaphoresAsync", "cudaWaitExternalSemaphoresAsync_v2"),
-];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
-}
+include!("../../libraries/runtime/exports/renamed/v11_8_to_v12_9.rs");
+include!("../../libraries/runtime/exports/renamed/v12_0_to_v12_9.rs");
+include!("../../libraries/runtime/exports/renamed/v12_3_to_v12_6.rs");

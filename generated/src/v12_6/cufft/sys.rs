@@ -5,60 +5,14 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::cufft::{v11_8, v12_0, v12_4, v12_5, v12_6};
-pub use v11_8::types::{
-    cudaLibXtCopyType, cudaXtCopyType_t, cudaXtDesc, cudaXtDesc_t, cufftCallbackLoadC,
-    cufftCallbackLoadD, cufftCallbackLoadR, cufftCallbackLoadZ, cufftCallbackStoreC,
-    cufftCallbackStoreD, cufftCallbackStoreR, cufftCallbackStoreZ, cufftCompatibility,
-    cufftCompatibility_t, cufftComplex, cufftDoubleComplex, cufftDoubleReal, cufftHandle,
-    cufftReal, cufftResult, cufftResult_t, cufftType, cufftType_t, cufftXt1dFactors,
-    cufftXt1dFactors_t, cufftXtCallbackType, cufftXtCallbackType_t, cufftXtCopyType,
-    cufftXtCopyType_t, cufftXtQueryType, cufftXtQueryType_t, cufftXtSubFormat,
-    cufftXtSubFormat_t, cufftXtWorkAreaPolicy, cufftXtWorkAreaPolicy_t, libFormat,
-    libFormat_t,
-};
-pub use v11_8::constants::*;
-pub use v11_8::structs::cudaLibXtDesc_t::types::{cudaLibXtDesc, cudaLibXtDesc_t};
-pub use v12_0::constants::CUFFT_VER_MAJOR;
-pub use v12_0::functions::{
-    cufftCreate, cufftDestroy, cufftEstimate1d, cufftEstimate2d, cufftEstimate3d,
-    cufftEstimateMany, cufftExecC2C, cufftExecC2R, cufftExecD2Z, cufftExecR2C,
-    cufftExecZ2D, cufftExecZ2Z, cufftGetProperty, cufftGetSize, cufftGetSize1d,
-    cufftGetSize2d, cufftGetSize3d, cufftGetSizeMany, cufftGetSizeMany64,
-    cufftGetVersion, cufftMakePlan1d, cufftMakePlan2d, cufftMakePlan3d,
-    cufftMakePlanMany, cufftMakePlanMany64, cufftPlan1d, cufftPlan2d, cufftPlan3d,
-    cufftPlanMany, cufftSetAutoAllocation, cufftSetStream, cufftSetWorkArea,
-    cufftXtClearCallback, cufftXtExec, cufftXtGetSizeMany, cufftXtMakePlanMany,
-    cufftXtMemcpy, cufftXtQueryPlan, cufftXtSetCallback, cufftXtSetCallbackSharedSize,
-    cufftXtSetGPUs, cufftXtSetWorkArea, cufftXtSetWorkAreaPolicy,
-};
-pub use v12_0::structs::cudaLibXtDesc_t::functions::{
-    cufftXtExecDescriptor, cufftXtExecDescriptorC2C, cufftXtExecDescriptorC2R,
-    cufftXtExecDescriptorD2Z, cufftXtExecDescriptorR2C, cufftXtExecDescriptorZ2D,
-    cufftXtExecDescriptorZ2Z, cufftXtFree, cufftXtMalloc,
-};
-pub use v12_4::types::{cufftProperty, cufftProperty_t};
-pub use v12_4::constants::NVFFT_PLAN_PROPERTY_INT64_PATIENT_JIT;
-pub use v12_4::functions::{
-    cufftGetPlanPropertyInt64, cufftResetPlanProperty, cufftSetPlanPropertyInt64,
-};
-pub use v12_5::constants::NVFFT_PLAN_PROPERTY_INT64_MAX_NUM_HOST_THREADS;
-pub use v12_6::types::{
-    cufftJITCallbackLoadC, cufftJITCallbackLoadD, cufftJITCallbackLoadR,
-    cufftJITCallbackLoadZ, cufftJITCallbackStoreC, cufftJITCallbackStoreD,
-    cufftJITCallbackStoreR, cufftJITCallbackStoreZ,
-};
-pub use v12_6::constants::{CUFFT_VERSION, CUFFT_VER_BUILD, CUFFT_VER_MINOR};
-pub use v12_6::functions::__cufftXtSetJITCallback_12_7;
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use crate::revisions::runtime::v11_8::types::{
-    cuComplex, cuDoubleComplex, cuFloatComplex, cudaDataType, cudaDataType_t,
-    cudaStream_t, double2, float2, libraryPropertyType, libraryPropertyType_t,
-};
-pub use crate::revisions::runtime::v11_8::constants::{
-    CUDA_C_16BF, CUDA_C_16F, CUDA_C_16I, CUDA_C_16U, CUDA_C_32F, CUDA_C_32I, CUDA_C_32U,
-    CUDA_C_4I, CUDA_C_4U, CUDA_C_64F, CUDA_C_64I, CUDA_C_64U, CUDA_C_8I, CUDA_C_8U,
-    CUDA_R_16BF, CUDA_R_16F, CUDA_R_16I, CUDA_R_16U, CUDA_R_32F, CUDA_R_32I, CUDA_R_32U,
-    CUDA_R_4I, CUDA_R_4U, CUDA_R_64F, CUDA_R_64I, CUDA_R_64U, CUDA_R_8F_E4M3,
-    CUDA_R_8F_E5M2, CUDA_R_8I, CUDA_R_8U, MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL,
-};
+#[allow(unused_imports)]
+use crate::revisions::cufft::via_libcufft_so_11 as __mount;
+include!("../../libraries/cufft/exports/sys/since_v11_8.rs");
+include!("../../libraries/cufft/exports/sys/v11_8_to_v12_9.rs");
+include!("../../libraries/cufft/exports/sys/v12_0_to_v12_9.rs");
+include!("../../libraries/cufft/exports/sys/since_v12_4.rs");
+include!("../../libraries/cufft/exports/sys/since_v12_5.rs");
+include!("../../libraries/cufft/exports/sys/since_v12_6.rs");
+include!("../../libraries/cufft/exports/sys/v12_6_to_v12_6.rs");
+include!("../../libraries/cufft/exports/sys/v12_6_to_v12_8.rs");
+include!("../../libraries/cufft/exports/sys/v12_6_to_v12_9.rs");

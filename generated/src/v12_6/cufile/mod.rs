@@ -7,69 +7,20 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cufile::v12_6;
-pub use v12_6::wrappers::{
-    batch_io_cancel, batch_io_destroy, batch_io_setup, buf_deregister, buf_register,
-    driver_close, driver_open, driver_set_max_cache_size, driver_set_max_direct_io_size,
-    driver_set_max_pinned_mem_size, driver_set_poll_mode, get_version, handle_deregister,
-    read_async, stream_deregister, stream_register, use_count, write_async,
-};
-pub use v12_6::structs::CUfileDescr_t::wrappers::handle_register;
-pub use v12_6::structs::CUfileDrvProps::wrappers::driver_get_properties;
-pub use v12_6::structs::CUfileIOParams::wrappers::batch_io_submit;
+#[allow(unused_imports)]
+use crate::revisions::cufile::via_libcufile_so_0 as __mount;
+include!("../../libraries/cufile/exports/wrappers/since_v12_6.rs");
+include!("../../libraries/cufile/exports/wrappers/v12_6_to_v13_0.rs");
 use crate::libraries::cufile::loading::LIBCUFILE_SO_0 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.6")
+    LIBRARY.offers(crate::support::symbol_of(function, &[RENAMED_SINCE_V12_6]), "12.6")
 }
-
-/// Treats a loaded library of an unknown version as if it were of the known release `like`.
-///
-/// # Safety
-///
-/// Every struct of the loaded library has the layout that it has in `like`.
-#[inline]
-pub unsafe fn assume_compatible(like: &str) -> Result<()> {
-    unsafe { LIBRARY.assume_compatible(like) }
-}
-
-/// Whether the loaded library fills `field` of the C struct `record`. One that it lacks holds a stand-in value.
-#[inline]
-pub fn has_field(record: &str, field: &str) -> Result<bool> {
-    LIBRARY.has_field(record, field)
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[("cuFileDriverClose", "cuFileDriverClose_v2")];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
-}
+include!("../../libraries/cufile/exports/renamed/since_v12_6.rs");
 
 #[path = "../../revisions/cufile/v12_6/handwritten/batch.rs"]
 #[allow(clippy::duplicate_mod)]
@@ -85,6 +36,11 @@ pub use batch_status::*;
 #[allow(clippy::duplicate_mod)]
 pub(crate) mod driver;
 pub use driver::*;
+
+#[path = "../../revisions/cufile/v12_6/handwritten/driver_open.rs"]
+#[allow(clippy::duplicate_mod)]
+pub(crate) mod driver_open;
+pub use driver_open::*;
 
 #[path = "../../revisions/cufile/v12_6/handwritten/file.rs"]
 #[allow(clippy::duplicate_mod)]
@@ -112,8 +68,9 @@ use crate::revisions::cufile::v12_6::status::check_by_name as check;
 #[allow(dead_code, unused_imports, non_upper_case_globals)]
 mod symbols {
     use crate::loader::Slot;
-    pub static cuFileRead: &Slot = &crate::revisions::cufile::v12_6::functions::symbols::cuFileRead;
-    pub static cuFileWrite: &Slot = &crate::revisions::cufile::v12_6::functions::symbols::cuFileWrite;
-    pub static cuFileBatchIOSubmit: &Slot = &crate::revisions::cufile::v12_6::structs::CUfileIOParams::functions::symbols::cuFileBatchIOSubmit;
-    pub static cuFileBatchIOGetStatus: &Slot = &crate::revisions::cufile::v12_6::functions::symbols::cuFileBatchIOGetStatus;
+    pub static cuFileRead: &Slot = &super::__mount::v12_6::functions::symbols::cuFileRead;
+    pub static cuFileWrite: &Slot = &super::__mount::v12_6::functions::symbols::cuFileWrite;
+    pub static cuFileDriverOpen: &Slot = &super::__mount::v12_6::functions::symbols::cuFileDriverOpen;
+    pub static cuFileBatchIOSubmit: &Slot = &super::__mount::v12_6::structs::CUfileIOParams::functions::symbols::cuFileBatchIOSubmit;
+    pub static cuFileBatchIOGetStatus: &Slot = &super::__mount::v12_6::functions::symbols::cuFileBatchIOGetStatus;
 }

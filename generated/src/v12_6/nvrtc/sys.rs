@@ -5,15 +5,9 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nvrtc::{v11_8, v12_0, v12_1};
-pub use v11_8::types::{_nvrtcProgram, nvrtcProgram, nvrtcResult};
-pub use v11_8::constants::{
-    NVRTC_ERROR_BUILTIN_OPERATION_FAILURE, NVRTC_ERROR_COMPILATION,
-    NVRTC_ERROR_INTERNAL_ERROR, NVRTC_ERROR_INVALID_INPUT, NVRTC_ERROR_INVALID_OPTION,
-    NVRTC_ERROR_INVALID_PROGRAM, NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID,
-    NVRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION,
-    NVRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION, NVRTC_ERROR_OUT_OF_MEMORY,
-    NVRTC_ERROR_PROGRAM_CREATION_FAILURE, NVRTC_SUCCESS,
-};
-pub use v12_0::functions::*;
-pub use v12_1::constants::NVRTC_ERROR_TIME_FILE_WRITE_FAILED;
+#[allow(unused_imports)]
+use crate::revisions::nvrtc::via_libnvrtc_so_12 as __mount;
+include!("../../libraries/nvrtc/exports/sys/since_v11_8.rs");
+include!("../../libraries/nvrtc/exports/sys/since_v12_0.rs");
+include!("../../libraries/nvrtc/exports/sys/v12_0_to_v12_9.rs");
+include!("../../libraries/nvrtc/exports/sys/since_v12_1.rs");

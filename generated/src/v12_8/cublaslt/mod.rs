@@ -7,57 +7,33 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cublaslt::{v12_0, v12_2};
-pub use v12_0::wrappers::*;
-pub use v12_0::structs::cublasLtMatmulPreferenceOpaque_t::wrappers::{
-    matmul_preference_create, matmul_preference_destroy, matmul_preference_get_attribute,
-    matmul_preference_init, matmul_preference_init_internal,
-    matmul_preference_set_attribute,
-};
-pub use v12_2::structs::cublasLtMatmulDescOpaque_t::wrappers::{
-    matmul, matmul_algo_check, matmul_algo_get_heuristic, matmul_desc_create,
-    matmul_desc_destroy, matmul_desc_get_attribute, matmul_desc_init,
-    matmul_desc_init_internal, matmul_desc_set_attribute,
-};
+#[allow(unused_imports)]
+use crate::revisions::cublaslt::via_libcublaslt_so_12 as __mount;
+include!("../../libraries/cublaslt/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/cublaslt/exports/wrappers/v11_8_to_v13_0.rs");
+include!("../../libraries/cublaslt/exports/wrappers/v12_0_to_v13_0.rs");
+include!("../../libraries/cublaslt/exports/wrappers/since_v12_2.rs");
+include!("../../libraries/cublaslt/exports/wrappers/v12_2_to_v13_0.rs");
 use crate::libraries::cublaslt::loading::LIBCUBLASLT_SO_12 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.8")
+    LIBRARY
+        .offers(
+            crate::support::symbol_of(
+                function,
+                &[
+                    RENAMED_SINCE_V11_8, RENAMED_V11_8_TO_V13_0, RENAMED_V12_0_TO_V13_0,
+                    RENAMED_SINCE_V12_2,
+                ],
+            ),
+            "12.8",
+        )
 }
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[
-    ("cublasLtMatrixLayoutInit", "cublasLtMatrixLayoutInit_internal"),
-    ("cublasLtMatmulDescInit", "cublasLtMatmulDescInit_internal"),
-    ("cublasLtMatrixTransformDescInit", "cublasLtMatrixTransformDescInit_internal"),
-    ("cublasLtMatmulPreferenceInit", "cublasLtMatmulPreferenceInit_internal"),
-];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
-}
+include!("../../libraries/cublaslt/exports/renamed/since_v11_8.rs");
+include!("../../libraries/cublaslt/exports/renamed/v11_8_to_v13_0.rs");
+include!("../../libraries/cublaslt/exports/renamed/v12_0_to_v13_0.rs");
+include!("../../libraries/cublaslt/exports/renamed/since_v12_2.rs");

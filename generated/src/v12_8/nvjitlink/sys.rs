@@ -5,41 +5,12 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nvjitlink::{v12_0, v12_3, v12_4, v12_6, v12_8};
-pub use v12_0::types::{nvJitLink, nvJitLinkHandle, nvJitLinkInputType, nvJitLinkResult};
-pub use v12_0::constants::{
-    NVJITLINK_ERROR_INTERNAL, NVJITLINK_ERROR_INVALID_INPUT,
-    NVJITLINK_ERROR_MISSING_ARCH, NVJITLINK_ERROR_NVVM_COMPILE,
-    NVJITLINK_ERROR_PTX_COMPILE, NVJITLINK_ERROR_UNRECOGNIZED_OPTION,
-    NVJITLINK_INPUT_CUBIN, NVJITLINK_INPUT_FATBIN, NVJITLINK_INPUT_LIBRARY,
-    NVJITLINK_INPUT_LTOIR, NVJITLINK_INPUT_NONE, NVJITLINK_INPUT_OBJECT,
-    NVJITLINK_INPUT_PTX, NVJITLINK_SUCCESS,
-};
-pub use v12_3::constants::NVJITLINK_ERROR_THREADPOOL;
-pub use v12_3::functions::nvJitLinkVersion;
-pub use v12_4::constants::{
-    NVJITLINK_ERROR_ARCH_MISMATCH, NVJITLINK_ERROR_INCOMPATIBLE_OPTIONS,
-    NVJITLINK_ERROR_INCORRECT_INPUT_TYPE, NVJITLINK_ERROR_MISSING_FATBIN,
-    NVJITLINK_ERROR_NULL_INPUT, NVJITLINK_ERROR_OUTDATED_LIBRARY,
-    NVJITLINK_ERROR_UNRECOGNIZED_INPUT, NVJITLINK_INPUT_ANY,
-};
-pub use v12_6::constants::{NVJITLINK_ERROR_FINALIZE, NVJITLINK_INPUT_INDEX};
-pub use v12_8::functions::{
-    nvJitLinkAddData as __nvJitLinkAddData_12_8,
-    nvJitLinkAddFile as __nvJitLinkAddFile_12_8,
-    nvJitLinkComplete as __nvJitLinkComplete_12_8,
-    nvJitLinkCreate as __nvJitLinkCreate_12_8,
-    nvJitLinkDestroy as __nvJitLinkDestroy_12_8,
-    nvJitLinkGetErrorLogSize as __nvJitLinkGetErrorLogSize_12_8,
-    nvJitLinkGetErrorLog as __nvJitLinkGetErrorLog_12_8,
-    nvJitLinkGetInfoLogSize as __nvJitLinkGetInfoLogSize_12_8,
-    nvJitLinkGetInfoLog as __nvJitLinkGetInfoLog_12_8,
-    nvJitLinkGetLinkedCubinSize as __nvJitLinkGetLinkedCubinSize_12_8,
-    nvJitLinkGetLinkedCubin as __nvJitLinkGetLinkedCubin_12_8,
-    nvJitLinkGetLinkedPtxSize as __nvJitLinkGetLinkedPtxSize_12_8,
-    nvJitLinkGetLinkedPtx as __nvJitLinkGetLinkedPtx_12_8, nvJitLinkAddData,
-    nvJitLinkAddFile, nvJitLinkComplete, nvJitLinkCreate, nvJitLinkDestroy,
-    nvJitLinkGetErrorLog, nvJitLinkGetErrorLogSize, nvJitLinkGetInfoLog,
-    nvJitLinkGetInfoLogSize, nvJitLinkGetLinkedCubin, nvJitLinkGetLinkedCubinSize,
-    nvJitLinkGetLinkedPtx, nvJitLinkGetLinkedPtxSize,
-};
+#[allow(unused_imports)]
+use crate::revisions::nvjitlink::via_libnvjitlink_so_12 as __mount;
+include!("../../libraries/nvjitlink/exports/sys/since_v12_0.rs");
+include!("../../libraries/nvjitlink/exports/sys/since_v12_3.rs");
+include!("../../libraries/nvjitlink/exports/sys/v12_3_to_v12_9.rs");
+include!("../../libraries/nvjitlink/exports/sys/since_v12_4.rs");
+include!("../../libraries/nvjitlink/exports/sys/v12_4_to_v12_9.rs");
+include!("../../libraries/nvjitlink/exports/sys/since_v12_6.rs");
+include!("../../libraries/nvjitlink/exports/sys/v12_8_to_v12_8.rs");

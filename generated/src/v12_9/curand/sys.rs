@@ -5,15 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::curand::{v11_8, v12_9};
-pub use v11_8::types::*;
-pub use v11_8::constants::*;
-pub use v11_8::functions::*;
-pub use v12_9::constants::{CURAND_VERSION, CURAND_VER_BUILD, CURAND_VER_PATCH};
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use crate::revisions::runtime::v11_8::types::{
-    cudaStream_t, libraryPropertyType, libraryPropertyType_t,
-};
-pub use crate::revisions::runtime::v11_8::constants::{
-    MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL,
-};
+#[allow(unused_imports)]
+use crate::revisions::curand::via_libcurand_so_10 as __mount;
+include!("../../libraries/curand/exports/sys/since_v11_8.rs");
+include!("../../libraries/curand/exports/sys/v11_8_to_v12_9.rs");
+include!("../../libraries/curand/exports/sys/v12_9_to_v12_9.rs");

@@ -7,45 +7,29 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvfatbin::{v12_4, v12_5};
-pub use v12_4::wrappers::{
-    add_cubin, add_ltoir, add_ptx, create, destroy, get, get_error_string, size, version,
-};
-pub use v12_5::wrappers::{add_index, add_reloc};
+#[allow(unused_imports)]
+use crate::revisions::nvfatbin::via_libnvfatbin_so_12 as __mount;
+include!("../../libraries/nvfatbin/exports/wrappers/since_v12_4.rs");
+include!("../../libraries/nvfatbin/exports/wrappers/since_v12_5.rs");
 use crate::libraries::nvfatbin::loading::LIBNVFATBIN_SO_12 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "12.9")
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "12.9")
 }
 
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
+#[path = "../../revisions/nvfatbin/v12_4/handwritten/create.rs"]
+#[allow(clippy::duplicate_mod)]
+pub(crate) mod create;
+pub use create::*;
+#[allow(unused_imports)]
+use crate::revisions::nvfatbin::v12_4::status::check_by_name as check;
 
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+/// The functions that the handwritten modules name.
+#[allow(dead_code, unused_imports, non_upper_case_globals)]
+mod symbols {
+    use crate::loader::Slot;
+    pub static nvFatbinCreate: &Slot = &super::__mount::v12_4::functions::symbols::nvFatbinCreate;
 }

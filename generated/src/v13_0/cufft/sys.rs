@@ -5,71 +5,12 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::cufft::{v11_8, v12_0, v12_4, v12_5, v12_6, v13_0};
-pub use v11_8::types::{
-    cudaLibXtCopyType, cudaXtCopyType_t, cudaXtDesc, cudaXtDesc_t, cufftCallbackLoadC,
-    cufftCallbackLoadD, cufftCallbackLoadR, cufftCallbackLoadZ, cufftCallbackStoreC,
-    cufftCallbackStoreD, cufftCallbackStoreR, cufftCallbackStoreZ, cufftCompatibility,
-    cufftCompatibility_t, cufftComplex, cufftDoubleComplex, cufftDoubleReal, cufftHandle,
-    cufftReal, cufftResult, cufftResult_t, cufftType, cufftType_t, cufftXt1dFactors,
-    cufftXt1dFactors_t, cufftXtCallbackType, cufftXtCallbackType_t, cufftXtCopyType,
-    cufftXtCopyType_t, cufftXtQueryType, cufftXtQueryType_t, cufftXtSubFormat,
-    cufftXtSubFormat_t, cufftXtWorkAreaPolicy, cufftXtWorkAreaPolicy_t, libFormat,
-    libFormat_t,
-};
-pub use v11_8::constants::{
-    CUDA_XT_DESCRIPTOR_VERSION, CUFFT_ALLOC_FAILED, CUFFT_C2C, CUFFT_C2R,
-    CUFFT_CB_LD_COMPLEX, CUFFT_CB_LD_COMPLEX_DOUBLE, CUFFT_CB_LD_REAL,
-    CUFFT_CB_LD_REAL_DOUBLE, CUFFT_CB_ST_COMPLEX, CUFFT_CB_ST_COMPLEX_DOUBLE,
-    CUFFT_CB_ST_REAL, CUFFT_CB_ST_REAL_DOUBLE, CUFFT_CB_UNDEFINED,
-    CUFFT_COMPATIBILITY_DEFAULT, CUFFT_COMPATIBILITY_FFTW_PADDING,
-    CUFFT_COPY_DEVICE_TO_DEVICE, CUFFT_COPY_DEVICE_TO_HOST, CUFFT_COPY_HOST_TO_DEVICE,
-    CUFFT_COPY_UNDEFINED, CUFFT_D2Z, CUFFT_EXEC_FAILED, CUFFT_FORMAT_UNDEFINED,
-    CUFFT_FORWARD, CUFFT_INTERNAL_ERROR, CUFFT_INVALID_DEVICE, CUFFT_INVALID_PLAN,
-    CUFFT_INVALID_SIZE, CUFFT_INVALID_TYPE, CUFFT_INVALID_VALUE, CUFFT_INVERSE,
-    CUFFT_NOT_IMPLEMENTED, CUFFT_NOT_SUPPORTED, CUFFT_NO_WORKSPACE,
-    CUFFT_QUERY_1D_FACTORS, CUFFT_QUERY_UNDEFINED, CUFFT_R2C, CUFFT_SETUP_FAILED,
-    CUFFT_SUCCESS, CUFFT_UNALIGNED_DATA, CUFFT_VER_PATCH, CUFFT_WORKAREA_MINIMAL,
-    CUFFT_WORKAREA_PERFORMANCE, CUFFT_WORKAREA_USER, CUFFT_XT_FORMAT_1D_INPUT_SHUFFLED,
-    CUFFT_XT_FORMAT_DISTRIBUTED_INPUT, CUFFT_XT_FORMAT_DISTRIBUTED_OUTPUT,
-    CUFFT_XT_FORMAT_INPLACE, CUFFT_XT_FORMAT_INPLACE_SHUFFLED, CUFFT_XT_FORMAT_INPUT,
-    CUFFT_XT_FORMAT_OUTPUT, CUFFT_Z2D, CUFFT_Z2Z, LIB_FORMAT_CUFFT, LIB_FORMAT_UNDEFINED,
-    LIB_XT_COPY_DEVICE_TO_DEVICE, LIB_XT_COPY_DEVICE_TO_HOST, LIB_XT_COPY_HOST_TO_DEVICE,
-    MAX_CUDA_DESCRIPTOR_GPUS, MAX_SHIM_RANK,
-};
-pub use v11_8::structs::cudaLibXtDesc_t::types::{cudaLibXtDesc, cudaLibXtDesc_t};
-pub use v12_0::constants::CUFFT_VER_MINOR;
-pub use v12_4::types::{cufftProperty, cufftProperty_t};
-pub use v12_4::constants::NVFFT_PLAN_PROPERTY_INT64_PATIENT_JIT;
-pub use v12_5::constants::NVFFT_PLAN_PROPERTY_INT64_MAX_NUM_HOST_THREADS;
-pub use v12_6::types::{
-    cufftJITCallbackLoadC, cufftJITCallbackLoadD, cufftJITCallbackLoadR,
-    cufftJITCallbackLoadZ, cufftJITCallbackStoreC, cufftJITCallbackStoreD,
-    cufftJITCallbackStoreR, cufftJITCallbackStoreZ,
-};
-pub use v13_0::constants::{
-    CUFFT_MISSING_DEPENDENCY, CUFFT_NVJITLINK_FAILURE, CUFFT_NVRTC_FAILURE,
-    CUFFT_NVSHMEM_FAILURE, CUFFT_PLAN_NULL, CUFFT_VERSION, CUFFT_VER_BUILD,
-    CUFFT_VER_MAJOR, MAX_CUFFT_ERROR,
-};
-pub use v13_0::functions::*;
-pub use v13_0::structs::cudaLibXtDesc_t::functions::{
-    cufftXtExecDescriptor, cufftXtExecDescriptorC2C, cufftXtExecDescriptorC2R,
-    cufftXtExecDescriptorD2Z, cufftXtExecDescriptorR2C, cufftXtExecDescriptorZ2D,
-    cufftXtExecDescriptorZ2Z, cufftXtFree, cufftXtMalloc,
-};
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use crate::revisions::runtime::v11_8::types::{
-    cuComplex, cuDoubleComplex, cuFloatComplex, cudaDataType, cudaDataType_t,
-    cudaStream_t, double2, float2, libraryPropertyType, libraryPropertyType_t,
-};
-pub use crate::revisions::runtime::v11_8::constants::{
-    CUDA_C_16BF, CUDA_C_16F, CUDA_C_16I, CUDA_C_16U, CUDA_C_32F, CUDA_C_32I, CUDA_C_32U,
-    CUDA_C_4I, CUDA_C_4U, CUDA_C_64F, CUDA_C_64I, CUDA_C_64U, CUDA_C_8I, CUDA_C_8U,
-    CUDA_R_16BF, CUDA_R_16F, CUDA_R_16I, CUDA_R_16U, CUDA_R_32F, CUDA_R_32I, CUDA_R_32U,
-    CUDA_R_4I, CUDA_R_4U, CUDA_R_64F, CUDA_R_64I, CUDA_R_64U, CUDA_R_8F_E4M3,
-    CUDA_R_8F_E5M2, CUDA_R_8I, CUDA_R_8U, MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL,
-};
-pub use crate::revisions::runtime::v12_8::constants::{
-    CUDA_R_4F_E2M1, CUDA_R_6F_E2M3, CUDA_R_6F_E3M2, CUDA_R_8F_UE4M3, CUDA_R_8F_UE8M0,
-};
+#[allow(unused_imports)]
+use crate::revisions::cufft::via_libcufft_so_12 as __mount;
+include!("../../libraries/cufft/exports/sys/since_v11_8.rs");
+include!("../../libraries/cufft/exports/sys/since_v12_4.rs");
+include!("../../libraries/cufft/exports/sys/since_v12_5.rs");
+include!("../../libraries/cufft/exports/sys/since_v12_6.rs");
+include!("../../libraries/cufft/exports/sys/since_v12_8.rs");
+include!("../../libraries/cufft/exports/sys/since_v13_0.rs");
+include!("../../libraries/cufft/exports/sys/v13_0_to_v13_0.rs");

@@ -7,106 +7,24 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cusparse::{v12_0, v12_1, v12_2, v12_4, v12_8};
-pub use v12_0::wrappers::*;
-pub use v12_1::wrappers::{
-    create_const_bsr, create_const_sliced_ell, create_sliced_ell, spsv_update_matrix,
-};
-pub use v12_2::wrappers::{
-    bsr_set_strided_batch, cbsric02, cbsric02_analysis, cbsric02_buffer_size, cbsrilu02,
-    cbsrilu02_analysis, cbsrilu02_buffer_size, cbsrilu02_numeric_boost, cbsrsm2_analysis,
-    cbsrsm2_buffer_size, cbsrsm2_solve, cbsrsv2_analysis, cbsrsv2_buffer_size,
-    cbsrsv2_solve, cbsrxmv, ccsr2csr_compress, ccsr2csru, ccsrcolor, ccsric02,
-    ccsric02_analysis, ccsric02_buffer_size, ccsrilu02, ccsrilu02_analysis,
-    ccsrilu02_buffer_size, ccsrilu02_numeric_boost, ccsru2csr, ccsru2csr_buffer_size_ext,
-    cnnz_compress, create_bsr, create_bsric02_info, create_bsrilu02_info,
-    create_bsrsm2_info, create_bsrsv2_info, create_color_info, create_csric02_info,
-    create_csrilu02_info, create_csru2csr_info, create_identity_permutation,
-    create_prune_info, dbsric02, dbsric02_analysis, dbsric02_buffer_size, dbsrilu02,
-    dbsrilu02_analysis, dbsrilu02_buffer_size, dbsrilu02_numeric_boost, dbsrsm2_analysis,
-    dbsrsm2_buffer_size, dbsrsm2_solve, dbsrsv2_analysis, dbsrsv2_buffer_size,
-    dbsrsv2_solve, dbsrxmv, dcsr2csr_compress, dcsr2csru, dcsrcolor, dcsric02,
-    dcsric02_analysis, dcsric02_buffer_size, dcsrilu02, dcsrilu02_analysis,
-    dcsrilu02_buffer_size, dcsrilu02_numeric_boost, dcsru2csr, dcsru2csr_buffer_size_ext,
-    destroy_bsric02_info, destroy_bsrilu02_info, destroy_bsrsm2_info,
-    destroy_bsrsv2_info, destroy_color_info, destroy_csric02_info, destroy_csrilu02_info,
-    destroy_csru2csr_info, destroy_prune_info, dnnz_compress, dprune_csr2csr,
-    dprune_csr2csr_buffer_size_ext, dprune_csr2csr_by_percentage,
-    dprune_csr2csr_by_percentage_buffer_size_ext, dprune_csr2csr_nnz,
-    dprune_csr2csr_nnz_by_percentage, dprune_dense2csr, dprune_dense2csr_buffer_size_ext,
-    dprune_dense2csr_by_percentage, dprune_dense2csr_by_percentage_buffer_size_ext,
-    dprune_dense2csr_nnz, dprune_dense2csr_nnz_by_percentage, hprune_csr2csr,
-    hprune_csr2csr_buffer_size_ext, hprune_csr2csr_by_percentage,
-    hprune_csr2csr_by_percentage_buffer_size_ext, hprune_csr2csr_nnz,
-    hprune_csr2csr_nnz_by_percentage, hprune_dense2csr, hprune_dense2csr_buffer_size_ext,
-    hprune_dense2csr_by_percentage, hprune_dense2csr_by_percentage_buffer_size_ext,
-    hprune_dense2csr_nnz, hprune_dense2csr_nnz_by_percentage, rot, sbsric02,
-    sbsric02_analysis, sbsric02_buffer_size, sbsrilu02, sbsrilu02_analysis,
-    sbsrilu02_buffer_size, sbsrilu02_numeric_boost, sbsrsm2_analysis,
-    sbsrsm2_buffer_size, sbsrsm2_solve, sbsrsv2_analysis, sbsrsv2_buffer_size,
-    sbsrsv2_solve, sbsrxmv, scsr2csr_compress, scsr2csru, scsrcolor, scsric02,
-    scsric02_analysis, scsric02_buffer_size, scsrilu02, scsrilu02_analysis,
-    scsrilu02_buffer_size, scsrilu02_numeric_boost, scsru2csr, scsru2csr_buffer_size_ext,
-    snnz_compress, sprune_csr2csr, sprune_csr2csr_buffer_size_ext,
-    sprune_csr2csr_by_percentage, sprune_csr2csr_by_percentage_buffer_size_ext,
-    sprune_csr2csr_nnz, sprune_csr2csr_nnz_by_percentage, sprune_dense2csr,
-    sprune_dense2csr_buffer_size_ext, sprune_dense2csr_by_percentage,
-    sprune_dense2csr_by_percentage_buffer_size_ext, sprune_dense2csr_nnz,
-    sprune_dense2csr_nnz_by_percentage, xbsric02_zero_pivot, xbsrilu02_zero_pivot,
-    xbsrsm2_zero_pivot, xbsrsv2_zero_pivot, xcsric02_zero_pivot, xcsrilu02_zero_pivot,
-    zbsric02, zbsric02_analysis, zbsric02_buffer_size, zbsrilu02, zbsrilu02_analysis,
-    zbsrilu02_buffer_size, zbsrilu02_numeric_boost, zbsrsm2_analysis,
-    zbsrsm2_buffer_size, zbsrsm2_solve, zbsrsv2_analysis, zbsrsv2_buffer_size,
-    zbsrsv2_solve, zbsrxmv, zcsr2csr_compress, zcsr2csru, zcsrcolor, zcsric02,
-    zcsric02_analysis, zcsric02_buffer_size, zcsrilu02, zcsrilu02_analysis,
-    zcsrilu02_buffer_size, zcsrilu02_numeric_boost, zcsru2csr, zcsru2csr_buffer_size_ext,
-    znnz_compress,
-};
-pub use v12_4::wrappers::{
-    ccsr2bsr, cgebsr2csr, dcsr2bsr, dgebsr2csr, scsr2bsr, sgebsr2csr, spmv_preprocess,
-    spsm_update_matrix, xcsr2bsr_nnz, zcsr2bsr, zgebsr2csr,
-};
-pub use v12_8::wrappers::{
-    axpby, cbsr2csr, cbsrmm, cgebsr2gebsr, cgebsr2gebsr_buffer_size, cgemvi,
-    cgemvi_buffer_size, dbsr2csr, dbsrmm, dgebsr2gebsr, dgebsr2gebsr_buffer_size, dgemvi,
-    dgemvi_buffer_size, sbsr2csr, sbsrmm, sgebsr2gebsr, sgebsr2gebsr_buffer_size, sgemvi,
-    sgemvi_buffer_size, spvv, spvv_buffer_size, xgebsr2gebsr_nnz, zbsr2csr, zbsrmm,
-    zgebsr2gebsr, zgebsr2gebsr_buffer_size, zgemvi, zgemvi_buffer_size,
-};
+#[allow(unused_imports)]
+use crate::revisions::cusparse::via_libcusparse_so_12 as __mount;
+include!("../../libraries/cusparse/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v13_0.rs");
+include!("../../libraries/cusparse/exports/wrappers/v11_8_to_v13_1.rs");
+include!("../../libraries/cusparse/exports/wrappers/since_v12_0.rs");
+include!("../../libraries/cusparse/exports/wrappers/v12_0_to_v13_0.rs");
+include!("../../libraries/cusparse/exports/wrappers/v12_0_to_v13_1.rs");
+include!("../../libraries/cusparse/exports/wrappers/since_v12_1.rs");
+include!("../../libraries/cusparse/exports/wrappers/since_v12_2.rs");
+include!("../../libraries/cusparse/exports/wrappers/since_v12_4.rs");
+include!("../../libraries/cusparse/exports/wrappers/since_v12_8.rs");
 use crate::libraries::cusparse::loading::LIBCUSPARSE_SO_12 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "13.0")
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "13.0")
 }

@@ -7,438 +7,63 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::driver::{
-    v11_8, v12_0, v12_1, v12_2, v12_3, v12_4, v12_5, v12_6, v12_8, v12_9, v13_0,
-};
-pub use v11_8::wrappers::{
-    array_3d_create, array_3d_get_descriptor, array_create, array_destroy,
-    array_get_descriptor, array_get_memory_requirements, array_get_plane, ctx_attach,
-    ctx_destroy, ctx_detach, ctx_disable_peer_access, ctx_enable_peer_access,
-    ctx_get_api_version, ctx_get_cache_config, ctx_get_current, ctx_get_device,
-    ctx_get_flags, ctx_get_limit, ctx_get_stream_priority_range, ctx_pop_current,
-    ctx_push_current, ctx_reset_persisting_l2_cache, ctx_set_cache_config,
-    ctx_set_current, ctx_set_limit, ctx_synchronize, destroy_external_memory,
-    destroy_external_semaphore, device_can_access_peer, device_compute_capability,
-    device_get, device_get_attribute, device_get_by_pci_bus_id, device_get_count,
-    device_get_default_mem_pool, device_get_exec_affinity_support,
-    device_get_graph_mem_attribute, device_get_luid, device_get_mem_pool,
-    device_get_name, device_get_nv_sci_sync_attributes, device_get_p2p_attribute,
-    device_get_pci_bus_id, device_get_properties, device_get_texture_1d_linear_max_width,
-    device_graph_mem_trim, device_primary_ctx_get_state, device_primary_ctx_release,
-    device_primary_ctx_reset, device_primary_ctx_retain, device_primary_ctx_set_flags,
-    device_set_graph_mem_attribute, device_set_mem_pool, device_total_mem,
-    driver_get_version, event_create, event_destroy, event_query, event_record,
-    event_record_with_flags, event_synchronize, external_memory_get_mapped_buffer,
-    flush_gpu_direct_rdma_writes, func_get_attribute, func_get_module,
-    func_set_attribute, func_set_block_shape, func_set_cache_config,
-    func_set_shared_size, get_error_name, get_error_string, get_export_table,
-    graph_add_child_graph_node, graph_add_empty_node, graph_add_event_record_node,
-    graph_add_event_wait_node, graph_add_host_node, graph_add_mem_free_node,
-    graph_add_memcpy_node, graph_add_memset_node, graph_child_graph_node_get_graph,
-    graph_clone, graph_create, graph_debug_dot_print, graph_destroy, graph_destroy_node,
-    graph_event_record_node_get_event, graph_event_record_node_set_event,
-    graph_event_wait_node_get_event, graph_event_wait_node_set_event,
-    graph_exec_child_graph_node_set_params, graph_exec_destroy,
-    graph_exec_event_record_node_set_event, graph_exec_event_wait_node_set_event,
-    graph_exec_host_node_set_params, graph_exec_memcpy_node_set_params,
-    graph_exec_memset_node_set_params, graph_get_nodes, graph_get_root_nodes,
-    graph_host_node_get_params, graph_host_node_set_params,
-    graph_kernel_node_copy_attributes, graph_launch, graph_mem_free_node_get_params,
-    graph_memcpy_node_get_params, graph_memcpy_node_set_params,
-    graph_memset_node_get_params, graph_memset_node_set_params, graph_node_find_in_clone,
-    graph_node_get_enabled, graph_node_get_type, graph_node_set_enabled,
-    graph_release_user_object, graph_retain_user_object, graph_upload,
-    graphics_map_resources, graphics_resource_get_mapped_mipmapped_array,
-    graphics_resource_get_mapped_pointer, graphics_resource_set_map_flags,
-    graphics_sub_resource_get_mapped_array, graphics_unmap_resources,
-    graphics_unregister_resource, init, ipc_close_mem_handle, ipc_get_event_handle,
-    ipc_get_mem_handle, ipc_open_event_handle, ipc_open_mem_handle, launch,
-    launch_cooperative_kernel, launch_cooperative_kernel_multi_device, launch_grid,
-    launch_grid_async, launch_host_func, launch_kernel, link_add_data, link_add_file,
-    link_complete, link_create, link_destroy, mem_address_free, mem_address_reserve,
-    mem_alloc, mem_alloc_async, mem_alloc_from_pool_async, mem_alloc_host,
-    mem_alloc_managed, mem_alloc_pitch, mem_export_to_shareable_handle, mem_free,
-    mem_free_async, mem_free_host, mem_get_access, mem_get_address_range,
-    mem_get_handle_for_address_range, mem_get_info, mem_host_alloc,
-    mem_host_get_device_pointer, mem_host_get_flags, mem_host_register,
-    mem_host_unregister, mem_import_from_shareable_handle, mem_map, mem_pool_destroy,
-    mem_pool_export_pointer, mem_pool_export_to_shareable_handle, mem_pool_get_access,
-    mem_pool_get_attribute, mem_pool_import_from_shareable_handle,
-    mem_pool_import_pointer, mem_pool_set_attribute, mem_pool_trim_to,
-    mem_range_get_attribute, mem_range_get_attributes, mem_release,
-    mem_retain_allocation_handle, mem_unmap, memcpy, memcpy_2d, memcpy_2d_async,
-    memcpy_2d_unaligned, memcpy_3d, memcpy_3d_async, memcpy_3d_peer,
-    memcpy_3d_peer_async, memcpy_async, memcpy_atoa, memcpy_atod, memcpy_atoh,
-    memcpy_atoh_async, memcpy_dtoa, memcpy_dtod, memcpy_dtod_async, memcpy_dtoh,
-    memcpy_dtoh_async, memcpy_htoa, memcpy_htoa_async, memcpy_htod, memcpy_htod_async,
-    memcpy_peer, memcpy_peer_async, memset_d16, memset_d16_async, memset_d2d16,
-    memset_d2d16_async, memset_d2d32, memset_d2d32_async, memset_d2d8, memset_d2d8_async,
-    memset_d32, memset_d32_async, memset_d8, memset_d8_async, mipmapped_array_create,
-    mipmapped_array_destroy, mipmapped_array_get_level,
-    mipmapped_array_get_memory_requirements, module_get_function, module_get_global,
-    module_get_loading_mode, module_load, module_load_data, module_load_data_ex,
-    module_load_fat_binary, module_unload, occupancy_available_dynamic_smem_per_block,
-    occupancy_max_active_blocks_per_multiprocessor,
-    occupancy_max_active_blocks_per_multiprocessor_with_flags,
-    occupancy_max_potential_block_size, occupancy_max_potential_block_size_with_flags,
-    param_set_size, param_set_tex_ref, param_setf, param_seti, param_setv,
-    pointer_get_attribute, pointer_get_attributes, pointer_set_attribute,
-    profiler_initialize, profiler_start, profiler_stop, stream_add_callback,
-    stream_attach_mem_async, stream_begin_capture, stream_copy_attributes, stream_create,
-    stream_create_with_priority, stream_destroy, stream_end_capture, stream_get_ctx,
-    stream_get_flags, stream_get_priority, stream_is_capturing, stream_query,
-    stream_synchronize, stream_wait_event, surf_object_destroy, surf_ref_get_array,
-    surf_ref_set_array, tex_object_destroy, tex_object_get_resource_view_desc,
-    tex_object_get_texture_desc, tex_ref_create, tex_ref_destroy, tex_ref_get_address,
-    tex_ref_get_address_mode, tex_ref_get_array, tex_ref_get_border_color,
-    tex_ref_get_filter_mode, tex_ref_get_flags, tex_ref_get_format,
-    tex_ref_get_max_anisotropy, tex_ref_get_mipmap_filter_mode,
-    tex_ref_get_mipmap_level_bias, tex_ref_get_mipmap_level_clamp,
-    tex_ref_get_mipmapped_array, tex_ref_set_address, tex_ref_set_address_2d,
-    tex_ref_set_address_mode, tex_ref_set_array, tex_ref_set_border_color,
-    tex_ref_set_filter_mode, tex_ref_set_flags, tex_ref_set_format,
-    tex_ref_set_max_anisotropy, tex_ref_set_mipmap_filter_mode,
-    tex_ref_set_mipmap_level_bias, tex_ref_set_mipmap_level_clamp,
-    tex_ref_set_mipmapped_array, thread_exchange_stream_capture_mode, user_object_create,
-    user_object_release, user_object_retain,
-};
-pub use v11_8::structs::CUDA_ARRAY_SPARSE_PROPERTIES_st::wrappers::{
-    array_get_sparse_properties, mipmapped_array_get_sparse_properties,
-};
-pub use v11_8::structs::CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st::wrappers::import_external_memory;
-pub use v11_8::structs::CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st::wrappers::external_memory_get_mapped_mipmapped_array;
-pub use v11_8::structs::CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st::wrappers::import_external_semaphore;
-pub use v11_8::structs::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::wrappers::signal_external_semaphores_async;
-pub use v11_8::structs::CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wrappers::wait_external_semaphores_async;
-pub use v11_8::structs::CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::wrappers::{
-    graph_add_external_semaphores_signal_node,
-    graph_exec_external_semaphores_signal_node_set_params,
-    graph_external_semaphores_signal_node_get_params,
-    graph_external_semaphores_signal_node_set_params,
-};
-pub use v11_8::structs::CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::wrappers::{
-    graph_add_external_semaphores_wait_node,
-    graph_exec_external_semaphores_wait_node_set_params,
-    graph_external_semaphores_wait_node_get_params,
-    graph_external_semaphores_wait_node_set_params,
-};
-pub use v11_8::structs::CUDA_RESOURCE_DESC_st::wrappers::{
-    surf_object_create, surf_object_get_resource_desc, tex_object_create,
-    tex_object_get_resource_desc,
-};
-pub use v11_8::structs::CUarrayMapInfo_st::wrappers::mem_map_array_async;
-pub use v11_8::structs::CUexecAffinityParam_st::wrappers::ctx_get_exec_affinity;
-pub use v11_8::structs::CUmemAccessDesc_st::wrappers::{
-    mem_pool_set_access, mem_set_access,
-};
-pub use v11_8::structs::CUmemAllocationProp_st::wrappers::{
-    mem_create, mem_get_allocation_granularity, mem_get_allocation_properties_from_handle,
-};
-#[cfg(feature = "opengl")]
-pub use v11_8::opengl::wrappers::{
-    gl_get_devices, gl_init, gl_register_buffer_object, gl_set_buffer_object_map_flags,
-    gl_unmap_buffer_object, gl_unmap_buffer_object_async, gl_unregister_buffer_object,
-    graphics_gl_register_buffer, graphics_gl_register_image,
-};
-pub use v12_0::wrappers::{
-    ctx_get_id, get_proc_address, graph_add_kernel_node, graph_exec_get_flags,
-    graph_exec_kernel_node_set_params, graph_exec_update, graph_instantiate,
-    graph_instantiate_with_params, graph_kernel_node_get_params,
-    graph_kernel_node_set_params, kernel_get_attribute, kernel_get_function,
-    kernel_set_attribute, kernel_set_cache_config, library_get_global,
-    library_get_kernel, library_get_managed, library_get_module,
-    library_get_unified_function, library_load_data, library_load_from_file,
-    library_unload, module_get_surf_ref, module_get_tex_ref, stream_get_id,
-    stream_wait_value32, stream_wait_value64, stream_write_value32, stream_write_value64,
-};
-pub use v12_0::structs::CUstreamBatchMemOpParams_union::wrappers::stream_batch_mem_op;
-pub use v12_1::wrappers::{
-    coredump_get_attribute, coredump_get_attribute_global, coredump_set_attribute,
-    coredump_set_attribute_global, ctx_set_flags, multicast_add_device,
-    multicast_bind_addr, multicast_bind_mem, multicast_create, multicast_get_granularity,
-    multicast_unbind,
-};
-pub use v12_2::structs::CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st::wrappers::{
-    graph_add_batch_mem_op_node, graph_batch_mem_op_node_get_params,
-    graph_batch_mem_op_node_set_params, graph_exec_batch_mem_op_node_set_params,
-};
-pub use v12_3::wrappers::{
-    func_get_name, graph_conditional_handle_create, kernel_get_name,
-    stream_begin_capture_to_graph,
-};
-pub use v12_4::wrappers::*;
-pub use v12_4::structs::CUasyncNotificationInfo_st::wrappers::device_register_async_notification;
-pub use v12_5::wrappers::{
-    ctx_record_event, ctx_wait_event, green_ctx_stream_create, kernel_get_library,
-    stream_get_ctx_v2,
-};
-pub use v12_6::structs::CUDA_MEM_ALLOC_NODE_PARAMS_v1_st::wrappers::{
-    graph_add_mem_alloc_node, graph_mem_alloc_node_get_params,
-};
-pub use v12_6::structs::CUmemPoolProps_st::wrappers::mem_pool_create;
-pub use v12_8::wrappers::{
-    checkpoint_process_checkpoint, checkpoint_process_get_restore_thread_id,
-    checkpoint_process_get_state, checkpoint_process_lock, checkpoint_process_unlock,
-    mem_batch_decompress_async, stream_get_device,
-};
-pub use v12_9::wrappers::{
-    logs_current, logs_dump_to_file, logs_dump_to_memory, logs_register_callback,
-    logs_unregister_callback,
-};
-pub use v12_9::structs::CUgraphNodeParams_st::wrappers::{
-    graph_exec_node_set_params, graph_node_set_params,
-};
-pub use v13_0::wrappers::{
-    ctx_get_device_v2, ctx_synchronize_v2, device_get_host_atomic_capabilities,
-    device_get_p2p_atomic_capabilities, device_get_uuid, event_elapsed_time,
-    graph_add_dependencies, graph_get_edges, graph_node_get_dependencies,
-    graph_node_get_dependent_nodes, graph_remove_dependencies, green_ctx_get_id,
-    mem_advise, mem_discard_and_prefetch_batch_async, mem_discard_batch_async,
-    mem_get_default_mem_pool, mem_get_mem_pool, mem_prefetch_async,
-    mem_prefetch_batch_async, mem_set_mem_pool, stream_get_capture_info,
-    stream_update_capture_dependencies,
-};
-pub use v13_0::structs::CUDA_MEMCPY3D_BATCH_OP_st::wrappers::memcpy_3d_batch_async;
-pub use v13_0::structs::CUcheckpointRestoreArgs_st::wrappers::checkpoint_process_restore;
-pub use v13_0::structs::CUctxCreateParams_st::wrappers::ctx_create;
-pub use v13_0::structs::CUdevResource_st::wrappers::{
-    ctx_get_dev_resource, dev_resource_generate_desc, dev_sm_resource_split_by_count,
-    dev_sm_resource_split_by_count_up_to, device_get_dev_resource,
-    green_ctx_get_dev_resource,
-};
-pub use v13_0::structs::CUgraphNodeParams_st::wrappers::graph_add_node;
-pub use v13_0::structs::CUlaunchAttributeValue_union::wrappers::{
-    graph_kernel_node_get_attribute, graph_kernel_node_set_attribute,
-    stream_get_attribute, stream_set_attribute,
-};
-pub use v13_0::structs::CUlaunchConfig_st::wrappers::{
-    launch_kernel_ex, occupancy_max_active_clusters, occupancy_max_potential_cluster_size,
-};
-pub use v13_0::structs::CUmemcpyAttributes_st::wrappers::memcpy_batch_async;
-pub use v13_0::structs::CUtensorMap_st::wrappers::{
-    tensor_map_encode_im2col, tensor_map_encode_im2col_wide, tensor_map_encode_tiled,
-    tensor_map_replace_address,
-};
+#[allow(unused_imports)]
+use crate::revisions::driver::via_libcuda_so_1 as __mount;
+include!("../../libraries/driver/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/driver/exports/wrappers/v11_8_to_v13_1.rs");
+include!("../../libraries/driver/exports/wrappers/since_v12_0.rs");
+include!("../../libraries/driver/exports/wrappers/v12_0_to_v13_0.rs");
+include!("../../libraries/driver/exports/wrappers/since_v12_1.rs");
+include!("../../libraries/driver/exports/wrappers/v12_2_to_v13_0.rs");
+include!("../../libraries/driver/exports/wrappers/since_v12_3.rs");
+include!("../../libraries/driver/exports/wrappers/since_v12_4.rs");
+include!("../../libraries/driver/exports/wrappers/since_v12_5.rs");
+include!("../../libraries/driver/exports/wrappers/v12_6_to_v13_1.rs");
+include!("../../libraries/driver/exports/wrappers/since_v12_8.rs");
+include!("../../libraries/driver/exports/wrappers/v12_8_to_v13_3.rs");
+include!("../../libraries/driver/exports/wrappers/since_v12_9.rs");
+include!("../../libraries/driver/exports/wrappers/v12_9_to_v13_0.rs");
+include!("../../libraries/driver/exports/wrappers/since_v13_0.rs");
+include!("../../libraries/driver/exports/wrappers/v13_0_to_v13_0.rs");
+include!("../../libraries/driver/exports/wrappers/v13_0_to_v13_1.rs");
+include!("../../libraries/driver/exports/wrappers/v13_0_to_v13_2.rs");
 
 /// The functions that differ when C is built with `CUDA_API_PER_THREAD_DEFAULT_STREAM`.
 pub mod per_thread {
-    use crate::revisions::driver::{v11_8, v12_0, v12_3, v12_5, v12_8, v13_0};
-    pub use v11_8::wrappers::{
-        event_record__per_thread as event_record,
-        event_record_with_flags__per_thread as event_record_with_flags,
-        graph_launch__per_thread as graph_launch,
-        graph_upload__per_thread as graph_upload,
-        graphics_map_resources__per_thread as graphics_map_resources,
-        graphics_unmap_resources__per_thread as graphics_unmap_resources,
-        launch_cooperative_kernel__per_thread as launch_cooperative_kernel,
-        launch_host_func__per_thread as launch_host_func,
-        launch_kernel__per_thread as launch_kernel,
-        mem_alloc_async__per_thread as mem_alloc_async,
-        mem_alloc_from_pool_async__per_thread as mem_alloc_from_pool_async,
-        mem_free_async__per_thread as mem_free_async, memcpy__per_thread as memcpy,
-        memcpy_2d__per_thread as memcpy_2d,
-        memcpy_2d_async__per_thread as memcpy_2d_async,
-        memcpy_2d_unaligned__per_thread as memcpy_2d_unaligned,
-        memcpy_3d__per_thread as memcpy_3d,
-        memcpy_3d_async__per_thread as memcpy_3d_async,
-        memcpy_3d_peer__per_thread as memcpy_3d_peer,
-        memcpy_3d_peer_async__per_thread as memcpy_3d_peer_async,
-        memcpy_async__per_thread as memcpy_async, memcpy_atoa__per_thread as memcpy_atoa,
-        memcpy_atod__per_thread as memcpy_atod, memcpy_atoh__per_thread as memcpy_atoh,
-        memcpy_atoh_async__per_thread as memcpy_atoh_async,
-        memcpy_dtoa__per_thread as memcpy_dtoa, memcpy_dtod__per_thread as memcpy_dtod,
-        memcpy_dtod_async__per_thread as memcpy_dtod_async,
-        memcpy_dtoh__per_thread as memcpy_dtoh,
-        memcpy_dtoh_async__per_thread as memcpy_dtoh_async,
-        memcpy_htoa__per_thread as memcpy_htoa,
-        memcpy_htoa_async__per_thread as memcpy_htoa_async,
-        memcpy_htod__per_thread as memcpy_htod,
-        memcpy_htod_async__per_thread as memcpy_htod_async,
-        memcpy_peer__per_thread as memcpy_peer,
-        memcpy_peer_async__per_thread as memcpy_peer_async,
-        memset_d16__per_thread as memset_d16,
-        memset_d16_async__per_thread as memset_d16_async,
-        memset_d2d16__per_thread as memset_d2d16,
-        memset_d2d16_async__per_thread as memset_d2d16_async,
-        memset_d2d32__per_thread as memset_d2d32,
-        memset_d2d32_async__per_thread as memset_d2d32_async,
-        memset_d2d8__per_thread as memset_d2d8,
-        memset_d2d8_async__per_thread as memset_d2d8_async,
-        memset_d32__per_thread as memset_d32,
-        memset_d32_async__per_thread as memset_d32_async,
-        memset_d8__per_thread as memset_d8,
-        memset_d8_async__per_thread as memset_d8_async,
-        stream_add_callback__per_thread as stream_add_callback,
-        stream_attach_mem_async__per_thread as stream_attach_mem_async,
-        stream_begin_capture__per_thread as stream_begin_capture,
-        stream_copy_attributes__per_thread as stream_copy_attributes,
-        stream_end_capture__per_thread as stream_end_capture,
-        stream_get_ctx__per_thread as stream_get_ctx,
-        stream_get_flags__per_thread as stream_get_flags,
-        stream_get_priority__per_thread as stream_get_priority,
-        stream_is_capturing__per_thread as stream_is_capturing,
-        stream_query__per_thread as stream_query,
-        stream_synchronize__per_thread as stream_synchronize,
-        stream_wait_event__per_thread as stream_wait_event,
-    };
-    pub use v11_8::structs::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st::wrappers::signal_external_semaphores_async__per_thread as signal_external_semaphores_async;
-    pub use v11_8::structs::CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st::wrappers::wait_external_semaphores_async__per_thread as wait_external_semaphores_async;
-    pub use v11_8::structs::CUarrayMapInfo_st::wrappers::mem_map_array_async__per_thread as mem_map_array_async;
-    pub use v12_0::wrappers::{
-        get_proc_address__per_thread as get_proc_address,
-        graph_instantiate_with_params__per_thread as graph_instantiate_with_params,
-        stream_get_id__per_thread as stream_get_id,
-        stream_wait_value32__per_thread as stream_wait_value32,
-        stream_wait_value64__per_thread as stream_wait_value64,
-        stream_write_value32__per_thread as stream_write_value32,
-        stream_write_value64__per_thread as stream_write_value64,
-    };
-    pub use v12_0::structs::CUstreamBatchMemOpParams_union::wrappers::stream_batch_mem_op__per_thread as stream_batch_mem_op;
-    pub use v12_3::wrappers::stream_begin_capture_to_graph__per_thread as stream_begin_capture_to_graph;
-    pub use v12_5::wrappers::stream_get_ctx_v2__per_thread as stream_get_ctx_v2;
-    pub use v12_8::wrappers::{
-        mem_batch_decompress_async__per_thread as mem_batch_decompress_async,
-        stream_get_device__per_thread as stream_get_device,
-    };
-    pub use v13_0::wrappers::{
-        mem_discard_and_prefetch_batch_async__per_thread as mem_discard_and_prefetch_batch_async,
-        mem_discard_batch_async__per_thread as mem_discard_batch_async,
-        mem_prefetch_async__per_thread as mem_prefetch_async,
-        mem_prefetch_batch_async__per_thread as mem_prefetch_batch_async,
-        stream_get_capture_info__per_thread as stream_get_capture_info,
-        stream_update_capture_dependencies__per_thread as stream_update_capture_dependencies,
-    };
-    pub use v13_0::structs::CUDA_MEMCPY3D_BATCH_OP_st::wrappers::memcpy_3d_batch_async__per_thread as memcpy_3d_batch_async;
-    pub use v13_0::structs::CUlaunchAttributeValue_union::wrappers::{
-        stream_get_attribute__per_thread as stream_get_attribute,
-        stream_set_attribute__per_thread as stream_set_attribute,
-    };
-    pub use v13_0::structs::CUlaunchConfig_st::wrappers::launch_kernel_ex__per_thread as launch_kernel_ex;
-    pub use v13_0::structs::CUmemcpyAttributes_st::wrappers::memcpy_batch_async__per_thread as memcpy_batch_async;
+    #[allow(unused_imports)]
+    use crate::revisions::driver::via_libcuda_so_1 as __mount;
+    include!("../../libraries/driver/exports/wrappers/per_thread/since_v11_8.rs");
+    include!("../../libraries/driver/exports/wrappers/per_thread/since_v12_0.rs");
+    include!("../../libraries/driver/exports/wrappers/per_thread/v12_0_to_v13_0.rs");
+    include!("../../libraries/driver/exports/wrappers/per_thread/since_v12_3.rs");
+    include!("../../libraries/driver/exports/wrappers/per_thread/since_v12_5.rs");
+    include!("../../libraries/driver/exports/wrappers/per_thread/since_v12_8.rs");
+    include!("../../libraries/driver/exports/wrappers/per_thread/since_v13_0.rs");
+    include!("../../libraries/driver/exports/wrappers/per_thread/v13_0_to_v13_1.rs");
 }
 
 use crate::libraries::driver::loading::LIBCUDA_SO_1 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "13.0")
+    LIBRARY
+        .offers(
+            crate::support::symbol_of(
+                function,
+                &[
+                    RENAMED_SINCE_V11_8, RENAMED_SINCE_V12_0, RENAMED_V12_0_TO_V13_0,
+                    RENAMED_SINCE_V13_0, RENAMED_V13_0_TO_V13_0, RENAMED_V13_0_TO_V13_1,
+                ],
+            ),
+            "13.0",
+        )
 }
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[
-    ("cuDeviceGetUuid", "cuDeviceGetUuid_v2"),
-    ("cuDeviceTotalMem", "cuDeviceTotalMem_v2"),
-    ("cuDevicePrimaryCtxRelease", "cuDevicePrimaryCtxRelease_v2"),
-    ("cuDevicePrimaryCtxSetFlags", "cuDevicePrimaryCtxSetFlags_v2"),
-    ("cuDevicePrimaryCtxReset", "cuDevicePrimaryCtxReset_v2"),
-    ("cuCtxCreate", "cuCtxCreate_v4"),
-    ("cuCtxDestroy", "cuCtxDestroy_v2"),
-    ("cuCtxPushCurrent", "cuCtxPushCurrent_v2"),
-    ("cuCtxPopCurrent", "cuCtxPopCurrent_v2"),
-    ("cuModuleGetGlobal", "cuModuleGetGlobal_v2"),
-    ("cuLinkCreate", "cuLinkCreate_v2"),
-    ("cuLinkAddData", "cuLinkAddData_v2"),
-    ("cuLinkAddFile", "cuLinkAddFile_v2"),
-    ("cuMemGetInfo", "cuMemGetInfo_v2"),
-    ("cuMemAlloc", "cuMemAlloc_v2"),
-    ("cuMemAllocPitch", "cuMemAllocPitch_v2"),
-    ("cuMemFree", "cuMemFree_v2"),
-    ("cuMemGetAddressRange", "cuMemGetAddressRange_v2"),
-    ("cuMemAllocHost", "cuMemAllocHost_v2"),
-    ("cuMemHostGetDevicePointer", "cuMemHostGetDevicePointer_v2"),
-    ("cuIpcOpenMemHandle", "cuIpcOpenMemHandle_v2"),
-    ("cuMemHostRegister", "cuMemHostRegister_v2"),
-    ("cuMemcpyHtoD", "cuMemcpyHtoD_v2"),
-    ("cuMemcpyDtoH", "cuMemcpyDtoH_v2"),
-    ("cuMemcpyDtoD", "cuMemcpyDtoD_v2"),
-    ("cuMemcpyDtoA", "cuMemcpyDtoA_v2"),
-    ("cuMemcpyAtoD", "cuMemcpyAtoD_v2"),
-    ("cuMemcpyHtoA", "cuMemcpyHtoA_v2"),
-    ("cuMemcpyAtoH", "cuMemcpyAtoH_v2"),
-    ("cuMemcpyAtoA", "cuMemcpyAtoA_v2"),
-    ("cuMemcpy2D", "cuMemcpy2D_v2"),
-    ("cuMemcpy2DUnaligned", "cuMemcpy2DUnaligned_v2"),
-    ("cuMemcpy3D", "cuMemcpy3D_v2"),
-    ("cuMemcpyHtoDAsync", "cuMemcpyHtoDAsync_v2"),
-    ("cuMemcpyDtoHAsync", "cuMemcpyDtoHAsync_v2"),
-    ("cuMemcpyDtoDAsync", "cuMemcpyDtoDAsync_v2"),
-    ("cuMemcpyHtoAAsync", "cuMemcpyHtoAAsync_v2"),
-    ("cuMemcpyAtoHAsync", "cuMemcpyAtoHAsync_v2"),
-    ("cuMemcpy2DAsync", "cuMemcpy2DAsync_v2"),
-    ("cuMemcpy3DAsync", "cuMemcpy3DAsync_v2"),
-    ("cuMemcpyBatchAsync", "cuMemcpyBatchAsync_v2"),
-    ("cuMemcpy3DBatchAsync", "cuMemcpy3DBatchAsync_v2"),
-    ("cuMemsetD8", "cuMemsetD8_v2"),
-    ("cuMemsetD16", "cuMemsetD16_v2"),
-    ("cuMemsetD32", "cuMemsetD32_v2"),
-    ("cuMemsetD2D8", "cuMemsetD2D8_v2"),
-    ("cuMemsetD2D16", "cuMemsetD2D16_v2"),
-    ("cuMemsetD2D32", "cuMemsetD2D32_v2"),
-    ("cuArrayCreate", "cuArrayCreate_v2"),
-    ("cuArrayGetDescriptor", "cuArrayGetDescriptor_v2"),
-    ("cuArray3DCreate", "cuArray3DCreate_v2"),
-    ("cuArray3DGetDescriptor", "cuArray3DGetDescriptor_v2"),
-    ("cuMemPrefetchAsync", "cuMemPrefetchAsync_v2"),
-    ("cuMemAdvise", "cuMemAdvise_v2"),
-    ("cuStreamBeginCapture", "cuStreamBeginCapture_v2"),
-    ("cuStreamGetCaptureInfo", "cuStreamGetCaptureInfo_v3"),
-    ("cuStreamUpdateCaptureDependencies", "cuStreamUpdateCaptureDependencies_v2"),
-    ("cuStreamDestroy", "cuStreamDestroy_v2"),
-    ("cuEventDestroy", "cuEventDestroy_v2"),
-    ("cuEventElapsedTime", "cuEventElapsedTime_v2"),
-    ("cuStreamWaitValue32", "cuStreamWaitValue32_v2"),
-    ("cuStreamWaitValue64", "cuStreamWaitValue64_v2"),
-    ("cuStreamWriteValue32", "cuStreamWriteValue32_v2"),
-    ("cuStreamWriteValue64", "cuStreamWriteValue64_v2"),
-    ("cuStreamBatchMemOp", "cuStreamBatchMemOp_v2"),
-    ("cuGraphAddKernelNode", "cuGraphAddKernelNode_v2"),
-    ("cuGraphKernelNodeGetParams", "cuGraphKernelNodeGetParams_v2"),
-    ("cuGraphKernelNodeSetParams", "cuGraphKernelNodeSetParams_v2"),
-    ("cuGraphGetEdges", "cuGraphGetEdges_v2"),
-    ("cuGraphNodeGetDependencies", "cuGraphNodeGetDependencies_v2"),
-    ("cuGraphNodeGetDependentNodes", "cuGraphNodeGetDependentNodes_v2"),
-    ("cuGraphAddDependencies", "cuGraphAddDependencies_v2"),
-    ("cuGraphRemoveDependencies", "cuGraphRemoveDependencies_v2"),
-    ("cuGraphInstantiate", "cuGraphInstantiateWithFlags"),
-    ("cuGraphExecKernelNodeSetParams", "cuGraphExecKernelNodeSetParams_v2"),
-    ("cuGraphExecUpdate", "cuGraphExecUpdate_v2"),
-    ("cuGraphAddNode", "cuGraphAddNode_v2"),
-    ("cuTexRefSetAddress", "cuTexRefSetAddress_v2"),
-    ("cuTexRefSetAddress2D", "cuTexRefSetAddress2D_v3"),
-    ("cuTexRefGetAddress", "cuTexRefGetAddress_v2"),
-    ("cuGraphicsResourceGetMappedPointer", "cuGraphicsResourceGetMappedPointer_v2"),
-    ("cuGraphicsResourceSetMapFlags", "cuGraphicsResourceSetMapFlags_v2"),
-    ("cuGetProcAddress", "cuGetProcAddress_v2"),
-    ("cuGLGetDevices", "cuGLGetDevices_v2"),
-    ("cuGLCtxCreate", "cuGLCtxCreate_v2"),
-    ("cuGLMapBufferObject", "cuGLMapBufferObject_v2"),
-    ("cuGLMapBufferObjectAsync", "cuGLMapBufferObjectAsync_v2"),
-];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
-}
+include!("../../libraries/driver/exports/renamed/since_v11_8.rs");
+include!("../../libraries/driver/exports/renamed/since_v12_0.rs");
+include!("../../libraries/driver/exports/renamed/v12_0_to_v13_0.rs");
+include!("../../libraries/driver/exports/renamed/since_v13_0.rs");
+include!("../../libraries/driver/exports/renamed/v13_0_to_v13_0.rs");
+include!("../../libraries/driver/exports/renamed/v13_0_to_v13_1.rs");

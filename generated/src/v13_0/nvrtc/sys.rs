@@ -5,20 +5,10 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nvrtc::{v11_8, v12_1, v12_8, v13_0};
-pub use v11_8::types::{_nvrtcProgram, nvrtcProgram, nvrtcResult};
-pub use v11_8::constants::{
-    NVRTC_ERROR_BUILTIN_OPERATION_FAILURE, NVRTC_ERROR_COMPILATION,
-    NVRTC_ERROR_INTERNAL_ERROR, NVRTC_ERROR_INVALID_INPUT, NVRTC_ERROR_INVALID_OPTION,
-    NVRTC_ERROR_INVALID_PROGRAM, NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID,
-    NVRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION,
-    NVRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION, NVRTC_ERROR_OUT_OF_MEMORY,
-    NVRTC_ERROR_PROGRAM_CREATION_FAILURE, NVRTC_SUCCESS,
-};
-pub use v12_1::constants::NVRTC_ERROR_TIME_FILE_WRITE_FAILED;
-pub use v12_8::constants::{
-    NVRTC_ERROR_CANCELLED, NVRTC_ERROR_NO_PCH_CREATE_ATTEMPTED, NVRTC_ERROR_PCH_CREATE,
-    NVRTC_ERROR_PCH_CREATE_HEAP_EXHAUSTED,
-};
-pub use v13_0::constants::NVRTC_ERROR_TIME_TRACE_FILE_WRITE_FAILED;
-pub use v13_0::functions::*;
+#[allow(unused_imports)]
+use crate::revisions::nvrtc::via_libnvrtc_so_13 as __mount;
+include!("../../libraries/nvrtc/exports/sys/since_v11_8.rs");
+include!("../../libraries/nvrtc/exports/sys/since_v12_0.rs");
+include!("../../libraries/nvrtc/exports/sys/since_v12_1.rs");
+include!("../../libraries/nvrtc/exports/sys/since_v12_8.rs");
+include!("../../libraries/nvrtc/exports/sys/since_v13_0.rs");

@@ -7,46 +7,14 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvvm::v11_8;
-pub use v11_8::wrappers::{
-    add_module_to_program, compile_program, create_program, destroy_program,
-    get_compiled_result, get_compiled_result_size, get_error_string, get_program_log,
-    get_program_log_size, ir_version, lazy_add_module_to_program, verify_program, version,
-};
+#[allow(unused_imports)]
+use crate::revisions::nvvm::via_libnvvm_so_4 as __mount;
+include!("../../libraries/nvvm/exports/wrappers/since_v11_8.rs");
 use crate::libraries::nvvm::loading::LIBNVVM_SO_4 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "13.0")
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "13.0")
 }

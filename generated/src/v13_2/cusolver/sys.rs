@@ -5,61 +5,14 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::cusolver::{v11_8, v12_2, v13_0, v13_2};
-pub use crate::revisions::cublas::v11_8::types::{
-    cublasDiagType_t, cublasFillMode_t, cublasOperation_t, cublasSideMode_t,
-};
-pub use crate::revisions::cublas::v11_8::constants::{
-    CUBLAS_DIAG_NON_UNIT, CUBLAS_DIAG_UNIT, CUBLAS_FILL_MODE_FULL,
-    CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_C, CUBLAS_OP_CONJG,
-    CUBLAS_OP_HERMITAN, CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_SIDE_LEFT, CUBLAS_SIDE_RIGHT,
-};
-pub use v11_8::types::*;
-pub use v11_8::constants::*;
-pub use v12_2::types::cusolverDeterministicMode_t;
-pub use v12_2::constants::{
-    CUSOLVER_ALLOW_NON_DETERMINISTIC_RESULTS, CUSOLVER_DETERMINISTIC_RESULTS,
-};
-pub use v13_0::types::cusolverMathMode_t;
-pub use v13_0::constants::{
-    CUSOLVERDN_SYEVBATCHED, CUSOLVER_DEFAULT_MATH, CUSOLVER_FP32_EMULATED_BF16X9_MATH,
-    CUSOLVER_VER_MAJOR,
-};
-pub use v13_0::functions::*;
-pub use v13_2::types::cusolverEigComp_t;
-pub use v13_2::constants::{
-    CUSOLVERDN_GEQRF, CUSOLVER_EIG_COMP_I, CUSOLVER_EIG_COMP_N, CUSOLVER_EIG_COMP_V,
-    CUSOLVER_FP32_FP64_EMULATED_MATH, CUSOLVER_FP64_EMULATED_FIXEDPOINT_MATH,
-    CUSOLVER_VERSION, CUSOLVER_VER_BUILD, CUSOLVER_VER_MINOR, CUSOLVER_VER_PATCH,
-};
-pub use v13_2::functions::*;
-pub use crate::revisions::cusparse::v11_8::types::{
-    FILE, cusparseMatDescr, cusparseMatDescr_t,
-};
-pub use crate::revisions::driver::v11_8::types::CUstream_st;
-pub use crate::revisions::runtime::v11_8::types::{
-    cuComplex, cuDoubleComplex, cuFloatComplex, cudaDataType, cudaDataType_t,
-    cudaStream_t, double2, float2, libraryPropertyType, libraryPropertyType_t,
-};
-pub use crate::revisions::runtime::v11_8::constants::{
-    CUDA_C_16BF, CUDA_C_16F, CUDA_C_16I, CUDA_C_16U, CUDA_C_32F, CUDA_C_32I, CUDA_C_32U,
-    CUDA_C_4I, CUDA_C_4U, CUDA_C_64F, CUDA_C_64I, CUDA_C_64U, CUDA_C_8I, CUDA_C_8U,
-    CUDA_R_16BF, CUDA_R_16F, CUDA_R_16I, CUDA_R_16U, CUDA_R_32F, CUDA_R_32I, CUDA_R_32U,
-    CUDA_R_4I, CUDA_R_4U, CUDA_R_64F, CUDA_R_64I, CUDA_R_64U, CUDA_R_8F_E4M3,
-    CUDA_R_8F_E5M2, CUDA_R_8I, CUDA_R_8U, MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL,
-};
-pub use crate::revisions::runtime::v12_8::constants::{
-    CUDA_R_4F_E2M1, CUDA_R_6F_E2M3, CUDA_R_6F_E3M2, CUDA_R_8F_UE4M3, CUDA_R_8F_UE8M0,
-};
-pub use crate::revisions::runtime::v13_0::types::{
-    cudaEmulationMantissaControl_t, cudaEmulationSpecialValuesSupport_t,
-    cudaEmulationStrategy_t,
-};
-pub use crate::revisions::runtime::v13_0::constants::{
-    CUDA_EMULATION_MANTISSA_CONTROL_DYNAMIC, CUDA_EMULATION_MANTISSA_CONTROL_FIXED,
-    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_DEFAULT,
-    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_INFINITY,
-    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_NAN,
-    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_NONE, CUDA_EMULATION_STRATEGY_DEFAULT,
-    CUDA_EMULATION_STRATEGY_EAGER, CUDA_EMULATION_STRATEGY_PERFORMANT,
-};
+#[allow(unused_imports)]
+use crate::revisions::cusolver::via_libcusolver_so_12 as __mount;
+include!("../../libraries/cusolver/exports/sys/since_v11_8.rs");
+include!("../../libraries/cusolver/exports/sys/since_v12_2.rs");
+include!("../../libraries/cusolver/exports/sys/since_v12_4.rs");
+include!("../../libraries/cusolver/exports/sys/since_v12_6.rs");
+include!("../../libraries/cusolver/exports/sys/since_v12_8.rs");
+include!("../../libraries/cusolver/exports/sys/since_v13_0.rs");
+include!("../../libraries/cusolver/exports/sys/since_v13_2.rs");
+include!("../../libraries/cusolver/exports/sys/v13_2_to_v13_2.rs");
+include!("../../libraries/cusolver/exports/sys/v13_2_to_v13_3.rs");

@@ -5,134 +5,14 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::cufile::{v12_6, v12_8, v12_9, v13_0, v13_1, v13_2};
-pub use v12_6::types::*;
-pub use v12_6::constants::*;
-pub use v12_6::functions::{*, cuFileDriverClose as cuFileDriverClose_v2};
-pub use v12_6::structs::CUfileDrvProps::types::{CUfileDrvProps, CUfileDrvProps_t};
-pub use v12_6::structs::CUfileDrvProps::functions::cuFileDriverGetProperties;
-pub use v12_6::structs::CUfileIOParams::types::{
-    CUfileIOParams, CUfileIOParams_t, CUfileIOParams_u,
-};
-pub use v12_6::structs::CUfileIOParams::functions::cuFileBatchIOSubmit;
-pub use v12_8::constants::CU_FILE_NVME_P2P_SUPPORTED;
-pub use v12_9::types::{
-    CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
-    CUFileStringConfigParameter_t,
-};
-pub use v12_9::constants::*;
-pub use v12_9::functions::{
-    cuFileGetParameterBool, cuFileGetParameterSizeT, cuFileGetParameterString,
-    cuFileSetParameterBool, cuFileSetParameterSizeT, cuFileSetParameterString,
-};
-pub use v13_0::types::{
-    CUFileArrayConfigParameter_t, CUfileOpCounter, CUfileOpCounter_t, CUfilePerGpuStats,
-    CUfilePerGpuStats_t,
-};
-pub use v13_0::constants::{
-    CUFILE_GPU_UUID_LEN, CUFILE_PARAM_POSIX_POOL_SLAB_COUNT,
-    CUFILE_PARAM_POSIX_POOL_SLAB_SIZE_KB, CU_FILE_BATCH_NOCOMPAT_ERROR,
-    CU_FILE_HASH_OPR_ERROR, CU_FILE_INTERNAL_BATCH_CANCEL_ERROR,
-    CU_FILE_INTERNAL_BATCH_GETSTATUS_ERROR, CU_FILE_INTERNAL_BATCH_SETUP_ERROR,
-    CU_FILE_INTERNAL_BATCH_SUBMIT_ERROR, CU_FILE_INTERNAL_BUF_REGISTER_ERROR,
-    CU_FILE_INVALID_CONTEXT_ERROR, CU_FILE_IO_ERROR, CU_FILE_IO_MAX_ERROR,
-    CU_FILE_NOMEM_ERROR, CU_FILE_NVFS_INTERNAL_DRIVER_ERROR,
-};
-pub use v13_0::functions::{
-    cuFileGetBARSizeInKB, cuFileGetParameterMinMaxValue,
-    cuFileGetParameterPosixPoolSlabArray, cuFileGetStatsLevel,
-    cuFileSetParameterPosixPoolSlabArray, cuFileSetStatsLevel, cuFileStatsReset,
-    cuFileStatsStart, cuFileStatsStop,
-};
-pub use v13_0::structs::CUfileStatsLevel1::types::{
-    CUfileStatsLevel1, CUfileStatsLevel1_t,
-};
-pub use v13_0::structs::CUfileStatsLevel1::functions::cuFileGetStatsL1;
-pub use v13_0::structs::CUfileStatsLevel2::types::{
-    CUfileStatsLevel2, CUfileStatsLevel2_t,
-};
-pub use v13_0::structs::CUfileStatsLevel2::functions::cuFileGetStatsL2;
-pub use v13_0::structs::CUfileStatsLevel3::types::{
-    CUfileStatsLevel3, CUfileStatsLevel3_t,
-};
-pub use v13_0::structs::CUfileStatsLevel3::functions::cuFileGetStatsL3;
-pub use v13_1::types::{CUfileP2PFlags, CUfileP2PFlags_t};
-pub use v13_1::constants::{
-    CUFILE_C2C, CUFILE_DMABUF, CUFILE_NVFS, CUFILE_NVIDIA_PEERMEM, CUFILE_P2PDMA,
-    CU_FILE_MAX_TARGET_TYPES, CU_FILE_P2P_FLAG_C2C, CU_FILE_P2P_FLAG_DMABUF,
-    CU_FILE_P2P_FLAG_NVFS, CU_FILE_P2P_FLAG_PCI_P2PDMA, CU_FILE_P2P_SUPPORTED,
-    CU_FILE_VIRTIOFS_SUPPORTED,
-};
-pub use v13_1::functions::{cuFileDriverGetP2PFlags, cuFileDriverSetP2PFlags};
-pub use v13_1::structs::CUfileDescr_t::types::CUfileDescr_t;
-pub use v13_1::structs::CUfileDescr_t::functions::cuFileHandleRegister;
-pub use v13_1::structs::CUfileFSOps::types::{CUfileFSOps, CUfileFSOps_t};
-pub use v13_2::constants::{
-    CUFILE_PARAM_GPU_BOUNCE_BUFFER_SLAB_COUNT,
-    CUFILE_PARAM_GPU_BOUNCE_BUFFER_SLAB_SIZE_KB, CU_FILE_FALLBACK_IO_MODE,
-    CU_FILE_POSIX_IO_MODE,
-};
-pub use v13_2::functions::{
-    cuFileExportPCIeTopology, cuFileGetParameterGpuBounceBufferSlabArray,
-    cuFileSetParameterGpuBounceBufferSlabArray,
-};
-pub use crate::revisions::driver::v11_8::types::{
-    CUresult, CUstream, CUstream_st, cudaError_enum,
-};
-pub use crate::revisions::driver::v11_8::constants::{
-    CUDA_ERROR_ALREADY_ACQUIRED, CUDA_ERROR_ALREADY_MAPPED, CUDA_ERROR_ARRAY_IS_MAPPED,
-    CUDA_ERROR_ASSERT, CUDA_ERROR_CAPTURED_EVENT,
-    CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, CUDA_ERROR_CONTEXT_ALREADY_CURRENT,
-    CUDA_ERROR_CONTEXT_ALREADY_IN_USE, CUDA_ERROR_CONTEXT_IS_DESTROYED,
-    CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, CUDA_ERROR_DEINITIALIZED,
-    CUDA_ERROR_DEVICE_NOT_LICENSED, CUDA_ERROR_DEVICE_UNAVAILABLE,
-    CUDA_ERROR_ECC_UNCORRECTABLE, CUDA_ERROR_EXTERNAL_DEVICE, CUDA_ERROR_FILE_NOT_FOUND,
-    CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, CUDA_ERROR_HARDWARE_STACK_ERROR,
-    CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED,
-    CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_ILLEGAL_STATE,
-    CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_CLUSTER_SIZE,
-    CUDA_ERROR_INVALID_CONTEXT, CUDA_ERROR_INVALID_DEVICE,
-    CUDA_ERROR_INVALID_GRAPHICS_CONTEXT, CUDA_ERROR_INVALID_HANDLE,
-    CUDA_ERROR_INVALID_IMAGE, CUDA_ERROR_INVALID_PC, CUDA_ERROR_INVALID_PTX,
-    CUDA_ERROR_INVALID_SOURCE, CUDA_ERROR_INVALID_VALUE,
-    CUDA_ERROR_JIT_COMPILATION_DISABLED, CUDA_ERROR_JIT_COMPILER_NOT_FOUND,
-    CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_LAUNCH_INCOMPATIBLE_TEXTURING,
-    CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, CUDA_ERROR_LAUNCH_TIMEOUT, CUDA_ERROR_MAP_FAILED,
-    CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_MPS_CLIENT_TERMINATED,
-    CUDA_ERROR_MPS_CONNECTION_FAILED, CUDA_ERROR_MPS_MAX_CLIENTS_REACHED,
-    CUDA_ERROR_MPS_MAX_CONNECTIONS_REACHED, CUDA_ERROR_MPS_RPC_FAILURE,
-    CUDA_ERROR_MPS_SERVER_NOT_READY, CUDA_ERROR_NOT_FOUND, CUDA_ERROR_NOT_INITIALIZED,
-    CUDA_ERROR_NOT_MAPPED, CUDA_ERROR_NOT_MAPPED_AS_ARRAY,
-    CUDA_ERROR_NOT_MAPPED_AS_POINTER, CUDA_ERROR_NOT_PERMITTED, CUDA_ERROR_NOT_READY,
-    CUDA_ERROR_NOT_SUPPORTED, CUDA_ERROR_NO_BINARY_FOR_GPU, CUDA_ERROR_NO_DEVICE,
-    CUDA_ERROR_NVLINK_UNCORRECTABLE, CUDA_ERROR_OPERATING_SYSTEM,
-    CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED,
-    CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED,
-    CUDA_ERROR_PRIMARY_CONTEXT_ACTIVE, CUDA_ERROR_PROFILER_ALREADY_STARTED,
-    CUDA_ERROR_PROFILER_ALREADY_STOPPED, CUDA_ERROR_PROFILER_DISABLED,
-    CUDA_ERROR_PROFILER_NOT_INITIALIZED, CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
-    CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
-    CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
-    CUDA_ERROR_STREAM_CAPTURE_MERGE, CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
-    CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-    CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, CUDA_ERROR_STUB_LIBRARY,
-    CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, CUDA_ERROR_SYSTEM_NOT_READY, CUDA_ERROR_TIMEOUT,
-    CUDA_ERROR_TOO_MANY_PEERS, CUDA_ERROR_UNKNOWN, CUDA_ERROR_UNMAP_FAILED,
-    CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY, CUDA_ERROR_UNSUPPORTED_LIMIT,
-    CUDA_ERROR_UNSUPPORTED_PTX_VERSION, CUDA_SUCCESS,
-};
-pub use crate::revisions::driver::v12_0::constants::{
-    CUDA_ERROR_CDP_NOT_SUPPORTED, CUDA_ERROR_CDP_VERSION_MISMATCH,
-};
-pub use crate::revisions::driver::v12_1::constants::CUDA_ERROR_UNSUPPORTED_DEVSIDE_SYNC;
-pub use crate::revisions::driver::v12_3::constants::CUDA_ERROR_LOSSY_QUERY;
-pub use crate::revisions::driver::v12_4::constants::{
-    CUDA_ERROR_FUNCTION_NOT_LOADED, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION,
-    CUDA_ERROR_INVALID_RESOURCE_TYPE,
-};
-pub use crate::revisions::driver::v12_8::constants::{
-    CUDA_ERROR_CONTAINED, CUDA_ERROR_KEY_ROTATION, CUDA_ERROR_TENSOR_MEMORY_LEAK,
-};
-pub use crate::revisions::driver::v13_0::constants::CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER;
-pub use crate::revisions::driver::v13_1::constants::CUDA_ERROR_STREAM_DETACHED;
-pub use crate::revisions::driver::v13_3::constants::CUDA_ERROR_GRAPH_RECAPTURE_FAILURE;
+#[allow(unused_imports)]
+use crate::revisions::cufile::via_libcufile_so_0 as __mount;
+include!("../../libraries/cufile/exports/sys/since_v12_6.rs");
+include!("../../libraries/cufile/exports/sys/since_v12_8.rs");
+include!("../../libraries/cufile/exports/sys/since_v12_9.rs");
+include!("../../libraries/cufile/exports/sys/since_v13_0.rs");
+include!("../../libraries/cufile/exports/sys/v13_0_to_v13_3.rs");
+include!("../../libraries/cufile/exports/sys/since_v13_1.rs");
+include!("../../libraries/cufile/exports/sys/v13_1_to_v13_3.rs");
+include!("../../libraries/cufile/exports/sys/since_v13_2.rs");
+include!("../../libraries/cufile/exports/sys/since_v13_3.rs");

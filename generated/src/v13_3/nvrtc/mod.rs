@@ -7,46 +7,33 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvrtc::{v13_0, v13_2, v13_3};
-pub use v13_0::wrappers::*;
-pub use v13_2::wrappers::{get_tile_ir, get_tile_ir_size};
-pub use v13_3::wrappers::{
-    get_bundled_headers_info, install_bundled_headers, remove_bundled_headers,
-};
+#[allow(unused_imports)]
+use crate::revisions::nvrtc::via_libnvrtc_so_13 as __mount;
+include!("../../libraries/nvrtc/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/nvrtc/exports/wrappers/since_v12_0.rs");
+include!("../../libraries/nvrtc/exports/wrappers/since_v12_8.rs");
+include!("../../libraries/nvrtc/exports/wrappers/since_v13_2.rs");
 use crate::libraries::nvrtc::loading::LIBNVRTC_SO_13 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "13.3")
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "13.3")
 }
 
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
+#[path = "../../revisions/nvrtc/v13_3/handwritten/bundled_headers.rs"]
+#[allow(clippy::duplicate_mod)]
+pub(crate) mod bundled_headers;
+pub use bundled_headers::*;
+#[allow(unused_imports)]
+use crate::revisions::nvrtc::v11_8::status::check_by_name as check;
 
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+/// The functions that the handwritten modules name.
+#[allow(dead_code, unused_imports, non_upper_case_globals)]
+mod symbols {
+    use crate::loader::Slot;
+    pub static nvrtcInstallBundledHeaders: &Slot = &super::__mount::v13_3::functions::symbols::nvrtcInstallBundledHeaders;
+    pub static nvrtcGetBundledHeadersInfo: &Slot = &super::__mount::v13_3::functions::symbols::nvrtcGetBundledHeadersInfo;
+    pub static nvrtcRemoveBundledHeaders: &Slot = &super::__mount::v13_3::functions::symbols::nvrtcRemoveBundledHeaders;
 }

@@ -7,63 +7,31 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::nvjitlink::{v13_0, v13_4};
-pub use v13_0::wrappers::version;
-pub use v13_4::wrappers::{
-    add_data, add_file, complete, create, destroy, get_error_log, get_error_log_size,
-    get_info_log, get_info_log_size, get_linked_cubin, get_linked_cubin_size,
-    get_linked_ltoir, get_linked_ltoir_size, get_linked_ptx, get_linked_ptx_size,
-};
+#[allow(unused_imports)]
+use crate::revisions::nvjitlink::via_libnvjitlink_so_13 as __mount;
+include!("../../libraries/nvjitlink/exports/wrappers/since_v13_0.rs");
+include!("../../libraries/nvjitlink/exports/wrappers/v13_4_to_v13_4.rs");
 use crate::libraries::nvjitlink::loading::LIBNVJITLINK_SO_13 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "13.4")
+    LIBRARY
+        .offers(crate::support::symbol_of(function, &[RENAMED_V13_4_TO_V13_4]), "13.4")
 }
+include!("../../libraries/nvjitlink/exports/renamed/v13_4_to_v13_4.rs");
 
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[
-    ("nvJitLinkCreate", "__nvJitLinkCreate_13_4"),
-    ("nvJitLinkDestroy", "__nvJitLinkDestroy_13_4"),
-    ("nvJitLinkAddData", "__nvJitLinkAddData_13_4"),
-    ("nvJitLinkAddFile", "__nvJitLinkAddFile_13_4"),
-    ("nvJitLinkComplete", "__nvJitLinkComplete_13_4"),
-    ("nvJitLinkGetLinkedCubinSize", "__nvJitLinkGetLinkedCubinSize_13_4"),
-    ("nvJitLinkGetLinkedCubin", "__nvJitLinkGetLinkedCubin_13_4"),
-    ("nvJitLinkGetLinkedPtxSize", "__nvJitLinkGetLinkedPtxSize_13_4"),
-    ("nvJitLinkGetLinkedPtx", "__nvJitLinkGetLinkedPtx_13_4"),
-    ("nvJitLinkGetLinkedLTOIRSize", "__nvJitLinkGetLinkedLTOIRSize_13_4"),
-    ("nvJitLinkGetLinkedLTOIR", "__nvJitLinkGetLinkedLTOIR_13_4"),
-    ("nvJitLinkGetErrorLogSize", "__nvJitLinkGetErrorLogSize_13_4"),
-    ("nvJitLinkGetErrorLog", "__nvJitLinkGetErrorLog_13_4"),
-    ("nvJitLinkGetInfoLogSize", "__nvJitLinkGetInfoLogSize_13_4"),
-    ("nvJitLinkGetInfoLog", "__nvJitLinkGetInfoLog_13_4"),
-];
+#[path = "../../revisions/nvjitlink/v12_0/handwritten/create.rs"]
+#[allow(clippy::duplicate_mod)]
+pub(crate) mod create;
+pub use create::*;
+#[allow(unused_imports)]
+use crate::revisions::nvjitlink::v12_0::status::check_by_name as check;
 
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+/// The functions that the handwritten modules name.
+#[allow(dead_code, unused_imports, non_upper_case_globals)]
+mod symbols {
+    use crate::loader::Slot;
+    pub static nvJitLinkCreate: &Slot = &super::__mount::v13_4::until_v13_4::functions::symbols::nvJitLinkCreate;
 }

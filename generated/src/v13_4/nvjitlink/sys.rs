@@ -5,46 +5,11 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nvjitlink::{v12_0, v12_3, v12_4, v12_6, v13_0, v13_4};
-pub use v12_0::types::{nvJitLink, nvJitLinkHandle, nvJitLinkInputType, nvJitLinkResult};
-pub use v12_0::constants::{
-    NVJITLINK_ERROR_INTERNAL, NVJITLINK_ERROR_INVALID_INPUT,
-    NVJITLINK_ERROR_MISSING_ARCH, NVJITLINK_ERROR_NVVM_COMPILE,
-    NVJITLINK_ERROR_PTX_COMPILE, NVJITLINK_ERROR_UNRECOGNIZED_OPTION,
-    NVJITLINK_INPUT_CUBIN, NVJITLINK_INPUT_FATBIN, NVJITLINK_INPUT_LIBRARY,
-    NVJITLINK_INPUT_LTOIR, NVJITLINK_INPUT_NONE, NVJITLINK_INPUT_OBJECT,
-    NVJITLINK_INPUT_PTX, NVJITLINK_SUCCESS,
-};
-pub use v12_3::constants::NVJITLINK_ERROR_THREADPOOL;
-pub use v12_4::constants::{NVJITLINK_ERROR_UNRECOGNIZED_INPUT, NVJITLINK_INPUT_ANY};
-pub use v12_6::constants::{NVJITLINK_ERROR_FINALIZE, NVJITLINK_INPUT_INDEX};
-pub use v13_0::constants::{
-    NVJITLINK_ERROR_ARCH_MISMATCH, NVJITLINK_ERROR_INCOMPATIBLE_OPTIONS,
-    NVJITLINK_ERROR_INCORRECT_INPUT_TYPE, NVJITLINK_ERROR_LTO_NOT_ENABLED,
-    NVJITLINK_ERROR_MISSING_FATBIN, NVJITLINK_ERROR_NULL_INPUT,
-    NVJITLINK_ERROR_OUTDATED_LIBRARY, NVJITLINK_ERROR_UNRECOGNIZED_ARCH,
-    NVJITLINK_ERROR_UNSUPPORTED_ARCH,
-};
-pub use v13_0::functions::nvJitLinkVersion;
-pub use v13_4::functions::{
-    nvJitLinkAddData as __nvJitLinkAddData_13_4,
-    nvJitLinkAddFile as __nvJitLinkAddFile_13_4,
-    nvJitLinkComplete as __nvJitLinkComplete_13_4,
-    nvJitLinkCreate as __nvJitLinkCreate_13_4,
-    nvJitLinkDestroy as __nvJitLinkDestroy_13_4,
-    nvJitLinkGetErrorLogSize as __nvJitLinkGetErrorLogSize_13_4,
-    nvJitLinkGetErrorLog as __nvJitLinkGetErrorLog_13_4,
-    nvJitLinkGetInfoLogSize as __nvJitLinkGetInfoLogSize_13_4,
-    nvJitLinkGetInfoLog as __nvJitLinkGetInfoLog_13_4,
-    nvJitLinkGetLinkedCubinSize as __nvJitLinkGetLinkedCubinSize_13_4,
-    nvJitLinkGetLinkedCubin as __nvJitLinkGetLinkedCubin_13_4,
-    nvJitLinkGetLinkedLTOIRSize as __nvJitLinkGetLinkedLTOIRSize_13_4,
-    nvJitLinkGetLinkedLTOIR as __nvJitLinkGetLinkedLTOIR_13_4,
-    nvJitLinkGetLinkedPtxSize as __nvJitLinkGetLinkedPtxSize_13_4,
-    nvJitLinkGetLinkedPtx as __nvJitLinkGetLinkedPtx_13_4, nvJitLinkAddData,
-    nvJitLinkAddFile, nvJitLinkComplete, nvJitLinkCreate, nvJitLinkDestroy,
-    nvJitLinkGetErrorLog, nvJitLinkGetErrorLogSize, nvJitLinkGetInfoLog,
-    nvJitLinkGetInfoLogSize, nvJitLinkGetLinkedCubin, nvJitLinkGetLinkedCubinSize,
-    nvJitLinkGetLinkedLTOIR, nvJitLinkGetLinkedLTOIRSize, nvJitLinkGetLinkedPtx,
-    nvJitLinkGetLinkedPtxSize,
-};
+#[allow(unused_imports)]
+use crate::revisions::nvjitlink::via_libnvjitlink_so_13 as __mount;
+include!("../../libraries/nvjitlink/exports/sys/since_v12_0.rs");
+include!("../../libraries/nvjitlink/exports/sys/since_v12_3.rs");
+include!("../../libraries/nvjitlink/exports/sys/since_v12_4.rs");
+include!("../../libraries/nvjitlink/exports/sys/since_v12_6.rs");
+include!("../../libraries/nvjitlink/exports/sys/since_v13_0.rs");
+include!("../../libraries/nvjitlink/exports/sys/v13_4_to_v13_4.rs");

@@ -7,85 +7,28 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cupti::{v13_0, v13_1, v13_2, v13_3, v13_4};
-pub use v13_0::wrappers::*;
-pub use v13_0::structs::CUpti_EventGroupSets::wrappers::{
-    event_group_sets_create, event_group_sets_destroy, metric_create_event_group_sets,
-    metric_get_required_event_group_sets,
-};
-pub use v13_0::structs::CUpti_GetSassToSourceCorrelationParams::wrappers::get_sass_to_source_correlation;
-pub use v13_0::structs::CUpti_MetricValue::wrappers::{
-    metric_get_value, metric_get_value2,
-};
-pub use v13_0::structs::CUpti_PCSamplingConfigurationInfoParams::wrappers::{
-    pc_sampling_get_configuration_attribute, pc_sampling_set_configuration_attribute,
-};
-pub use v13_0::structs::CUpti_PmSampling_SetConfig_Params::wrappers::pm_sampling_set_config;
-pub use v13_0::structs::CUpti_Profiler_CounterDataImage_CalculateSize_Params::wrappers::profiler_counter_data_image_calculate_size;
-pub use v13_0::structs::CUpti_Profiler_CounterDataImage_Initialize_Params::wrappers::profiler_counter_data_image_initialize;
-pub use v13_0::structs::CUpti_SassMetricsFlushData_Params::wrappers::sass_metrics_flush_data;
-pub use v13_0::structs::CUpti_SassMetricsSetConfig_Params::wrappers::sass_metrics_set_config;
-pub use v13_0::structs::CUpti_SassMetrics_GetMetrics_Params::wrappers::sass_metrics_get_metrics;
-pub use v13_0::structs::CUpti_SassMetrics_GetProperties_Params::wrappers::sass_metrics_get_properties;
-pub use v13_1::structs::CUpti_Profiler_DeviceSupported_Params::wrappers::profiler_device_supported;
-pub use v13_1::structs::CUpti_Profiler_Host_GetMetricProperties_Params::wrappers::profiler_host_get_metric_properties;
-pub use v13_2::wrappers::{
-    activity_get_attribute_v2, activity_get_enabled_kinds, activity_get_struct_size,
-    activity_set_attribute_v2, get_enabled_callbacks, is_tracing_session_running,
-    profiler_host_get_metrics_in_single_pass_set, profiler_host_get_single_pass_sets,
-};
-pub use v13_2::structs::CUpti_BufferCallbackCompleteInfo::wrappers::activity_register_callbacks_v2;
-pub use v13_2::structs::CUpti_Profiler_GetCounterAvailability_Params::wrappers::profiler_get_counter_availability;
-pub use v13_2::structs::CUpti_Profiler_Host_Initialize_Params::wrappers::profiler_host_initialize;
-pub use v13_2::structs::CUpti_SubscriberParams::wrappers::subscribe_v2;
-pub use v13_3::wrappers::{
-    activity_enable_driver_api_v2, activity_enable_runtime_api_v2,
-    activity_get_next_record_v2, activity_get_num_dropped_records_v2,
-    activity_pop_external_correlation_id_v2, activity_push_external_correlation_id_v2,
-    get_timestamp_v2, profiler_host_set_device_partition_info,
-    range_profiler_get_device_partition_info,
-};
-pub use v13_4::wrappers::{
-    clock_control_get_status, clock_control_lock, clock_control_unlock, get_cuda_event_id,
-};
-pub use v13_4::structs::CUpti_ActivityConfig::wrappers::{
-    activity_disable_v2, activity_enable_and_dump_v2, activity_enable_v2,
-};
-pub use v13_4::structs::CUpti_RangeProfiler_Enable_Params::wrappers::range_profiler_enable;
+#[allow(unused_imports)]
+use crate::revisions::cupti::via_libcupti_so_13 as __mount;
+include!("../../libraries/cupti/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v12_0.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v12_2.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v12_3.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v12_4.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v12_5.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v12_6.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v12_8.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v13_0.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v13_1.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v13_2.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v13_3.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v13_4.rs");
+include!("../../libraries/cupti/exports/wrappers/since_v13_5.rs");
 use crate::libraries::cupti::loading::LIBCUPTI_SO_13 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "13.5")
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "13.5")
 }

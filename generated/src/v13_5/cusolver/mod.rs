@@ -7,50 +7,23 @@
 pub mod sys;
 #[doc(no_inline)]
 pub use crate::{Error, Result};
-use crate::revisions::cusolver::{v13_0, v13_2, v13_4, v13_5};
-pub use v13_0::wrappers::*;
-pub use v13_2::wrappers::*;
-pub use v13_4::wrappers::{
-    dn_xhetrf, dn_xhetrf_buffer_size, dn_xhetrs, dn_xhetrs_buffer_size, dn_xsytrf,
-    dn_xsytrf_buffer_size,
-};
-pub use v13_5::wrappers::{
-    dn_xsygv_strided_batched, dn_xsygv_strided_batched_buffer_size,
-};
+#[allow(unused_imports)]
+use crate::revisions::cusolver::via_libcusolver_so_12 as __mount;
+include!("../../libraries/cusolver/exports/wrappers/since_v11_8.rs");
+include!("../../libraries/cusolver/exports/wrappers/since_v12_2.rs");
+include!("../../libraries/cusolver/exports/wrappers/since_v12_5.rs");
+include!("../../libraries/cusolver/exports/wrappers/since_v12_6.rs");
+include!("../../libraries/cusolver/exports/wrappers/since_v12_8.rs");
+include!("../../libraries/cusolver/exports/wrappers/since_v13_0.rs");
+include!("../../libraries/cusolver/exports/wrappers/since_v13_2.rs");
+include!("../../libraries/cusolver/exports/wrappers/since_v13_4.rs");
+include!("../../libraries/cusolver/exports/wrappers/since_v13_5.rs");
 use crate::libraries::cusolver::loading::LIBCUSOLVER_SO_12 as LIBRARY;
-
-/// The version that the loaded library reports. Loads it if need be.
-#[inline]
-pub fn loaded_version() -> Result<crate::Version> {
-    LIBRARY.version()
-}
-
-/// The file that the library was loaded from. Loads it if need be.
-#[inline]
-pub fn loaded_path() -> Result<std::path::PathBuf> {
-    LIBRARY.path()
-}
+include!("../../support/queries.rs");
+include!("../../support/version_queries.rs");
 
 /// Whether the C function of this name can be called with the library on this machine.
 #[inline]
 pub fn is_available(function: &str) -> bool {
-    LIBRARY.offers(crate::support::symbol_of(function, RENAMED), "13.5")
-}
-
-/// Each name that C maps to a symbol of another name, with that symbol.
-const RENAMED: &[(&str, &str)] = &[];
-
-/// Loads the library from the file at `path`, in place of any search or environment variable.
-/// All releases that have the same file name then use it, and so do libraries that load it by name.
-///
-/// # Errors
-///
-/// If the file is unusable, or another copy of the library is in the process already.
-///
-/// # Safety
-///
-/// The file is a build of this library. Loading it runs its code.
-#[inline]
-pub unsafe fn load_from(path: impl AsRef<std::path::Path>) -> Result<()> {
-    unsafe { LIBRARY.load_from(path.as_ref()) }
+    LIBRARY.offers(crate::support::symbol_of(function, &[]), "13.5")
 }

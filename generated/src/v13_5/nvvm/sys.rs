@@ -5,19 +5,8 @@
 //! A function that cannot be called, because its library or symbol is absent or unsafe to use, returns
 //! a failure value. Callers of each must keep to what the C function asks.
 
-use crate::revisions::nvvm::{v11_8, v12_8, v13_1};
-pub use v11_8::types::{_nvvmProgram, nvvmProgram, nvvmResult};
-pub use v11_8::constants::{
-    NVVM_ERROR_COMPILATION, NVVM_ERROR_INVALID_INPUT, NVVM_ERROR_INVALID_IR,
-    NVVM_ERROR_INVALID_OPTION, NVVM_ERROR_INVALID_PROGRAM,
-    NVVM_ERROR_IR_VERSION_MISMATCH, NVVM_ERROR_NO_MODULE_IN_PROGRAM,
-    NVVM_ERROR_OUT_OF_MEMORY, NVVM_ERROR_PROGRAM_CREATION_FAILURE, NVVM_SUCCESS,
-};
-pub use v11_8::functions::{
-    nvvmAddModuleToProgram, nvvmCompileProgram, nvvmCreateProgram, nvvmDestroyProgram,
-    nvvmGetCompiledResult, nvvmGetCompiledResultSize, nvvmGetErrorString,
-    nvvmGetProgramLog, nvvmGetProgramLogSize, nvvmIRVersion, nvvmLazyAddModuleToProgram,
-    nvvmVerifyProgram, nvvmVersion,
-};
-pub use v12_8::constants::NVVM_ERROR_CANCELLED;
-pub use v13_1::functions::nvvmLLVMVersion;
+#[allow(unused_imports)]
+use crate::revisions::nvvm::via_libnvvm_so_4 as __mount;
+include!("../../libraries/nvvm/exports/sys/since_v11_8.rs");
+include!("../../libraries/nvvm/exports/sys/since_v12_8.rs");
+include!("../../libraries/nvvm/exports/sys/since_v13_1.rs");

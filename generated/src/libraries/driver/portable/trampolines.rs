@@ -19,7 +19,7 @@ use crate::revisions::driver::v13_4::structs::CUDA_MEMCPY3D_BATCH_OP_st::types::
 use crate::revisions::driver::v13_4::structs::CUmemLocation_st::types::CUmemLocation;
 use crate::revisions::driver::v13_4::structs::CUmemcpyAttributes_st::types::CUmemcpyAttributes;
 use crate::revisions::driver::v13_5::structs::CUgraphNodeParams_st::types::CUgraphNodeParams;
-pub static cuCtxCreate_v4_by_cuCtxCreate_v2: crate::loader::Adapter = {
+pub static cuCtxCreate_v4_by_cuCtxCreate_v2: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         pctx: *mut CUcontext,
         ctxCreateParams: *mut CUctxCreateParams,
@@ -31,9 +31,9 @@ pub static cuCtxCreate_v4_by_cuCtxCreate_v2: crate::loader::Adapter = {
         };
         unsafe { super::older::create_context(older, pctx, ctxCreateParams, flags, dev) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuMemcpyBatchAsync_v2_by_cuMemcpyBatchAsync: crate::loader::Adapter = {
+pub static cuMemcpyBatchAsync_v2_by_cuMemcpyBatchAsync: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         dsts: *mut CUdeviceptr,
         srcs: *mut CUdeviceptr,
@@ -63,9 +63,9 @@ pub static cuMemcpyBatchAsync_v2_by_cuMemcpyBatchAsync: crate::loader::Adapter =
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuMemcpyBatchAsync_v2_ptsz_by_cuMemcpyBatchAsync_ptsz: crate::loader::Adapter = {
+pub static cuMemcpyBatchAsync_v2_ptsz_by_cuMemcpyBatchAsync_ptsz: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         dsts: *mut CUdeviceptr,
         srcs: *mut CUdeviceptr,
@@ -97,9 +97,9 @@ pub static cuMemcpyBatchAsync_v2_ptsz_by_cuMemcpyBatchAsync_ptsz: crate::loader:
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuMemcpy3DBatchAsync_v2_by_cuMemcpy3DBatchAsync: crate::loader::Adapter = {
+pub static cuMemcpy3DBatchAsync_v2_by_cuMemcpy3DBatchAsync: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         numOps: usize,
         opList: *mut CUDA_MEMCPY3D_BATCH_OP,
@@ -118,9 +118,9 @@ pub static cuMemcpy3DBatchAsync_v2_by_cuMemcpy3DBatchAsync: crate::loader::Adapt
         };
         unsafe { super::memory::copy_3d_batch(older, numOps, opList, flags, hStream) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuMemcpy3DBatchAsync_v2_ptsz_by_cuMemcpy3DBatchAsync_ptsz: crate::loader::Adapter = {
+pub static cuMemcpy3DBatchAsync_v2_ptsz_by_cuMemcpy3DBatchAsync_ptsz: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         numOps: usize,
         opList: *mut CUDA_MEMCPY3D_BATCH_OP,
@@ -139,9 +139,9 @@ pub static cuMemcpy3DBatchAsync_v2_ptsz_by_cuMemcpy3DBatchAsync_ptsz: crate::loa
         };
         unsafe { super::memory::copy_3d_batch(older, numOps, opList, flags, hStream) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuMemPrefetchAsync_v2_by_cuMemPrefetchAsync: crate::loader::Adapter = {
+pub static cuMemPrefetchAsync_v2_by_cuMemPrefetchAsync: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         devPtr: CUdeviceptr,
         count: usize,
@@ -158,9 +158,9 @@ pub static cuMemPrefetchAsync_v2_by_cuMemPrefetchAsync: crate::loader::Adapter =
             super::memory::prefetch(older, devPtr, count, location, flags, hStream)
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuMemPrefetchAsync_v2_ptsz_by_cuMemPrefetchAsync_ptsz: crate::loader::Adapter = {
+pub static cuMemPrefetchAsync_v2_ptsz_by_cuMemPrefetchAsync_ptsz: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         devPtr: CUdeviceptr,
         count: usize,
@@ -179,9 +179,9 @@ pub static cuMemPrefetchAsync_v2_ptsz_by_cuMemPrefetchAsync_ptsz: crate::loader:
             super::memory::prefetch(older, devPtr, count, location, flags, hStream)
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuMemAdvise_v2_by_cuMemAdvise: crate::loader::Adapter = {
+pub static cuMemAdvise_v2_by_cuMemAdvise: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         devPtr: CUdeviceptr,
         count: usize,
@@ -195,9 +195,9 @@ pub static cuMemAdvise_v2_by_cuMemAdvise: crate::loader::Adapter = {
         };
         unsafe { super::memory::advise(older, devPtr, count, advice, location) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuStreamGetCaptureInfo_v3_by_cuStreamGetCaptureInfo_v2: crate::loader::Adapter = {
+pub static cuStreamGetCaptureInfo_v3_by_cuStreamGetCaptureInfo_v2: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hStream: CUstream,
         captureStatus_out: *mut CUstreamCaptureStatus,
@@ -226,9 +226,9 @@ pub static cuStreamGetCaptureInfo_v3_by_cuStreamGetCaptureInfo_v2: crate::loader
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuStreamGetCaptureInfo_v3_ptsz_by_cuStreamGetCaptureInfo_v2_ptsz: crate::loader::Adapter = {
+pub static cuStreamGetCaptureInfo_v3_ptsz_by_cuStreamGetCaptureInfo_v2_ptsz: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hStream: CUstream,
         captureStatus_out: *mut CUstreamCaptureStatus,
@@ -257,9 +257,9 @@ pub static cuStreamGetCaptureInfo_v3_ptsz_by_cuStreamGetCaptureInfo_v2_ptsz: cra
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuStreamUpdateCaptureDependencies_v2_by_cuStreamUpdateCaptureDependencies: crate::loader::Adapter = {
+pub static cuStreamUpdateCaptureDependencies_v2_by_cuStreamUpdateCaptureDependencies: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hStream: CUstream,
         dependencies: *mut CUgraphNode,
@@ -283,9 +283,9 @@ pub static cuStreamUpdateCaptureDependencies_v2_by_cuStreamUpdateCaptureDependen
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuStreamUpdateCaptureDependencies_v2_ptsz_by_cuStreamUpdateCaptureDependencies_ptsz: crate::loader::Adapter = {
+pub static cuStreamUpdateCaptureDependencies_v2_ptsz_by_cuStreamUpdateCaptureDependencies_ptsz: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hStream: CUstream,
         dependencies: *mut CUgraphNode,
@@ -309,9 +309,9 @@ pub static cuStreamUpdateCaptureDependencies_v2_ptsz_by_cuStreamUpdateCaptureDep
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphAddKernelNode_v2_by_cuGraphAddKernelNode: crate::loader::Adapter = {
+pub static cuGraphAddKernelNode_v2_by_cuGraphAddKernelNode: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         phGraphNode: *mut CUgraphNode,
         hGraph: CUgraph,
@@ -336,9 +336,9 @@ pub static cuGraphAddKernelNode_v2_by_cuGraphAddKernelNode: crate::loader::Adapt
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphKernelNodeGetParams_v2_by_cuGraphKernelNodeGetParams: crate::loader::Adapter = {
+pub static cuGraphKernelNodeGetParams_v2_by_cuGraphKernelNodeGetParams: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hNode: CUgraphNode,
         nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
@@ -353,9 +353,9 @@ pub static cuGraphKernelNodeGetParams_v2_by_cuGraphKernelNodeGetParams: crate::l
         };
         unsafe { super::older::get_kernel_params(older, hNode, nodeParams) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphKernelNodeSetParams_v2_by_cuGraphKernelNodeSetParams: crate::loader::Adapter = {
+pub static cuGraphKernelNodeSetParams_v2_by_cuGraphKernelNodeSetParams: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hNode: CUgraphNode,
         nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
@@ -370,9 +370,9 @@ pub static cuGraphKernelNodeSetParams_v2_by_cuGraphKernelNodeSetParams: crate::l
         };
         unsafe { super::older::set_kernel_params(older, hNode, nodeParams) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphGetEdges_v2_by_cuGraphGetEdges: crate::loader::Adapter = {
+pub static cuGraphGetEdges_v2_by_cuGraphGetEdges: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hGraph: CUgraph,
         from: *mut CUgraphNode,
@@ -390,9 +390,9 @@ pub static cuGraphGetEdges_v2_by_cuGraphGetEdges: crate::loader::Adapter = {
         };
         unsafe { super::graphs::get_edges(older, hGraph, from, to, edgeData, numEdges) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphNodeGetDependencies_v2_by_cuGraphNodeGetDependencies: crate::loader::Adapter = {
+pub static cuGraphNodeGetDependencies_v2_by_cuGraphNodeGetDependencies: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hNode: CUgraphNode,
         dependencies: *mut CUgraphNode,
@@ -414,9 +414,9 @@ pub static cuGraphNodeGetDependencies_v2_by_cuGraphNodeGetDependencies: crate::l
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphNodeGetDependentNodes_v2_by_cuGraphNodeGetDependentNodes: crate::loader::Adapter = {
+pub static cuGraphNodeGetDependentNodes_v2_by_cuGraphNodeGetDependentNodes: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hNode: CUgraphNode,
         dependentNodes: *mut CUgraphNode,
@@ -438,9 +438,9 @@ pub static cuGraphNodeGetDependentNodes_v2_by_cuGraphNodeGetDependentNodes: crat
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphAddDependencies_v2_by_cuGraphAddDependencies: crate::loader::Adapter = {
+pub static cuGraphAddDependencies_v2_by_cuGraphAddDependencies: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hGraph: CUgraph,
         from: *const CUgraphNode,
@@ -464,9 +464,9 @@ pub static cuGraphAddDependencies_v2_by_cuGraphAddDependencies: crate::loader::A
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphRemoveDependencies_v2_by_cuGraphRemoveDependencies: crate::loader::Adapter = {
+pub static cuGraphRemoveDependencies_v2_by_cuGraphRemoveDependencies: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hGraph: CUgraph,
         from: *const CUgraphNode,
@@ -490,9 +490,9 @@ pub static cuGraphRemoveDependencies_v2_by_cuGraphRemoveDependencies: crate::loa
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphExecKernelNodeSetParams_v2_by_cuGraphExecKernelNodeSetParams: crate::loader::Adapter = {
+pub static cuGraphExecKernelNodeSetParams_v2_by_cuGraphExecKernelNodeSetParams: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hGraphExec: CUgraphExec,
         hNode: CUgraphNode,
@@ -511,9 +511,9 @@ pub static cuGraphExecKernelNodeSetParams_v2_by_cuGraphExecKernelNodeSetParams: 
             super::older::set_exec_kernel_params(older, hGraphExec, hNode, nodeParams)
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphExecUpdate_v2_by_cuGraphExecUpdate: crate::loader::Adapter = {
+pub static cuGraphExecUpdate_v2_by_cuGraphExecUpdate: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hGraphExec: CUgraphExec,
         hGraph: CUgraph,
@@ -528,9 +528,9 @@ pub static cuGraphExecUpdate_v2_by_cuGraphExecUpdate: crate::loader::Adapter = {
         };
         unsafe { super::graphs::update_exec(older, hGraphExec, hGraph, resultInfo) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGraphAddNode_v2_by_cuGraphAddNode: crate::loader::Adapter = {
+pub static cuGraphAddNode_v2_by_cuGraphAddNode: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         phGraphNode: *mut CUgraphNode,
         hGraph: CUgraph,
@@ -555,9 +555,9 @@ pub static cuGraphAddNode_v2_by_cuGraphAddNode: crate::loader::Adapter = {
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cuGetProcAddress_v2_by_cuGetProcAddress: crate::loader::Adapter = {
+pub static cuGetProcAddress_v2_by_cuGetProcAddress: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         symbol: *const c_char,
         pfn: *mut *mut c_void,
@@ -578,5 +578,5 @@ pub static cuGetProcAddress_v2_by_cuGetProcAddress: crate::loader::Adapter = {
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };

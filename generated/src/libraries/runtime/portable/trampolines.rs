@@ -15,7 +15,7 @@ use crate::revisions::runtime::v13_4::structs::cudaMemLocation::types::cudaMemLo
 use crate::revisions::runtime::v13_4::structs::cudaMemcpy3DBatchOp::types::cudaMemcpy3DBatchOp;
 use crate::revisions::runtime::v13_4::structs::cudaMemcpyAttributes::types::cudaMemcpyAttributes;
 use crate::revisions::runtime::v13_5::structs::cudaGraphNodeParams::types::cudaGraphNodeParams;
-pub static cudaStreamGetCaptureInfo_by_cudaStreamGetCaptureInfo_v2: crate::loader::Adapter = {
+pub static cudaStreamGetCaptureInfo_by_cudaStreamGetCaptureInfo_v2: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         stream: cudaStream_t,
         captureStatus_out: *mut cudaStreamCaptureStatus,
@@ -44,9 +44,9 @@ pub static cudaStreamGetCaptureInfo_by_cudaStreamGetCaptureInfo_v2: crate::loade
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaStreamGetCaptureInfo_ptsz_by_cudaStreamGetCaptureInfo_v2_ptsz: crate::loader::Adapter = {
+pub static cudaStreamGetCaptureInfo_ptsz_by_cudaStreamGetCaptureInfo_v2_ptsz: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         stream: cudaStream_t,
         captureStatus_out: *mut cudaStreamCaptureStatus,
@@ -76,9 +76,9 @@ pub static cudaStreamGetCaptureInfo_ptsz_by_cudaStreamGetCaptureInfo_v2_ptsz: cr
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaStreamUpdateCaptureDependencies_by_cudaStreamUpdateCaptureDependencies: crate::loader::Adapter = {
+pub static cudaStreamUpdateCaptureDependencies_by_cudaStreamUpdateCaptureDependencies: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         stream: cudaStream_t,
         dependencies: *mut cudaGraphNode_t,
@@ -102,9 +102,9 @@ pub static cudaStreamUpdateCaptureDependencies_by_cudaStreamUpdateCaptureDepende
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaStreamUpdateCaptureDependencies_ptsz_by_cudaStreamUpdateCaptureDependencies_ptsz: crate::loader::Adapter = {
+pub static cudaStreamUpdateCaptureDependencies_ptsz_by_cudaStreamUpdateCaptureDependencies_ptsz: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         stream: cudaStream_t,
         dependencies: *mut cudaGraphNode_t,
@@ -128,9 +128,9 @@ pub static cudaStreamUpdateCaptureDependencies_ptsz_by_cudaStreamUpdateCaptureDe
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaMemcpyBatchAsync_by_cudaMemcpyBatchAsync: crate::loader::Adapter = {
+pub static cudaMemcpyBatchAsync_by_cudaMemcpyBatchAsync: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         dsts: *const *mut c_void,
         srcs: *const *const c_void,
@@ -160,9 +160,9 @@ pub static cudaMemcpyBatchAsync_by_cudaMemcpyBatchAsync: crate::loader::Adapter 
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaMemcpyBatchAsync_ptsz_by_cudaMemcpyBatchAsync_ptsz: crate::loader::Adapter = {
+pub static cudaMemcpyBatchAsync_ptsz_by_cudaMemcpyBatchAsync_ptsz: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         dsts: *const *mut c_void,
         srcs: *const *const c_void,
@@ -194,9 +194,9 @@ pub static cudaMemcpyBatchAsync_ptsz_by_cudaMemcpyBatchAsync_ptsz: crate::loader
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaMemcpy3DBatchAsync_by_cudaMemcpy3DBatchAsync: crate::loader::Adapter = {
+pub static cudaMemcpy3DBatchAsync_by_cudaMemcpy3DBatchAsync: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         numOps: usize,
         opList: *mut cudaMemcpy3DBatchOp,
@@ -215,9 +215,9 @@ pub static cudaMemcpy3DBatchAsync_by_cudaMemcpy3DBatchAsync: crate::loader::Adap
         };
         unsafe { super::memory::copy_3d_batch(older, numOps, opList, flags, stream) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaMemcpy3DBatchAsync_ptsz_by_cudaMemcpy3DBatchAsync_ptsz: crate::loader::Adapter = {
+pub static cudaMemcpy3DBatchAsync_ptsz_by_cudaMemcpy3DBatchAsync_ptsz: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         numOps: usize,
         opList: *mut cudaMemcpy3DBatchOp,
@@ -236,9 +236,9 @@ pub static cudaMemcpy3DBatchAsync_ptsz_by_cudaMemcpy3DBatchAsync_ptsz: crate::lo
         };
         unsafe { super::memory::copy_3d_batch(older, numOps, opList, flags, stream) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaMemPrefetchAsync_by_cudaMemPrefetchAsync: crate::loader::Adapter = {
+pub static cudaMemPrefetchAsync_by_cudaMemPrefetchAsync: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         devPtr: *const c_void,
         count: usize,
@@ -254,9 +254,9 @@ pub static cudaMemPrefetchAsync_by_cudaMemPrefetchAsync: crate::loader::Adapter 
         };
         unsafe { super::memory::prefetch(older, devPtr, count, location, flags, stream) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaMemPrefetchAsync_ptsz_by_cudaMemPrefetchAsync_ptsz: crate::loader::Adapter = {
+pub static cudaMemPrefetchAsync_ptsz_by_cudaMemPrefetchAsync_ptsz: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         devPtr: *const c_void,
         count: usize,
@@ -274,9 +274,9 @@ pub static cudaMemPrefetchAsync_ptsz_by_cudaMemPrefetchAsync_ptsz: crate::loader
         };
         unsafe { super::memory::prefetch(older, devPtr, count, location, flags, stream) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaMemAdvise_by_cudaMemAdvise: crate::loader::Adapter = {
+pub static cudaMemAdvise_by_cudaMemAdvise: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         devPtr: *const c_void,
         count: usize,
@@ -291,9 +291,9 @@ pub static cudaMemAdvise_by_cudaMemAdvise: crate::loader::Adapter = {
         };
         unsafe { super::memory::advise(older, devPtr, count, advice, location) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaGraphGetEdges_by_cudaGraphGetEdges: crate::loader::Adapter = {
+pub static cudaGraphGetEdges_by_cudaGraphGetEdges: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         graph: cudaGraph_t,
         from: *mut cudaGraphNode_t,
@@ -311,9 +311,9 @@ pub static cudaGraphGetEdges_by_cudaGraphGetEdges: crate::loader::Adapter = {
         };
         unsafe { super::graphs::get_edges(older, graph, from, to, edgeData, numEdges) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaGraphNodeGetDependencies_by_cudaGraphNodeGetDependencies: crate::loader::Adapter = {
+pub static cudaGraphNodeGetDependencies_by_cudaGraphNodeGetDependencies: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         node: cudaGraphNode_t,
         pDependencies: *mut cudaGraphNode_t,
@@ -335,9 +335,9 @@ pub static cudaGraphNodeGetDependencies_by_cudaGraphNodeGetDependencies: crate::
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaGraphNodeGetDependentNodes_by_cudaGraphNodeGetDependentNodes: crate::loader::Adapter = {
+pub static cudaGraphNodeGetDependentNodes_by_cudaGraphNodeGetDependentNodes: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         node: cudaGraphNode_t,
         pDependentNodes: *mut cudaGraphNode_t,
@@ -359,9 +359,9 @@ pub static cudaGraphNodeGetDependentNodes_by_cudaGraphNodeGetDependentNodes: cra
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaGraphAddDependencies_by_cudaGraphAddDependencies: crate::loader::Adapter = {
+pub static cudaGraphAddDependencies_by_cudaGraphAddDependencies: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         graph: cudaGraph_t,
         from: *const cudaGraphNode_t,
@@ -385,9 +385,9 @@ pub static cudaGraphAddDependencies_by_cudaGraphAddDependencies: crate::loader::
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaGraphRemoveDependencies_by_cudaGraphRemoveDependencies: crate::loader::Adapter = {
+pub static cudaGraphRemoveDependencies_by_cudaGraphRemoveDependencies: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         graph: cudaGraph_t,
         from: *const cudaGraphNode_t,
@@ -411,9 +411,9 @@ pub static cudaGraphRemoveDependencies_by_cudaGraphRemoveDependencies: crate::lo
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaGraphExecUpdate_by_cudaGraphExecUpdate: crate::loader::Adapter = {
+pub static cudaGraphExecUpdate_by_cudaGraphExecUpdate: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         hGraphExec: cudaGraphExec_t,
         hGraph: cudaGraph_t,
@@ -428,9 +428,9 @@ pub static cudaGraphExecUpdate_by_cudaGraphExecUpdate: crate::loader::Adapter = 
         };
         unsafe { super::graphs::update_exec(older, hGraphExec, hGraph, resultInfo) }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };
-pub static cudaGraphAddNode_by_cudaGraphAddNode: crate::loader::Adapter = {
+pub static cudaGraphAddNode_by_cudaGraphAddNode: crate::loader::Trampoline = {
     unsafe extern "C" fn adapt(
         pGraphNode: *mut cudaGraphNode_t,
         graph: cudaGraph_t,
@@ -455,5 +455,5 @@ pub static cudaGraphAddNode_by_cudaGraphAddNode: crate::loader::Adapter = {
             )
         }
     }
-    crate::loader::Adapter::new(adapt as *const c_void)
+    crate::loader::Trampoline::new(adapt as *const c_void)
 };

@@ -3,19 +3,19 @@
 //! The functions of `cublas` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::cublas::v11_8::types::{
     cublasAtomicsMode_t, cublasComputeType_t, cublasDiagType_t, cublasFillMode_t,
     cublasGemmAlgo_t, cublasHandle_t, cublasLogCallback, cublasMath_t, cublasOperation_t,
     cublasPointerMode_t, cublasSideMode_t, cublasStatus_t,
 };
-use super::status::unavailable;
+use crate::revisions::cublas::v11_8::status::unavailable;
 use crate::revisions::runtime::v11_8::types::{
     __half, __nv_bfloat16, cuComplex, cuDoubleComplex, cudaDataType, cudaStream_t,
     libraryPropertyType,
 };
 
 functions! {
-    #![source(library = cublas, file = LIBCUBLAS_SO_11, revision = "11.8")]
+    #![library = cublas]
 
     /// `cublasStatus_t cublasCreate(cublasHandle_t *handle)`
     ///

@@ -3,12 +3,12 @@
 //! The wrappers of `cublas` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::cublas::v11_8::types::{
     cublasAtomicsMode_t, cublasComputeType_t, cublasDiagType_t, cublasFillMode_t,
     cublasGemmAlgo_t, cublasHandle_t, cublasLogCallback, cublasMath_t, cublasOperation_t,
     cublasPointerMode_t, cublasSideMode_t, cublasStatus_t,
 };
-use super::status::check_call as check;
+use crate::revisions::cublas::v11_8::status::check_call as check;
 use crate::revisions::runtime::v11_8::types::{
     __half, __nv_bfloat16, cuComplex, cuDoubleComplex, cudaDataType, cudaStream_t,
     libraryPropertyType,
@@ -21,7 +21,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `handle`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create() -> Result<cublasHandle_t> {
     let mut handle: cublasHandle_t = core::ptr::null_mut();
@@ -36,9 +36,9 @@ pub fn create() -> Result<cublasHandle_t> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The handle is not used again.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The handle is not used again.
 #[inline]
 pub unsafe fn destroy(handle: cublasHandle_t) -> Result<()> {
     let status = sys::cublasDestroy(handle);
@@ -53,8 +53,8 @@ pub unsafe fn destroy(handle: cublasHandle_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_version(handle: cublasHandle_t) -> Result<c_int> {
     let mut version: c_int = 0;
@@ -69,7 +69,7 @@ pub unsafe fn get_version(handle: cublasHandle_t) -> Result<c_int> {
 ///
 /// Returns `value`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
     let mut value: c_int = 0;
@@ -84,11 +84,12 @@ pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Returns a constant.
+/// Why this is safe: It returns a constant.
 #[inline]
 pub fn get_cudart_version() -> Result<usize> {
     symbols::cublasGetCudartVersion.resolve()?;
     let returned = unsafe { sys::cublasGetCudartVersion() };
+    symbols::cublasGetCudartVersion.check_refusal()?;
     Ok(returned)
 }
 
@@ -98,12 +99,13 @@ pub fn get_cudart_version() -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `workspace`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `workspace` is `workspaceSizeInBytes` bytes of device memory, which the handle uses until it gets
-///   another workspace or stream, and its queued work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `workspace` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `workspace` points to `workspace_size_in_bytes` bytes of device
+///   memory. The memory stays allocated until the handle has been given another workspace or stream,
+///   and the work that was queued before that has run.
 #[inline]
 pub unsafe fn set_workspace(
     handle: cublasHandle_t,
@@ -120,7 +122,7 @@ pub unsafe fn set_workspace(
 ///
 /// # Safety
 ///
-/// - `handle`, `stream_id`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `stream_id` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn set_stream(handle: cublasHandle_t, stream_id: cudaStream_t) -> Result<()> {
@@ -136,8 +138,8 @@ pub unsafe fn set_stream(handle: cublasHandle_t, stream_id: cudaStream_t) -> Res
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_stream(handle: cublasHandle_t) -> Result<cudaStream_t> {
     let mut stream_id: cudaStream_t = core::ptr::null_mut();
@@ -154,8 +156,8 @@ pub unsafe fn get_stream(handle: cublasHandle_t) -> Result<cudaStream_t> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_pointer_mode(handle: cublasHandle_t) -> Result<cublasPointerMode_t> {
     let mut mode: cublasPointerMode_t = cublasPointerMode_t(0);
@@ -170,8 +172,8 @@ pub unsafe fn get_pointer_mode(handle: cublasHandle_t) -> Result<cublasPointerMo
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_pointer_mode(
     handle: cublasHandle_t,
@@ -189,8 +191,8 @@ pub unsafe fn set_pointer_mode(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_atomics_mode(handle: cublasHandle_t) -> Result<cublasAtomicsMode_t> {
     let mut mode: cublasAtomicsMode_t = cublasAtomicsMode_t(0);
@@ -205,8 +207,8 @@ pub unsafe fn get_atomics_mode(handle: cublasHandle_t) -> Result<cublasAtomicsMo
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_atomics_mode(
     handle: cublasHandle_t,
@@ -224,8 +226,8 @@ pub unsafe fn set_atomics_mode(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_math_mode(handle: cublasHandle_t) -> Result<cublasMath_t> {
     let mut mode: cublasMath_t = cublasMath_t(0);
@@ -240,8 +242,8 @@ pub unsafe fn get_math_mode(handle: cublasHandle_t) -> Result<cublasMath_t> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_math_mode(handle: cublasHandle_t, mode: cublasMath_t) -> Result<()> {
     let status = sys::cublasSetMathMode(handle, mode);
@@ -256,8 +258,8 @@ pub unsafe fn set_math_mode(handle: cublasHandle_t, mode: cublasMath_t) -> Resul
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_sm_count_target(handle: cublasHandle_t) -> Result<c_int> {
     let mut sm_count_target: c_int = 0;
@@ -272,8 +274,8 @@ pub unsafe fn get_sm_count_target(handle: cublasHandle_t) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_sm_count_target(
     handle: cublasHandle_t,
@@ -289,11 +291,13 @@ pub unsafe fn set_sm_count_target(
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_status_name(status_: cublasStatus_t) -> Result<CString> {
     symbols::cublasGetStatusName.resolve()?;
     let returned = unsafe { sys::cublasGetStatusName(status_) };
+    symbols::cublasGetStatusName.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -303,11 +307,13 @@ pub fn get_status_name(status_: cublasStatus_t) -> Result<CString> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_status_string(status_: cublasStatus_t) -> Result<CString> {
     symbols::cublasGetStatusString.resolve()?;
     let returned = unsafe { sys::cublasGetStatusString(status_) };
+    symbols::cublasGetStatusString.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -317,7 +323,7 @@ pub fn get_status_string(status_: cublasStatus_t) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - No other thread is in a call to cuBLAS.
+/// - You must ensure the following. No other thread is in a call to cuBLAS.
 #[inline]
 pub unsafe fn logger_configure(
     log_is_on: c_int,
@@ -338,8 +344,8 @@ pub unsafe fn logger_configure(
 ///
 /// # Safety
 ///
-/// - `user_callback`: it is sound to call with what the library passes, from any thread, for as long as
-///   it is registered.
+/// - `user_callback` must be safe for the library to call from any thread, for as long as it is
+///   registered.
 #[inline]
 pub unsafe fn set_logger_callback(user_callback: cublasLogCallback) -> Result<()> {
     let status = sys::cublasSetLoggerCallback(user_callback);
@@ -354,7 +360,7 @@ pub unsafe fn set_logger_callback(user_callback: cublasLogCallback) -> Result<()
 ///
 /// # Safety
 ///
-/// - No other thread is setting the callback.
+/// - You must ensure the following. No other thread is setting the callback.
 #[inline]
 pub unsafe fn get_logger_callback() -> Result<cublasLogCallback> {
     let mut user_callback: cublasLogCallback = Default::default();
@@ -369,10 +375,11 @@ pub unsafe fn get_logger_callback() -> Result<cublasLogCallback> {
 ///
 /// # Safety
 ///
-/// - `device_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `x`: the pointer is valid for all that the C function reads or writes through it.
-/// - `x` is host memory with `n` elements of `elemSize` bytes, `incx` elements apart.
+/// - `device_ptr` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `x` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `x` is host memory with `n` elements of `elem_size` bytes, `incx`
+///   elements apart.
 #[inline]
 pub unsafe fn set_vector(
     n: c_int,
@@ -392,9 +399,11 @@ pub unsafe fn set_vector(
 ///
 /// # Safety
 ///
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `y`: the pointer is valid for all that the C function reads or writes through it.
-/// - `y` is host memory with room for `n` elements of `elemSize` bytes, `incy` elements apart.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `y` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `y` is host memory with room for `n` elements of `elem_size` bytes, `incy`
+///   elements apart.
 #[inline]
 pub unsafe fn get_vector(
     n: c_int,
@@ -414,10 +423,11 @@ pub unsafe fn get_vector(
 ///
 /// # Safety
 ///
-/// - `b`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `a`: the pointer is valid for all that the C function reads or writes through it.
-/// - `A` is host memory with `cols` columns of `rows` elements of `elemSize` bytes, `lda` elements
-///   apart.
+/// - `b` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `a` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `a` is host memory with `cols` columns of `rows` elements of `elem_size`
+///   bytes, `lda` elements apart.
 #[inline]
 pub unsafe fn set_matrix(
     rows: c_int,
@@ -438,10 +448,11 @@ pub unsafe fn set_matrix(
 ///
 /// # Safety
 ///
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `b`: the pointer is valid for all that the C function reads or writes through it.
-/// - `B` is host memory with room for `cols` columns of `rows` elements of `elemSize` bytes, `ldb`
-///   elements apart.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `b` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `b` is host memory with room for `cols` columns of `rows` elements
+///   of `elem_size` bytes, `ldb` elements apart.
 #[inline]
 pub unsafe fn get_matrix(
     rows: c_int,
@@ -462,14 +473,14 @@ pub unsafe fn get_matrix(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `device_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `host_ptr`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `hostPtr` is host memory that spans `n` elements at its stride, until the stream has made the
-///   copy.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `device_ptr` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `host_ptr` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `host_ptr` is host memory for `n` elements at the given stride, and
+///   stays allocated until the stream has made the copy.
 #[inline]
 pub unsafe fn set_vector_async(
     n: c_int,
@@ -492,14 +503,14 @@ pub unsafe fn set_vector_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `device_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `host_ptr`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `hostPtr` is host memory that spans `n` elements at its stride, until the stream has made the
-///   copy.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `device_ptr` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `host_ptr` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `host_ptr` is host memory for `n` elements at the given stride, and
+///   stays allocated until the stream has made the copy.
 #[inline]
 pub unsafe fn get_vector_async(
     n: c_int,
@@ -522,13 +533,14 @@ pub unsafe fn get_vector_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `b`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `a`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `A` is host memory that spans `cols` columns, `lda` elements apart, until the stream has made the
-///   copy.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `b` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `a` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `a` is host memory for `cols` columns, `lda` elements apart, and
+///   stays allocated until the stream has made the copy.
 #[inline]
 pub unsafe fn set_matrix_async(
     rows: c_int,
@@ -552,13 +564,14 @@ pub unsafe fn set_matrix_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `b`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `B` is host memory that spans `cols` columns, `ldb` elements apart, until the stream has made the
-///   copy.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `b` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `b` is host memory for `cols` columns, `ldb` elements apart, and
+///   stays allocated until the stream has made the copy.
 #[inline]
 pub unsafe fn get_matrix_async(
     rows: c_int,
@@ -582,11 +595,12 @@ pub unsafe fn get_matrix_async(
 ///
 /// # Safety
 ///
-/// - `srName` is the name of a BLAS routine.
+/// - You must ensure the following. `sr_name` is the name of a BLAS routine.
 #[inline]
 pub unsafe fn xerbla(sr_name: &CStr, info: c_int) -> Result<()> {
     symbols::cublasXerbla.resolve()?;
     sys::cublasXerbla(support::string_ptr(Some(sr_name)), info);
+    symbols::cublasXerbla.check_refusal()?;
     Ok(())
 }
 
@@ -596,11 +610,13 @@ pub unsafe fn xerbla(sr_name: &CStr, info: c_int) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn nrm2_ex(
     handle: cublasHandle_t,
@@ -624,11 +640,13 @@ pub unsafe fn nrm2_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn snrm2(
     handle: cublasHandle_t,
@@ -647,11 +665,13 @@ pub unsafe fn snrm2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dnrm2(
     handle: cublasHandle_t,
@@ -670,11 +690,13 @@ pub unsafe fn dnrm2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn scnrm2(
     handle: cublasHandle_t,
@@ -693,11 +715,13 @@ pub unsafe fn scnrm2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dznrm2(
     handle: cublasHandle_t,
@@ -716,12 +740,13 @@ pub unsafe fn dznrm2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dot_ex(
     handle: cublasHandle_t,
@@ -749,12 +774,13 @@ pub unsafe fn dot_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dotc_ex(
     handle: cublasHandle_t,
@@ -782,12 +808,13 @@ pub unsafe fn dotc_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sdot(
     handle: cublasHandle_t,
@@ -808,12 +835,13 @@ pub unsafe fn sdot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ddot(
     handle: cublasHandle_t,
@@ -834,12 +862,13 @@ pub unsafe fn ddot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cdotu(
     handle: cublasHandle_t,
@@ -860,12 +889,13 @@ pub unsafe fn cdotu(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cdotc(
     handle: cublasHandle_t,
@@ -886,12 +916,13 @@ pub unsafe fn cdotc(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zdotu(
     handle: cublasHandle_t,
@@ -912,12 +943,13 @@ pub unsafe fn zdotu(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zdotc(
     handle: cublasHandle_t,
@@ -938,11 +970,13 @@ pub unsafe fn zdotc(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn scal_ex(
     handle: cublasHandle_t,
@@ -966,11 +1000,13 @@ pub unsafe fn scal_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sscal(
     handle: cublasHandle_t,
@@ -989,11 +1025,13 @@ pub unsafe fn sscal(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dscal(
     handle: cublasHandle_t,
@@ -1012,11 +1050,13 @@ pub unsafe fn dscal(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cscal(
     handle: cublasHandle_t,
@@ -1035,11 +1075,13 @@ pub unsafe fn cscal(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn csscal(
     handle: cublasHandle_t,
@@ -1058,11 +1100,13 @@ pub unsafe fn csscal(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zscal(
     handle: cublasHandle_t,
@@ -1081,11 +1125,13 @@ pub unsafe fn zscal(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zdscal(
     handle: cublasHandle_t,
@@ -1104,12 +1150,13 @@ pub unsafe fn zdscal(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn axpy_ex(
     handle: cublasHandle_t,
@@ -1136,12 +1183,13 @@ pub unsafe fn axpy_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn saxpy(
     handle: cublasHandle_t,
@@ -1162,12 +1210,13 @@ pub unsafe fn saxpy(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn daxpy(
     handle: cublasHandle_t,
@@ -1188,12 +1237,13 @@ pub unsafe fn daxpy(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn caxpy(
     handle: cublasHandle_t,
@@ -1214,12 +1264,13 @@ pub unsafe fn caxpy(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zaxpy(
     handle: cublasHandle_t,
@@ -1240,10 +1291,10 @@ pub unsafe fn zaxpy(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn copy_ex(
     handle: cublasHandle_t,
@@ -1265,10 +1316,10 @@ pub unsafe fn copy_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn scopy(
     handle: cublasHandle_t,
@@ -1288,10 +1339,10 @@ pub unsafe fn scopy(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dcopy(
     handle: cublasHandle_t,
@@ -1311,10 +1362,10 @@ pub unsafe fn dcopy(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ccopy(
     handle: cublasHandle_t,
@@ -1334,10 +1385,10 @@ pub unsafe fn ccopy(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zcopy(
     handle: cublasHandle_t,
@@ -1357,10 +1408,10 @@ pub unsafe fn zcopy(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn sswap(
     handle: cublasHandle_t,
@@ -1380,10 +1431,10 @@ pub unsafe fn sswap(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dswap(
     handle: cublasHandle_t,
@@ -1403,10 +1454,10 @@ pub unsafe fn dswap(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn cswap(
     handle: cublasHandle_t,
@@ -1426,10 +1477,10 @@ pub unsafe fn cswap(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zswap(
     handle: cublasHandle_t,
@@ -1449,10 +1500,10 @@ pub unsafe fn zswap(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn swap_ex(
     handle: cublasHandle_t,
@@ -1474,11 +1525,13 @@ pub unsafe fn swap_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn isamax(
     handle: cublasHandle_t,
@@ -1497,11 +1550,13 @@ pub unsafe fn isamax(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn idamax(
     handle: cublasHandle_t,
@@ -1520,11 +1575,13 @@ pub unsafe fn idamax(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn icamax(
     handle: cublasHandle_t,
@@ -1543,11 +1600,13 @@ pub unsafe fn icamax(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn izamax(
     handle: cublasHandle_t,
@@ -1566,11 +1625,13 @@ pub unsafe fn izamax(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn iamax_ex(
     handle: cublasHandle_t,
@@ -1590,11 +1651,13 @@ pub unsafe fn iamax_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn isamin(
     handle: cublasHandle_t,
@@ -1613,11 +1676,13 @@ pub unsafe fn isamin(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn idamin(
     handle: cublasHandle_t,
@@ -1636,11 +1701,13 @@ pub unsafe fn idamin(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn icamin(
     handle: cublasHandle_t,
@@ -1659,11 +1726,13 @@ pub unsafe fn icamin(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn izamin(
     handle: cublasHandle_t,
@@ -1682,11 +1751,13 @@ pub unsafe fn izamin(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn iamin_ex(
     handle: cublasHandle_t,
@@ -1706,11 +1777,13 @@ pub unsafe fn iamin_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn asum_ex(
     handle: cublasHandle_t,
@@ -1734,11 +1807,13 @@ pub unsafe fn asum_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sasum(
     handle: cublasHandle_t,
@@ -1757,11 +1832,13 @@ pub unsafe fn sasum(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dasum(
     handle: cublasHandle_t,
@@ -1780,11 +1857,13 @@ pub unsafe fn dasum(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn scasum(
     handle: cublasHandle_t,
@@ -1803,11 +1882,13 @@ pub unsafe fn scasum(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dzasum(
     handle: cublasHandle_t,
@@ -1826,12 +1907,13 @@ pub unsafe fn dzasum(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn srot(
     handle: cublasHandle_t,
@@ -1853,12 +1935,13 @@ pub unsafe fn srot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn drot(
     handle: cublasHandle_t,
@@ -1880,12 +1963,13 @@ pub unsafe fn drot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn crot(
     handle: cublasHandle_t,
@@ -1907,12 +1991,13 @@ pub unsafe fn crot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn csrot(
     handle: cublasHandle_t,
@@ -1934,12 +2019,13 @@ pub unsafe fn csrot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zrot(
     handle: cublasHandle_t,
@@ -1961,12 +2047,13 @@ pub unsafe fn zrot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zdrot(
     handle: cublasHandle_t,
@@ -1988,12 +2075,13 @@ pub unsafe fn zdrot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn rot_ex(
     handle: cublasHandle_t,
@@ -2021,11 +2109,11 @@ pub unsafe fn rot_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`, `s`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `c` and `s` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn srotg(
     handle: cublasHandle_t,
@@ -2044,11 +2132,11 @@ pub unsafe fn srotg(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`, `s`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `c` and `s` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn drotg(
     handle: cublasHandle_t,
@@ -2067,11 +2155,11 @@ pub unsafe fn drotg(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`, `s`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `c` and `s` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn crotg(
     handle: cublasHandle_t,
@@ -2090,11 +2178,11 @@ pub unsafe fn crotg(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`, `s`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `c` and `s` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zrotg(
     handle: cublasHandle_t,
@@ -2113,11 +2201,11 @@ pub unsafe fn zrotg(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`, `s`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `c` and `s` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn rotg_ex(
     handle: cublasHandle_t,
@@ -2139,13 +2227,14 @@ pub unsafe fn rotg_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `param`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `param` has five elements.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `param` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
+/// - You must ensure the following. `param` has five elements.
 #[inline]
 pub unsafe fn srotm(
     handle: cublasHandle_t,
@@ -2166,13 +2255,14 @@ pub unsafe fn srotm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `param`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `param` has five elements.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `param` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
+/// - You must ensure the following. `param` has five elements.
 #[inline]
 pub unsafe fn drotm(
     handle: cublasHandle_t,
@@ -2193,13 +2283,14 @@ pub unsafe fn drotm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `param`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `param` has five elements.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `param` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
+/// - You must ensure the following. `param` has five elements.
 #[inline]
 pub unsafe fn rotm_ex(
     handle: cublasHandle_t,
@@ -2226,12 +2317,12 @@ pub unsafe fn rotm_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d1`, `d2`, `x1`, `y1`, `param`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
-/// - `param` has five elements.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d1`, `d2`, `x1`, `y1` and `param` must point to host memory (a reference will do) or to
+///   device memory, whichever the handle's pointer mode selects. Device memory must stay allocated
+///   until this operation has finished.
+/// - You must ensure the following. `param` has five elements.
 #[inline]
 pub unsafe fn srotmg(
     handle: cublasHandle_t,
@@ -2251,12 +2342,12 @@ pub unsafe fn srotmg(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d1`, `d2`, `x1`, `y1`, `param`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
-/// - `param` has five elements.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d1`, `d2`, `x1`, `y1` and `param` must point to host memory (a reference will do) or to
+///   device memory, whichever the handle's pointer mode selects. Device memory must stay allocated
+///   until this operation has finished.
+/// - You must ensure the following. `param` has five elements.
 #[inline]
 pub unsafe fn drotmg(
     handle: cublasHandle_t,
@@ -2276,12 +2367,12 @@ pub unsafe fn drotmg(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d1`, `d2`, `x1`, `y1`, `param`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
-/// - `param` has five elements.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d1`, `d2`, `x1`, `y1` and `param` must point to host memory (a reference will do) or to
+///   device memory, whichever the handle's pointer mode selects. Device memory must stay allocated
+///   until this operation has finished.
+/// - You must ensure the following. `param` has five elements.
 #[inline]
 pub unsafe fn rotmg_ex(
     handle: cublasHandle_t,
@@ -2310,12 +2401,13 @@ pub unsafe fn rotmg_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemv(
     handle: cublasHandle_t,
@@ -2343,12 +2435,13 @@ pub unsafe fn sgemv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemv(
     handle: cublasHandle_t,
@@ -2376,12 +2469,13 @@ pub unsafe fn dgemv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemv(
     handle: cublasHandle_t,
@@ -2409,12 +2503,13 @@ pub unsafe fn cgemv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemv(
     handle: cublasHandle_t,
@@ -2442,12 +2537,13 @@ pub unsafe fn zgemv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgbmv(
     handle: cublasHandle_t,
@@ -2477,12 +2573,13 @@ pub unsafe fn sgbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgbmv(
     handle: cublasHandle_t,
@@ -2512,12 +2609,13 @@ pub unsafe fn dgbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgbmv(
     handle: cublasHandle_t,
@@ -2547,12 +2645,13 @@ pub unsafe fn cgbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgbmv(
     handle: cublasHandle_t,
@@ -2582,10 +2681,10 @@ pub unsafe fn zgbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn strmv(
     handle: cublasHandle_t,
@@ -2608,10 +2707,10 @@ pub unsafe fn strmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtrmv(
     handle: cublasHandle_t,
@@ -2634,10 +2733,10 @@ pub unsafe fn dtrmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctrmv(
     handle: cublasHandle_t,
@@ -2660,10 +2759,10 @@ pub unsafe fn ctrmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztrmv(
     handle: cublasHandle_t,
@@ -2686,10 +2785,10 @@ pub unsafe fn ztrmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn stbmv(
     handle: cublasHandle_t,
@@ -2713,10 +2812,10 @@ pub unsafe fn stbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtbmv(
     handle: cublasHandle_t,
@@ -2740,10 +2839,10 @@ pub unsafe fn dtbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctbmv(
     handle: cublasHandle_t,
@@ -2767,10 +2866,10 @@ pub unsafe fn ctbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztbmv(
     handle: cublasHandle_t,
@@ -2794,10 +2893,10 @@ pub unsafe fn ztbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn stpmv(
     handle: cublasHandle_t,
@@ -2819,10 +2918,10 @@ pub unsafe fn stpmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtpmv(
     handle: cublasHandle_t,
@@ -2844,10 +2943,10 @@ pub unsafe fn dtpmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctpmv(
     handle: cublasHandle_t,
@@ -2869,10 +2968,10 @@ pub unsafe fn ctpmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztpmv(
     handle: cublasHandle_t,
@@ -2894,10 +2993,10 @@ pub unsafe fn ztpmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn strsv(
     handle: cublasHandle_t,
@@ -2920,10 +3019,10 @@ pub unsafe fn strsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtrsv(
     handle: cublasHandle_t,
@@ -2946,10 +3045,10 @@ pub unsafe fn dtrsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctrsv(
     handle: cublasHandle_t,
@@ -2972,10 +3071,10 @@ pub unsafe fn ctrsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztrsv(
     handle: cublasHandle_t,
@@ -2998,10 +3097,10 @@ pub unsafe fn ztrsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn stpsv(
     handle: cublasHandle_t,
@@ -3023,10 +3122,10 @@ pub unsafe fn stpsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtpsv(
     handle: cublasHandle_t,
@@ -3048,10 +3147,10 @@ pub unsafe fn dtpsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctpsv(
     handle: cublasHandle_t,
@@ -3073,10 +3172,10 @@ pub unsafe fn ctpsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztpsv(
     handle: cublasHandle_t,
@@ -3098,10 +3197,10 @@ pub unsafe fn ztpsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn stbsv(
     handle: cublasHandle_t,
@@ -3125,10 +3224,10 @@ pub unsafe fn stbsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtbsv(
     handle: cublasHandle_t,
@@ -3152,10 +3251,10 @@ pub unsafe fn dtbsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctbsv(
     handle: cublasHandle_t,
@@ -3179,10 +3278,10 @@ pub unsafe fn ctbsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztbsv(
     handle: cublasHandle_t,
@@ -3206,12 +3305,13 @@ pub unsafe fn ztbsv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssymv(
     handle: cublasHandle_t,
@@ -3238,12 +3338,13 @@ pub unsafe fn ssymv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsymv(
     handle: cublasHandle_t,
@@ -3270,12 +3371,13 @@ pub unsafe fn dsymv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csymv(
     handle: cublasHandle_t,
@@ -3302,12 +3404,13 @@ pub unsafe fn csymv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zsymv(
     handle: cublasHandle_t,
@@ -3334,12 +3437,13 @@ pub unsafe fn zsymv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn chemv(
     handle: cublasHandle_t,
@@ -3366,12 +3470,13 @@ pub unsafe fn chemv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zhemv(
     handle: cublasHandle_t,
@@ -3398,12 +3503,13 @@ pub unsafe fn zhemv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssbmv(
     handle: cublasHandle_t,
@@ -3431,12 +3537,13 @@ pub unsafe fn ssbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsbmv(
     handle: cublasHandle_t,
@@ -3464,12 +3571,13 @@ pub unsafe fn dsbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn chbmv(
     handle: cublasHandle_t,
@@ -3497,12 +3605,13 @@ pub unsafe fn chbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zhbmv(
     handle: cublasHandle_t,
@@ -3530,12 +3639,13 @@ pub unsafe fn zhbmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap`, `x` and `y` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sspmv(
     handle: cublasHandle_t,
@@ -3559,12 +3669,13 @@ pub unsafe fn sspmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap`, `x` and `y` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dspmv(
     handle: cublasHandle_t,
@@ -3588,12 +3699,13 @@ pub unsafe fn dspmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap`, `x` and `y` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn chpmv(
     handle: cublasHandle_t,
@@ -3617,12 +3729,13 @@ pub unsafe fn chpmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap`, `x` and `y` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zhpmv(
     handle: cublasHandle_t,
@@ -3646,12 +3759,13 @@ pub unsafe fn zhpmv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sger(
     handle: cublasHandle_t,
@@ -3675,12 +3789,13 @@ pub unsafe fn sger(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dger(
     handle: cublasHandle_t,
@@ -3704,12 +3819,13 @@ pub unsafe fn dger(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cgeru(
     handle: cublasHandle_t,
@@ -3733,12 +3849,13 @@ pub unsafe fn cgeru(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cgerc(
     handle: cublasHandle_t,
@@ -3762,12 +3879,13 @@ pub unsafe fn cgerc(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zgeru(
     handle: cublasHandle_t,
@@ -3791,12 +3909,13 @@ pub unsafe fn zgeru(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zgerc(
     handle: cublasHandle_t,
@@ -3820,12 +3939,13 @@ pub unsafe fn zgerc(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ssyr(
     handle: cublasHandle_t,
@@ -3847,12 +3967,13 @@ pub unsafe fn ssyr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dsyr(
     handle: cublasHandle_t,
@@ -3874,12 +3995,13 @@ pub unsafe fn dsyr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn csyr(
     handle: cublasHandle_t,
@@ -3901,12 +4023,13 @@ pub unsafe fn csyr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zsyr(
     handle: cublasHandle_t,
@@ -3928,12 +4051,13 @@ pub unsafe fn zsyr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cher(
     handle: cublasHandle_t,
@@ -3955,12 +4079,13 @@ pub unsafe fn cher(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zher(
     handle: cublasHandle_t,
@@ -3982,12 +4107,13 @@ pub unsafe fn zher(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sspr(
     handle: cublasHandle_t,
@@ -4008,12 +4134,13 @@ pub unsafe fn sspr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dspr(
     handle: cublasHandle_t,
@@ -4034,12 +4161,13 @@ pub unsafe fn dspr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn chpr(
     handle: cublasHandle_t,
@@ -4060,12 +4188,13 @@ pub unsafe fn chpr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zhpr(
     handle: cublasHandle_t,
@@ -4086,12 +4215,13 @@ pub unsafe fn zhpr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ssyr2(
     handle: cublasHandle_t,
@@ -4115,12 +4245,13 @@ pub unsafe fn ssyr2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dsyr2(
     handle: cublasHandle_t,
@@ -4144,12 +4275,13 @@ pub unsafe fn dsyr2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn csyr2(
     handle: cublasHandle_t,
@@ -4173,12 +4305,13 @@ pub unsafe fn csyr2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zsyr2(
     handle: cublasHandle_t,
@@ -4202,12 +4335,13 @@ pub unsafe fn zsyr2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cher2(
     handle: cublasHandle_t,
@@ -4231,12 +4365,13 @@ pub unsafe fn cher2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zher2(
     handle: cublasHandle_t,
@@ -4260,12 +4395,13 @@ pub unsafe fn zher2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `ap` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sspr2(
     handle: cublasHandle_t,
@@ -4288,12 +4424,13 @@ pub unsafe fn sspr2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `ap` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dspr2(
     handle: cublasHandle_t,
@@ -4316,12 +4453,13 @@ pub unsafe fn dspr2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `ap` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn chpr2(
     handle: cublasHandle_t,
@@ -4344,12 +4482,13 @@ pub unsafe fn chpr2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `ap` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zhpr2(
     handle: cublasHandle_t,
@@ -4372,12 +4511,14 @@ pub unsafe fn zhpr2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemv_batched(
     handle: cublasHandle_t,
@@ -4407,12 +4548,14 @@ pub unsafe fn sgemv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemv_batched(
     handle: cublasHandle_t,
@@ -4442,12 +4585,14 @@ pub unsafe fn dgemv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemv_batched(
     handle: cublasHandle_t,
@@ -4477,12 +4622,14 @@ pub unsafe fn cgemv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemv_batched(
     handle: cublasHandle_t,
@@ -4512,12 +4659,14 @@ pub unsafe fn zgemv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hshgemv_batched(
     handle: cublasHandle_t,
@@ -4547,12 +4696,14 @@ pub unsafe fn hshgemv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hssgemv_batched(
     handle: cublasHandle_t,
@@ -4582,12 +4733,14 @@ pub unsafe fn hssgemv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn tstgemv_batched(
     handle: cublasHandle_t,
@@ -4617,12 +4770,14 @@ pub unsafe fn tstgemv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn tssgemv_batched(
     handle: cublasHandle_t,
@@ -4652,12 +4807,13 @@ pub unsafe fn tssgemv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemv_strided_batched(
     handle: cublasHandle_t,
@@ -4690,12 +4846,13 @@ pub unsafe fn sgemv_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemv_strided_batched(
     handle: cublasHandle_t,
@@ -4728,12 +4885,13 @@ pub unsafe fn dgemv_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemv_strided_batched(
     handle: cublasHandle_t,
@@ -4766,12 +4924,13 @@ pub unsafe fn cgemv_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemv_strided_batched(
     handle: cublasHandle_t,
@@ -4804,12 +4963,13 @@ pub unsafe fn zgemv_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hshgemv_strided_batched(
     handle: cublasHandle_t,
@@ -4842,12 +5002,13 @@ pub unsafe fn hshgemv_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hssgemv_strided_batched(
     handle: cublasHandle_t,
@@ -4880,12 +5041,13 @@ pub unsafe fn hssgemv_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn tstgemv_strided_batched(
     handle: cublasHandle_t,
@@ -4918,12 +5080,13 @@ pub unsafe fn tstgemv_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn tssgemv_strided_batched(
     handle: cublasHandle_t,
@@ -4956,12 +5119,13 @@ pub unsafe fn tssgemv_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemm(
     handle: cublasHandle_t,
@@ -4991,12 +5155,13 @@ pub unsafe fn sgemm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemm(
     handle: cublasHandle_t,
@@ -5026,12 +5191,13 @@ pub unsafe fn dgemm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm(
     handle: cublasHandle_t,
@@ -5061,12 +5227,13 @@ pub unsafe fn cgemm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm3m(
     handle: cublasHandle_t,
@@ -5096,12 +5263,13 @@ pub unsafe fn cgemm3m(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm3m_ex(
     handle: cublasHandle_t,
@@ -5135,12 +5303,13 @@ pub unsafe fn cgemm3m_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemm(
     handle: cublasHandle_t,
@@ -5170,12 +5339,13 @@ pub unsafe fn zgemm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemm3m(
     handle: cublasHandle_t,
@@ -5205,12 +5375,13 @@ pub unsafe fn zgemm3m(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hgemm(
     handle: cublasHandle_t,
@@ -5240,12 +5411,13 @@ pub unsafe fn hgemm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemm_ex(
     handle: cublasHandle_t,
@@ -5279,12 +5451,13 @@ pub unsafe fn sgemm_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn gemm_ex(
     handle: cublasHandle_t,
@@ -5320,12 +5493,13 @@ pub unsafe fn gemm_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm_ex(
     handle: cublasHandle_t,
@@ -5359,10 +5533,10 @@ pub unsafe fn cgemm_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn uint8gemm_bias(
     handle: cublasHandle_t,
@@ -5397,12 +5571,13 @@ pub unsafe fn uint8gemm_bias(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssyrk(
     handle: cublasHandle_t,
@@ -5429,12 +5604,13 @@ pub unsafe fn ssyrk(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsyrk(
     handle: cublasHandle_t,
@@ -5461,12 +5637,13 @@ pub unsafe fn dsyrk(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csyrk(
     handle: cublasHandle_t,
@@ -5493,12 +5670,13 @@ pub unsafe fn csyrk(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zsyrk(
     handle: cublasHandle_t,
@@ -5525,12 +5703,13 @@ pub unsafe fn zsyrk(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csyrk_ex(
     handle: cublasHandle_t,
@@ -5559,12 +5738,13 @@ pub unsafe fn csyrk_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csyrk3m_ex(
     handle: cublasHandle_t,
@@ -5593,12 +5773,13 @@ pub unsafe fn csyrk3m_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cherk(
     handle: cublasHandle_t,
@@ -5625,12 +5806,13 @@ pub unsafe fn cherk(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zherk(
     handle: cublasHandle_t,
@@ -5657,12 +5839,13 @@ pub unsafe fn zherk(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cherk_ex(
     handle: cublasHandle_t,
@@ -5691,12 +5874,13 @@ pub unsafe fn cherk_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cherk3m_ex(
     handle: cublasHandle_t,
@@ -5725,12 +5909,13 @@ pub unsafe fn cherk3m_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssyr2k(
     handle: cublasHandle_t,
@@ -5759,12 +5944,13 @@ pub unsafe fn ssyr2k(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsyr2k(
     handle: cublasHandle_t,
@@ -5793,12 +5979,13 @@ pub unsafe fn dsyr2k(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csyr2k(
     handle: cublasHandle_t,
@@ -5827,12 +6014,13 @@ pub unsafe fn csyr2k(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zsyr2k(
     handle: cublasHandle_t,
@@ -5861,12 +6049,13 @@ pub unsafe fn zsyr2k(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cher2k(
     handle: cublasHandle_t,
@@ -5895,12 +6084,13 @@ pub unsafe fn cher2k(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zher2k(
     handle: cublasHandle_t,
@@ -5929,12 +6119,13 @@ pub unsafe fn zher2k(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssyrkx(
     handle: cublasHandle_t,
@@ -5963,12 +6154,13 @@ pub unsafe fn ssyrkx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsyrkx(
     handle: cublasHandle_t,
@@ -5997,12 +6189,13 @@ pub unsafe fn dsyrkx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csyrkx(
     handle: cublasHandle_t,
@@ -6031,12 +6224,13 @@ pub unsafe fn csyrkx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zsyrkx(
     handle: cublasHandle_t,
@@ -6065,12 +6259,13 @@ pub unsafe fn zsyrkx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cherkx(
     handle: cublasHandle_t,
@@ -6099,12 +6294,13 @@ pub unsafe fn cherkx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zherkx(
     handle: cublasHandle_t,
@@ -6133,12 +6329,13 @@ pub unsafe fn zherkx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssymm(
     handle: cublasHandle_t,
@@ -6167,12 +6364,13 @@ pub unsafe fn ssymm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsymm(
     handle: cublasHandle_t,
@@ -6201,12 +6399,13 @@ pub unsafe fn dsymm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csymm(
     handle: cublasHandle_t,
@@ -6235,12 +6434,13 @@ pub unsafe fn csymm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zsymm(
     handle: cublasHandle_t,
@@ -6269,12 +6469,13 @@ pub unsafe fn zsymm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn chemm(
     handle: cublasHandle_t,
@@ -6303,12 +6504,13 @@ pub unsafe fn chemm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zhemm(
     handle: cublasHandle_t,
@@ -6337,12 +6539,13 @@ pub unsafe fn zhemm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn strsm(
     handle: cublasHandle_t,
@@ -6370,12 +6573,13 @@ pub unsafe fn strsm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dtrsm(
     handle: cublasHandle_t,
@@ -6403,12 +6607,13 @@ pub unsafe fn dtrsm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ctrsm(
     handle: cublasHandle_t,
@@ -6436,12 +6641,13 @@ pub unsafe fn ctrsm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ztrsm(
     handle: cublasHandle_t,
@@ -6469,12 +6675,13 @@ pub unsafe fn ztrsm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn strmm(
     handle: cublasHandle_t,
@@ -6504,12 +6711,13 @@ pub unsafe fn strmm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dtrmm(
     handle: cublasHandle_t,
@@ -6539,12 +6747,13 @@ pub unsafe fn dtrmm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ctrmm(
     handle: cublasHandle_t,
@@ -6574,12 +6783,13 @@ pub unsafe fn ctrmm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ztrmm(
     handle: cublasHandle_t,
@@ -6609,12 +6819,14 @@ pub unsafe fn ztrmm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hgemm_batched(
     handle: cublasHandle_t,
@@ -6646,12 +6858,14 @@ pub unsafe fn hgemm_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemm_batched(
     handle: cublasHandle_t,
@@ -6683,12 +6897,14 @@ pub unsafe fn sgemm_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemm_batched(
     handle: cublasHandle_t,
@@ -6720,12 +6936,14 @@ pub unsafe fn dgemm_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm_batched(
     handle: cublasHandle_t,
@@ -6757,12 +6975,14 @@ pub unsafe fn cgemm_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm3m_batched(
     handle: cublasHandle_t,
@@ -6794,12 +7014,14 @@ pub unsafe fn cgemm3m_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemm_batched(
     handle: cublasHandle_t,
@@ -6831,12 +7053,14 @@ pub unsafe fn zgemm_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn gemm_batched_ex(
     handle: cublasHandle_t,
@@ -6873,12 +7097,13 @@ pub unsafe fn gemm_batched_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn gemm_strided_batched_ex(
     handle: cublasHandle_t,
@@ -6918,12 +7143,13 @@ pub unsafe fn gemm_strided_batched_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemm_strided_batched(
     handle: cublasHandle_t,
@@ -6958,12 +7184,13 @@ pub unsafe fn sgemm_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemm_strided_batched(
     handle: cublasHandle_t,
@@ -6998,12 +7225,13 @@ pub unsafe fn dgemm_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm_strided_batched(
     handle: cublasHandle_t,
@@ -7038,12 +7266,13 @@ pub unsafe fn cgemm_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm3m_strided_batched(
     handle: cublasHandle_t,
@@ -7078,12 +7307,13 @@ pub unsafe fn cgemm3m_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemm_strided_batched(
     handle: cublasHandle_t,
@@ -7118,12 +7348,13 @@ pub unsafe fn zgemm_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hgemm_strided_batched(
     handle: cublasHandle_t,
@@ -7158,12 +7389,13 @@ pub unsafe fn hgemm_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgeam(
     handle: cublasHandle_t,
@@ -7192,12 +7424,13 @@ pub unsafe fn sgeam(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgeam(
     handle: cublasHandle_t,
@@ -7226,12 +7459,13 @@ pub unsafe fn dgeam(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgeam(
     handle: cublasHandle_t,
@@ -7260,12 +7494,13 @@ pub unsafe fn cgeam(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgeam(
     handle: cublasHandle_t,
@@ -7294,10 +7529,10 @@ pub unsafe fn zgeam(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `p` and `info` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn sgetrf_batched(
     handle: cublasHandle_t,
@@ -7318,10 +7553,10 @@ pub unsafe fn sgetrf_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `p` and `info` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dgetrf_batched(
     handle: cublasHandle_t,
@@ -7342,10 +7577,10 @@ pub unsafe fn dgetrf_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `p` and `info` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn cgetrf_batched(
     handle: cublasHandle_t,
@@ -7366,10 +7601,10 @@ pub unsafe fn cgetrf_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `p` and `info` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zgetrf_batched(
     handle: cublasHandle_t,
@@ -7390,10 +7625,11 @@ pub unsafe fn zgetrf_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `c`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `p`, `c` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn sgetri_batched(
     handle: cublasHandle_t,
@@ -7418,10 +7654,11 @@ pub unsafe fn sgetri_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `c`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `p`, `c` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dgetri_batched(
     handle: cublasHandle_t,
@@ -7446,10 +7683,11 @@ pub unsafe fn dgetri_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `c`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `p`, `c` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn cgetri_batched(
     handle: cublasHandle_t,
@@ -7474,10 +7712,11 @@ pub unsafe fn cgetri_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `c`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `p`, `c` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn zgetri_batched(
     handle: cublasHandle_t,
@@ -7500,14 +7739,13 @@ pub unsafe fn zgetri_batched(
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `dev_ipiv`, `barray`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `dev_ipiv` and `barray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn sgetrs_batched(
     handle: cublasHandle_t,
@@ -7519,30 +7757,26 @@ pub unsafe fn sgetrs_batched(
     dev_ipiv: *const c_int,
     barray: *const *mut f32,
     ldb: c_int,
+    info: &mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasSgetrsBatched(
-        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb,
-        &raw mut info,
-        batch_size,
+        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb, info, batch_size,
     );
-    check(&symbols::cublasSgetrsBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasSgetrsBatched, status)
 }
 
 /// `cublasStatus_t cublasDgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const double *const *Aarray, int lda, const int *devIpiv, double *const *Barray, int ldb, int *info, int batchSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `dev_ipiv`, `barray`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `dev_ipiv` and `barray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dgetrs_batched(
     handle: cublasHandle_t,
@@ -7554,30 +7788,26 @@ pub unsafe fn dgetrs_batched(
     dev_ipiv: *const c_int,
     barray: *const *mut f64,
     ldb: c_int,
+    info: &mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasDgetrsBatched(
-        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb,
-        &raw mut info,
-        batch_size,
+        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb, info, batch_size,
     );
-    check(&symbols::cublasDgetrsBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasDgetrsBatched, status)
 }
 
 /// `cublasStatus_t cublasCgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const cuComplex *const *Aarray, int lda, const int *devIpiv, cuComplex *const *Barray, int ldb, int *info, int batchSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `dev_ipiv`, `barray`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `dev_ipiv` and `barray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn cgetrs_batched(
     handle: cublasHandle_t,
@@ -7589,30 +7819,26 @@ pub unsafe fn cgetrs_batched(
     dev_ipiv: *const c_int,
     barray: *const *mut cuComplex,
     ldb: c_int,
+    info: &mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasCgetrsBatched(
-        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb,
-        &raw mut info,
-        batch_size,
+        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb, info, batch_size,
     );
-    check(&symbols::cublasCgetrsBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasCgetrsBatched, status)
 }
 
 /// `cublasStatus_t cublasZgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const cuDoubleComplex *const *Aarray, int lda, const int *devIpiv, cuDoubleComplex *const *Barray, int ldb, int *info, int batchSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `dev_ipiv`, `barray`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `dev_ipiv` and `barray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn zgetrs_batched(
     handle: cublasHandle_t,
@@ -7624,16 +7850,13 @@ pub unsafe fn zgetrs_batched(
     dev_ipiv: *const c_int,
     barray: *const *mut cuDoubleComplex,
     ldb: c_int,
+    info: &mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasZgetrsBatched(
-        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb,
-        &raw mut info,
-        batch_size,
+        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb, info, batch_size,
     );
-    check(&symbols::cublasZgetrsBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasZgetrsBatched, status)
 }
 
 /// `cublasStatus_t cublasStrsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const float *alpha, const float *const *A, int lda, float *const *B, int ldb, int batchCount)`
@@ -7642,12 +7865,13 @@ pub unsafe fn zgetrs_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn strsm_batched(
     handle: cublasHandle_t,
@@ -7676,12 +7900,13 @@ pub unsafe fn strsm_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dtrsm_batched(
     handle: cublasHandle_t,
@@ -7710,12 +7935,13 @@ pub unsafe fn dtrsm_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ctrsm_batched(
     handle: cublasHandle_t,
@@ -7744,12 +7970,13 @@ pub unsafe fn ctrsm_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ztrsm_batched(
     handle: cublasHandle_t,
@@ -7778,10 +8005,11 @@ pub unsafe fn ztrsm_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ainv`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ainv` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn smatinv_batched(
     handle: cublasHandle_t,
@@ -7805,10 +8033,11 @@ pub unsafe fn smatinv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ainv`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ainv` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dmatinv_batched(
     handle: cublasHandle_t,
@@ -7832,10 +8061,11 @@ pub unsafe fn dmatinv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ainv`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ainv` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn cmatinv_batched(
     handle: cublasHandle_t,
@@ -7859,10 +8089,11 @@ pub unsafe fn cmatinv_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ainv`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ainv` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn zmatinv_batched(
     handle: cublasHandle_t,
@@ -7884,14 +8115,13 @@ pub unsafe fn zmatinv_batched(
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `tau_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray` and `tau_array` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn sgeqrf_batched(
     handle: cublasHandle_t,
@@ -7900,30 +8130,26 @@ pub unsafe fn sgeqrf_batched(
     aarray: *const *mut f32,
     lda: c_int,
     tau_array: *const *mut f32,
+    info: &mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasSgeqrfBatched(
-        handle, m, n, aarray, lda, tau_array,
-        &raw mut info,
-        batch_size,
+        handle, m, n, aarray, lda, tau_array, info, batch_size,
     );
-    check(&symbols::cublasSgeqrfBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasSgeqrfBatched, status)
 }
 
 /// `cublasStatus_t cublasDgeqrfBatched(cublasHandle_t handle, int m, int n, double *const *Aarray, int lda, double *const *TauArray, int *info, int batchSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `tau_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray` and `tau_array` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dgeqrf_batched(
     handle: cublasHandle_t,
@@ -7932,30 +8158,26 @@ pub unsafe fn dgeqrf_batched(
     aarray: *const *mut f64,
     lda: c_int,
     tau_array: *const *mut f64,
+    info: &mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasDgeqrfBatched(
-        handle, m, n, aarray, lda, tau_array,
-        &raw mut info,
-        batch_size,
+        handle, m, n, aarray, lda, tau_array, info, batch_size,
     );
-    check(&symbols::cublasDgeqrfBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasDgeqrfBatched, status)
 }
 
 /// `cublasStatus_t cublasCgeqrfBatched(cublasHandle_t handle, int m, int n, cuComplex *const *Aarray, int lda, cuComplex *const *TauArray, int *info, int batchSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `tau_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray` and `tau_array` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn cgeqrf_batched(
     handle: cublasHandle_t,
@@ -7964,30 +8186,26 @@ pub unsafe fn cgeqrf_batched(
     aarray: *const *mut cuComplex,
     lda: c_int,
     tau_array: *const *mut cuComplex,
+    info: &mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasCgeqrfBatched(
-        handle, m, n, aarray, lda, tau_array,
-        &raw mut info,
-        batch_size,
+        handle, m, n, aarray, lda, tau_array, info, batch_size,
     );
-    check(&symbols::cublasCgeqrfBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasCgeqrfBatched, status)
 }
 
 /// `cublasStatus_t cublasZgeqrfBatched(cublasHandle_t handle, int m, int n, cuDoubleComplex *const *Aarray, int lda, cuDoubleComplex *const *TauArray, int *info, int batchSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `tau_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray` and `tau_array` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn zgeqrf_batched(
     handle: cublasHandle_t,
@@ -7996,30 +8214,26 @@ pub unsafe fn zgeqrf_batched(
     aarray: *const *mut cuDoubleComplex,
     lda: c_int,
     tau_array: *const *mut cuDoubleComplex,
+    info: &mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasZgeqrfBatched(
-        handle, m, n, aarray, lda, tau_array,
-        &raw mut info,
-        batch_size,
+        handle, m, n, aarray, lda, tau_array, info, batch_size,
     );
-    check(&symbols::cublasZgeqrfBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasZgeqrfBatched, status)
 }
 
 /// `cublasStatus_t cublasSgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, float *const *Aarray, int lda, float *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `carray`, `dev_info_array`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `carray` and `dev_info_array` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn sgels_batched(
     handle: cublasHandle_t,
@@ -8031,31 +8245,28 @@ pub unsafe fn sgels_batched(
     lda: c_int,
     carray: *const *mut f32,
     ldc: c_int,
+    info: &mut c_int,
     dev_info_array: *mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasSgelsBatched(
-        handle, trans, m, n, nrhs, aarray, lda, carray, ldc,
-        &raw mut info,
-        dev_info_array, batch_size,
+        handle, trans, m, n, nrhs, aarray, lda, carray, ldc, info, dev_info_array,
+        batch_size,
     );
-    check(&symbols::cublasSgelsBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasSgelsBatched, status)
 }
 
 /// `cublasStatus_t cublasDgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, double *const *Aarray, int lda, double *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `carray`, `dev_info_array`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `carray` and `dev_info_array` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dgels_batched(
     handle: cublasHandle_t,
@@ -8067,31 +8278,28 @@ pub unsafe fn dgels_batched(
     lda: c_int,
     carray: *const *mut f64,
     ldc: c_int,
+    info: &mut c_int,
     dev_info_array: *mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasDgelsBatched(
-        handle, trans, m, n, nrhs, aarray, lda, carray, ldc,
-        &raw mut info,
-        dev_info_array, batch_size,
+        handle, trans, m, n, nrhs, aarray, lda, carray, ldc, info, dev_info_array,
+        batch_size,
     );
-    check(&symbols::cublasDgelsBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasDgelsBatched, status)
 }
 
 /// `cublasStatus_t cublasCgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, cuComplex *const *Aarray, int lda, cuComplex *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `carray`, `dev_info_array`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `carray` and `dev_info_array` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn cgels_batched(
     handle: cublasHandle_t,
@@ -8103,31 +8311,28 @@ pub unsafe fn cgels_batched(
     lda: c_int,
     carray: *const *mut cuComplex,
     ldc: c_int,
+    info: &mut c_int,
     dev_info_array: *mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasCgelsBatched(
-        handle, trans, m, n, nrhs, aarray, lda, carray, ldc,
-        &raw mut info,
-        dev_info_array, batch_size,
+        handle, trans, m, n, nrhs, aarray, lda, carray, ldc, info, dev_info_array,
+        batch_size,
     );
-    check(&symbols::cublasCgelsBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasCgelsBatched, status)
 }
 
 /// `cublasStatus_t cublasZgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, cuDoubleComplex *const *Aarray, int lda, cuDoubleComplex *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
 ///
-/// Returns `info`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `carray`, `dev_info_array`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `carray` and `dev_info_array` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn zgels_batched(
     handle: cublasHandle_t,
@@ -8139,17 +8344,15 @@ pub unsafe fn zgels_batched(
     lda: c_int,
     carray: *const *mut cuDoubleComplex,
     ldc: c_int,
+    info: &mut c_int,
     dev_info_array: *mut c_int,
     batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
+) -> Result<()> {
     let status = sys::cublasZgelsBatched(
-        handle, trans, m, n, nrhs, aarray, lda, carray, ldc,
-        &raw mut info,
-        dev_info_array, batch_size,
+        handle, trans, m, n, nrhs, aarray, lda, carray, ldc, info, dev_info_array,
+        batch_size,
     );
-    check(&symbols::cublasZgelsBatched, status)?;
-    Ok(info)
+    check(&symbols::cublasZgelsBatched, status)
 }
 
 /// `cublasStatus_t cublasSdgmm(cublasHandle_t handle, cublasSideMode_t mode, int m, int n, const float *A, int lda, const float *x, int incx, float *C, int ldc)`
@@ -8158,10 +8361,10 @@ pub unsafe fn zgels_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn sdgmm(
     handle: cublasHandle_t,
@@ -8185,10 +8388,10 @@ pub unsafe fn sdgmm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ddgmm(
     handle: cublasHandle_t,
@@ -8212,10 +8415,10 @@ pub unsafe fn ddgmm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn cdgmm(
     handle: cublasHandle_t,
@@ -8239,10 +8442,10 @@ pub unsafe fn cdgmm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zdgmm(
     handle: cublasHandle_t,
@@ -8266,10 +8469,10 @@ pub unsafe fn zdgmm(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn stpttr(
     handle: cublasHandle_t,
@@ -8289,10 +8492,10 @@ pub unsafe fn stpttr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtpttr(
     handle: cublasHandle_t,
@@ -8312,10 +8515,10 @@ pub unsafe fn dtpttr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctpttr(
     handle: cublasHandle_t,
@@ -8335,10 +8538,10 @@ pub unsafe fn ctpttr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztpttr(
     handle: cublasHandle_t,
@@ -8358,10 +8561,10 @@ pub unsafe fn ztpttr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn strttp(
     handle: cublasHandle_t,
@@ -8381,10 +8584,10 @@ pub unsafe fn strttp(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtrttp(
     handle: cublasHandle_t,
@@ -8404,10 +8607,10 @@ pub unsafe fn dtrttp(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctrttp(
     handle: cublasHandle_t,
@@ -8427,10 +8630,10 @@ pub unsafe fn ctrttp(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztrttp(
     handle: cublasHandle_t,

@@ -4,193 +4,16 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cublas::v11_8::types::{
-    cublasAtomicsMode_t, cublasComputeType_t, cublasDiagType_t, cublasFillMode_t,
-    cublasGemmAlgo_t, cublasHandle_t, cublasLogCallback, cublasMath_t, cublasOperation_t,
-    cublasPointerMode_t, cublasSideMode_t, cublasStatus_t,
+    cublasComputeType_t, cublasDiagType_t, cublasFillMode_t, cublasGemmAlgo_t,
+    cublasHandle_t, cublasOperation_t, cublasSideMode_t, cublasStatus_t,
 };
 use crate::revisions::cublas::v11_8::status::unavailable;
 use crate::revisions::runtime::v11_8::types::{
     __half, __nv_bfloat16, cuComplex, cuDoubleComplex, cudaDataType, cudaStream_t,
-    libraryPropertyType,
 };
 
 functions! {
-    #![source(library = cublas, file = LIBCUBLAS_SO_12, revision = "12.0")]
-
-    /// `cublasStatus_t cublasCreate(cublasHandle_t *handle)`
-    ///
-    /// Binds `cublasCreate_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublascreate>.
-    #[symbol = "cublasCreate_v2"]
-    pub fn cublasCreate(handle: *mut cublasHandle_t) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDestroy(cublasHandle_t handle)`
-    ///
-    /// Binds `cublasDestroy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasdestroy>.
-    #[symbol = "cublasDestroy_v2"]
-    pub fn cublasDestroy(handle: cublasHandle_t) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasGetVersion(cublasHandle_t handle, int *version)`
-    ///
-    /// Binds `cublasGetVersion_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasgetversion>.
-    #[symbol = "cublasGetVersion_v2"]
-    pub fn cublasGetVersion(
-        handle: cublasHandle_t,
-        version: *mut c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetproperty>.
-    pub fn cublasGetProperty(
-        type_: libraryPropertyType,
-        value: *mut c_int,
-    ) -> cublasStatus_t;
-
-    /// `size_t cublasGetCudartVersion(void)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetcudartversion>.
-    #[failure = 0]
-    pub fn cublasGetCudartVersion() -> usize;
-
-    /// `cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace, size_t workspaceSizeInBytes)`
-    ///
-    /// Binds `cublasSetWorkspace_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublassetworkspace>.
-    #[symbol = "cublasSetWorkspace_v2"]
-    pub fn cublasSetWorkspace(
-        handle: cublasHandle_t,
-        workspace: *mut c_void,
-        workspaceSizeInBytes: usize,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId)`
-    ///
-    /// Binds `cublasSetStream_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublassetstream>.
-    #[symbol = "cublasSetStream_v2"]
-    pub fn cublasSetStream(
-        handle: cublasHandle_t,
-        streamId: cudaStream_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasGetStream(cublasHandle_t handle, cudaStream_t *streamId)`
-    ///
-    /// Binds `cublasGetStream_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasgetstream>.
-    #[symbol = "cublasGetStream_v2"]
-    pub fn cublasGetStream(
-        handle: cublasHandle_t,
-        streamId: *mut cudaStream_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasGetPointerMode(cublasHandle_t handle, cublasPointerMode_t *mode)`
-    ///
-    /// Binds `cublasGetPointerMode_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasgetpointermode>.
-    #[symbol = "cublasGetPointerMode_v2"]
-    pub fn cublasGetPointerMode(
-        handle: cublasHandle_t,
-        mode: *mut cublasPointerMode_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSetPointerMode(cublasHandle_t handle, cublasPointerMode_t mode)`
-    ///
-    /// Binds `cublasSetPointerMode_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublassetpointermode>.
-    #[symbol = "cublasSetPointerMode_v2"]
-    pub fn cublasSetPointerMode(
-        handle: cublasHandle_t,
-        mode: cublasPointerMode_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasGetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t *mode)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetatomicsmode>.
-    pub fn cublasGetAtomicsMode(
-        handle: cublasHandle_t,
-        mode: *mut cublasAtomicsMode_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t mode)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublassetatomicsmode>.
-    pub fn cublasSetAtomicsMode(
-        handle: cublasHandle_t,
-        mode: cublasAtomicsMode_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasGetMathMode(cublasHandle_t handle, cublasMath_t *mode)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetmathmode>.
-    pub fn cublasGetMathMode(
-        handle: cublasHandle_t,
-        mode: *mut cublasMath_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublassetmathmode>.
-    pub fn cublasSetMathMode(
-        handle: cublasHandle_t,
-        mode: cublasMath_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasGetSmCountTarget(cublasHandle_t handle, int *smCountTarget)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetsmcounttarget>.
-    pub fn cublasGetSmCountTarget(
-        handle: cublasHandle_t,
-        smCountTarget: *mut c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSetSmCountTarget(cublasHandle_t handle, int smCountTarget)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublassetsmcounttarget>.
-    pub fn cublasSetSmCountTarget(
-        handle: cublasHandle_t,
-        smCountTarget: c_int,
-    ) -> cublasStatus_t;
-
-    /// `const char *cublasGetStatusName(cublasStatus_t status)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetstatusname>.
-    #[failure = c"CUBLAS_STATUS_NOT_INITIALIZED".as_ptr() as _]
-    pub fn cublasGetStatusName(status: cublasStatus_t) -> *const c_char;
-
-    /// `const char *cublasGetStatusString(cublasStatus_t status)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetstatusstring>.
-    #[failure = c"cuBLAS could not be loaded".as_ptr() as _]
-    pub fn cublasGetStatusString(status: cublasStatus_t) -> *const c_char;
-
-    /// `cublasStatus_t cublasLoggerConfigure(int logIsOn, int logToStdOut, int logToStdErr, const char *logFileName)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasloggerconfigure>.
-    pub fn cublasLoggerConfigure(
-        logIsOn: c_int,
-        logToStdOut: c_int,
-        logToStdErr: c_int,
-        logFileName: *const c_char,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSetLoggerCallback(cublasLogCallback userCallback)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublassetloggercallback>.
-    pub fn cublasSetLoggerCallback(userCallback: cublasLogCallback) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasGetLoggerCallback(cublasLogCallback *userCallback)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetloggercallback>.
-    pub fn cublasGetLoggerCallback(
-        userCallback: *mut cublasLogCallback,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSetVector(int n, int elemSize, const void *x, int incx, void *devicePtr, int incy)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublassetvector>.
-    pub fn cublasSetVector(
-        n: c_int,
-        elemSize: c_int,
-        x: *const c_void,
-        incx: c_int,
-        devicePtr: *mut c_void,
-        incy: c_int,
-    ) -> cublasStatus_t;
+    #![library = cublas]
 
     /// `cublasStatus_t cublasSetVector_64(int64_t n, int64_t elemSize, const void *x, int64_t incx, void *devicePtr, int64_t incy)`
     ///
@@ -205,18 +28,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasGetVector(int n, int elemSize, const void *x, int incx, void *y, int incy)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetvector>.
-    pub fn cublasGetVector(
-        n: c_int,
-        elemSize: c_int,
-        x: *const c_void,
-        incx: c_int,
-        y: *mut c_void,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasGetVector_64(int64_t n, int64_t elemSize, const void *x, int64_t incx, void *y, int64_t incy)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgetvector>.
@@ -228,19 +39,6 @@ functions! {
         incx: i64,
         y: *mut c_void,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSetMatrix(int rows, int cols, int elemSize, const void *A, int lda, void *B, int ldb)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublassetmatrix>.
-    pub fn cublasSetMatrix(
-        rows: c_int,
-        cols: c_int,
-        elemSize: c_int,
-        A: *const c_void,
-        lda: c_int,
-        B: *mut c_void,
-        ldb: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSetMatrix_64(int64_t rows, int64_t cols, int64_t elemSize, const void *A, int64_t lda, void *B, int64_t ldb)`
@@ -257,19 +55,6 @@ functions! {
         ldb: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasGetMatrix(int rows, int cols, int elemSize, const void *A, int lda, void *B, int ldb)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetmatrix>.
-    pub fn cublasGetMatrix(
-        rows: c_int,
-        cols: c_int,
-        elemSize: c_int,
-        A: *const c_void,
-        lda: c_int,
-        B: *mut c_void,
-        ldb: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasGetMatrix_64(int64_t rows, int64_t cols, int64_t elemSize, const void *A, int64_t lda, void *B, int64_t ldb)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgetmatrix>.
@@ -282,19 +67,6 @@ functions! {
         lda: i64,
         B: *mut c_void,
         ldb: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSetVectorAsync(int n, int elemSize, const void *hostPtr, int incx, void *devicePtr, int incy, cudaStream_t stream)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublassetvectorasync>.
-    pub fn cublasSetVectorAsync(
-        n: c_int,
-        elemSize: c_int,
-        hostPtr: *const c_void,
-        incx: c_int,
-        devicePtr: *mut c_void,
-        incy: c_int,
-        stream: cudaStream_t,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSetVectorAsync_64(int64_t n, int64_t elemSize, const void *hostPtr, int64_t incx, void *devicePtr, int64_t incy, cudaStream_t stream)`
@@ -311,19 +83,6 @@ functions! {
         stream: cudaStream_t,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasGetVectorAsync(int n, int elemSize, const void *devicePtr, int incx, void *hostPtr, int incy, cudaStream_t stream)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetvectorasync>.
-    pub fn cublasGetVectorAsync(
-        n: c_int,
-        elemSize: c_int,
-        devicePtr: *const c_void,
-        incx: c_int,
-        hostPtr: *mut c_void,
-        incy: c_int,
-        stream: cudaStream_t,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasGetVectorAsync_64(int64_t n, int64_t elemSize, const void *devicePtr, int64_t incx, void *hostPtr, int64_t incy, cudaStream_t stream)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgetvectorasync>.
@@ -335,20 +94,6 @@ functions! {
         incx: i64,
         hostPtr: *mut c_void,
         incy: i64,
-        stream: cudaStream_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSetMatrixAsync(int rows, int cols, int elemSize, const void *A, int lda, void *B, int ldb, cudaStream_t stream)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublassetmatrixasync>.
-    pub fn cublasSetMatrixAsync(
-        rows: c_int,
-        cols: c_int,
-        elemSize: c_int,
-        A: *const c_void,
-        lda: c_int,
-        B: *mut c_void,
-        ldb: c_int,
         stream: cudaStream_t,
     ) -> cublasStatus_t;
 
@@ -367,20 +112,6 @@ functions! {
         stream: cudaStream_t,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasGetMatrixAsync(int rows, int cols, int elemSize, const void *A, int lda, void *B, int ldb, cudaStream_t stream)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgetmatrixasync>.
-    pub fn cublasGetMatrixAsync(
-        rows: c_int,
-        cols: c_int,
-        elemSize: c_int,
-        A: *const c_void,
-        lda: c_int,
-        B: *mut c_void,
-        ldb: c_int,
-        stream: cudaStream_t,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasGetMatrixAsync_64(int64_t rows, int64_t cols, int64_t elemSize, const void *A, int64_t lda, void *B, int64_t ldb, cudaStream_t stream)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgetmatrixasync>.
@@ -394,26 +125,6 @@ functions! {
         B: *mut c_void,
         ldb: i64,
         stream: cudaStream_t,
-    ) -> cublasStatus_t;
-
-    /// `void cublasXerbla(const char *srName, int info)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasXerbla>.
-    #[failure = ()]
-    pub fn cublasXerbla(srName: *const c_char, info: c_int);
-
-    /// `cublasStatus_t cublasNrm2Ex(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, void *result, cudaDataType resultType, cudaDataType executionType)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasnrm2ex>.
-    pub fn cublasNrm2Ex(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        result: *mut c_void,
-        resultType: cudaDataType,
-        executionType: cudaDataType,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasNrm2Ex_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, void *result, cudaDataType resultType, cudaDataType executionType)`
@@ -431,18 +142,6 @@ functions! {
         executionType: cudaDataType,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSnrm2(cublasHandle_t handle, int n, const float *x, int incx, float *result)`
-    ///
-    /// Binds `cublasSnrm2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
-    #[symbol = "cublasSnrm2_v2"]
-    pub fn cublasSnrm2(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f32,
-        incx: c_int,
-        result: *mut f32,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSnrm2_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, float *result)`
     ///
     /// Binds `cublasSnrm2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
@@ -454,18 +153,6 @@ functions! {
         x: *const f32,
         incx: i64,
         result: *mut f32,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDnrm2(cublasHandle_t handle, int n, const double *x, int incx, double *result)`
-    ///
-    /// Binds `cublasDnrm2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
-    #[symbol = "cublasDnrm2_v2"]
-    pub fn cublasDnrm2(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f64,
-        incx: c_int,
-        result: *mut f64,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDnrm2_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, double *result)`
@@ -481,18 +168,6 @@ functions! {
         result: *mut f64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasScnrm2(cublasHandle_t handle, int n, const cuComplex *x, int incx, float *result)`
-    ///
-    /// Binds `cublasScnrm2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
-    #[symbol = "cublasScnrm2_v2"]
-    pub fn cublasScnrm2(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        result: *mut f32,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasScnrm2_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, float *result)`
     ///
     /// Binds `cublasScnrm2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
@@ -504,18 +179,6 @@ functions! {
         x: *const cuComplex,
         incx: i64,
         result: *mut f32,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDznrm2(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, double *result)`
-    ///
-    /// Binds `cublasDznrm2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
-    #[symbol = "cublasDznrm2_v2"]
-    pub fn cublasDznrm2(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        result: *mut f64,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDznrm2_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, double *result)`
@@ -531,23 +194,6 @@ functions! {
         result: *mut f64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDotEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, const void *y, cudaDataType yType, int incy, void *result, cudaDataType resultType, cudaDataType executionType)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasdotex>.
-    pub fn cublasDotEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        y: *const c_void,
-        yType: cudaDataType,
-        incy: c_int,
-        result: *mut c_void,
-        resultType: cudaDataType,
-        executionType: cudaDataType,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDotEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, const void *y, cudaDataType yType, int64_t incy, void *result, cudaDataType resultType, cudaDataType executionType)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasdotex>.
@@ -561,23 +207,6 @@ functions! {
         y: *const c_void,
         yType: cudaDataType,
         incy: i64,
-        result: *mut c_void,
-        resultType: cudaDataType,
-        executionType: cudaDataType,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDotcEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, const void *y, cudaDataType yType, int incy, void *result, cudaDataType resultType, cudaDataType executionType)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasDotcEx>.
-    pub fn cublasDotcEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        y: *const c_void,
-        yType: cudaDataType,
-        incy: c_int,
         result: *mut c_void,
         resultType: cudaDataType,
         executionType: cudaDataType,
@@ -601,20 +230,6 @@ functions! {
         executionType: cudaDataType,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSdot(cublasHandle_t handle, int n, const float *x, int incx, const float *y, int incy, float *result)`
-    ///
-    /// Binds `cublasSdot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-    #[symbol = "cublasSdot_v2"]
-    pub fn cublasSdot(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f32,
-        incx: c_int,
-        y: *const f32,
-        incy: c_int,
-        result: *mut f32,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSdot_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, const float *y, int64_t incy, float *result)`
     ///
     /// Binds `cublasSdot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
@@ -628,20 +243,6 @@ functions! {
         y: *const f32,
         incy: i64,
         result: *mut f32,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDdot(cublasHandle_t handle, int n, const double *x, int incx, const double *y, int incy, double *result)`
-    ///
-    /// Binds `cublasDdot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-    #[symbol = "cublasDdot_v2"]
-    pub fn cublasDdot(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f64,
-        incx: c_int,
-        y: *const f64,
-        incy: c_int,
-        result: *mut f64,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDdot_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, const double *y, int64_t incy, double *result)`
@@ -659,20 +260,6 @@ functions! {
         result: *mut f64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCdotu(cublasHandle_t handle, int n, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *result)`
-    ///
-    /// Binds `cublasCdotu_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-    #[symbol = "cublasCdotu_v2"]
-    pub fn cublasCdotu(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        y: *const cuComplex,
-        incy: c_int,
-        result: *mut cuComplex,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCdotu_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *result)`
     ///
     /// Binds `cublasCdotu_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
@@ -685,20 +272,6 @@ functions! {
         incx: i64,
         y: *const cuComplex,
         incy: i64,
-        result: *mut cuComplex,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCdotc(cublasHandle_t handle, int n, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *result)`
-    ///
-    /// Binds `cublasCdotc_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-    #[symbol = "cublasCdotc_v2"]
-    pub fn cublasCdotc(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        y: *const cuComplex,
-        incy: c_int,
         result: *mut cuComplex,
     ) -> cublasStatus_t;
 
@@ -717,20 +290,6 @@ functions! {
         result: *mut cuComplex,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZdotu(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *result)`
-    ///
-    /// Binds `cublasZdotu_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-    #[symbol = "cublasZdotu_v2"]
-    pub fn cublasZdotu(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        y: *const cuDoubleComplex,
-        incy: c_int,
-        result: *mut cuDoubleComplex,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZdotu_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *result)`
     ///
     /// Binds `cublasZdotu_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
@@ -743,20 +302,6 @@ functions! {
         incx: i64,
         y: *const cuDoubleComplex,
         incy: i64,
-        result: *mut cuDoubleComplex,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZdotc(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *result)`
-    ///
-    /// Binds `cublasZdotc_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-    #[symbol = "cublasZdotc_v2"]
-    pub fn cublasZdotc(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        y: *const cuDoubleComplex,
-        incy: c_int,
         result: *mut cuDoubleComplex,
     ) -> cublasStatus_t;
 
@@ -775,20 +320,6 @@ functions! {
         result: *mut cuDoubleComplex,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasScalEx(cublasHandle_t handle, int n, const void *alpha, cudaDataType alphaType, void *x, cudaDataType xType, int incx, cudaDataType executionType)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasscalex>.
-    pub fn cublasScalEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const c_void,
-        alphaType: cudaDataType,
-        x: *mut c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        executionType: cudaDataType,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasScalEx_64(cublasHandle_t handle, int64_t n, const void *alpha, cudaDataType alphaType, void *x, cudaDataType xType, int64_t incx, cudaDataType executionType)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasscalex>.
@@ -804,18 +335,6 @@ functions! {
         executionType: cudaDataType,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSscal(cublasHandle_t handle, int n, const float *alpha, float *x, int incx)`
-    ///
-    /// Binds `cublasSscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-    #[symbol = "cublasSscal_v2"]
-    pub fn cublasSscal(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const f32,
-        x: *mut f32,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSscal_64(cublasHandle_t handle, int64_t n, const float *alpha, float *x, int64_t incx)`
     ///
     /// Binds `cublasSscal_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
@@ -827,18 +346,6 @@ functions! {
         alpha: *const f32,
         x: *mut f32,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDscal(cublasHandle_t handle, int n, const double *alpha, double *x, int incx)`
-    ///
-    /// Binds `cublasDscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-    #[symbol = "cublasDscal_v2"]
-    pub fn cublasDscal(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const f64,
-        x: *mut f64,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDscal_64(cublasHandle_t handle, int64_t n, const double *alpha, double *x, int64_t incx)`
@@ -854,18 +361,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCscal(cublasHandle_t handle, int n, const cuComplex *alpha, cuComplex *x, int incx)`
-    ///
-    /// Binds `cublasCscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-    #[symbol = "cublasCscal_v2"]
-    pub fn cublasCscal(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const cuComplex,
-        x: *mut cuComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCscal_64(cublasHandle_t handle, int64_t n, const cuComplex *alpha, cuComplex *x, int64_t incx)`
     ///
     /// Binds `cublasCscal_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
@@ -877,18 +372,6 @@ functions! {
         alpha: *const cuComplex,
         x: *mut cuComplex,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCsscal(cublasHandle_t handle, int n, const float *alpha, cuComplex *x, int incx)`
-    ///
-    /// Binds `cublasCsscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-    #[symbol = "cublasCsscal_v2"]
-    pub fn cublasCsscal(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const f32,
-        x: *mut cuComplex,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCsscal_64(cublasHandle_t handle, int64_t n, const float *alpha, cuComplex *x, int64_t incx)`
@@ -904,18 +387,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZscal(cublasHandle_t handle, int n, const cuDoubleComplex *alpha, cuDoubleComplex *x, int incx)`
-    ///
-    /// Binds `cublasZscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-    #[symbol = "cublasZscal_v2"]
-    pub fn cublasZscal(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZscal_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *alpha, cuDoubleComplex *x, int64_t incx)`
     ///
     /// Binds `cublasZscal_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
@@ -929,18 +400,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZdscal(cublasHandle_t handle, int n, const double *alpha, cuDoubleComplex *x, int incx)`
-    ///
-    /// Binds `cublasZdscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-    #[symbol = "cublasZdscal_v2"]
-    pub fn cublasZdscal(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const f64,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZdscal_64(cublasHandle_t handle, int64_t n, const double *alpha, cuDoubleComplex *x, int64_t incx)`
     ///
     /// Binds `cublasZdscal_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
@@ -952,23 +411,6 @@ functions! {
         alpha: *const f64,
         x: *mut cuDoubleComplex,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasAxpyEx(cublasHandle_t handle, int n, const void *alpha, cudaDataType alphaType, const void *x, cudaDataType xType, int incx, void *y, cudaDataType yType, int incy, cudaDataType executiontype)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasaxpyex>.
-    pub fn cublasAxpyEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const c_void,
-        alphaType: cudaDataType,
-        x: *const c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        y: *mut c_void,
-        yType: cudaDataType,
-        incy: c_int,
-        executiontype: cudaDataType,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasAxpyEx_64(cublasHandle_t handle, int64_t n, const void *alpha, cudaDataType alphaType, const void *x, cudaDataType xType, int64_t incx, void *y, cudaDataType yType, int64_t incy, cudaDataType executiontype)`
@@ -989,20 +431,6 @@ functions! {
         executiontype: cudaDataType,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSaxpy(cublasHandle_t handle, int n, const float *alpha, const float *x, int incx, float *y, int incy)`
-    ///
-    /// Binds `cublasSaxpy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
-    #[symbol = "cublasSaxpy_v2"]
-    pub fn cublasSaxpy(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const f32,
-        x: *const f32,
-        incx: c_int,
-        y: *mut f32,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSaxpy_64(cublasHandle_t handle, int64_t n, const float *alpha, const float *x, int64_t incx, float *y, int64_t incy)`
     ///
     /// Binds `cublasSaxpy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
@@ -1016,20 +444,6 @@ functions! {
         incx: i64,
         y: *mut f32,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDaxpy(cublasHandle_t handle, int n, const double *alpha, const double *x, int incx, double *y, int incy)`
-    ///
-    /// Binds `cublasDaxpy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
-    #[symbol = "cublasDaxpy_v2"]
-    pub fn cublasDaxpy(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const f64,
-        x: *const f64,
-        incx: c_int,
-        y: *mut f64,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDaxpy_64(cublasHandle_t handle, int64_t n, const double *alpha, const double *x, int64_t incx, double *y, int64_t incy)`
@@ -1047,20 +461,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCaxpy(cublasHandle_t handle, int n, const cuComplex *alpha, const cuComplex *x, int incx, cuComplex *y, int incy)`
-    ///
-    /// Binds `cublasCaxpy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
-    #[symbol = "cublasCaxpy_v2"]
-    pub fn cublasCaxpy(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const cuComplex,
-        x: *const cuComplex,
-        incx: c_int,
-        y: *mut cuComplex,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCaxpy_64(cublasHandle_t handle, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, cuComplex *y, int64_t incy)`
     ///
     /// Binds `cublasCaxpy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
@@ -1074,20 +474,6 @@ functions! {
         incx: i64,
         y: *mut cuComplex,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZaxpy(cublasHandle_t handle, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, cuDoubleComplex *y, int incy)`
-    ///
-    /// Binds `cublasZaxpy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
-    #[symbol = "cublasZaxpy_v2"]
-    pub fn cublasZaxpy(
-        handle: cublasHandle_t,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasZaxpy_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *y, int64_t incy)`
@@ -1105,20 +491,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCopyEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, void *y, cudaDataType yType, int incy)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasCopyEx>.
-    pub fn cublasCopyEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        y: *mut c_void,
-        yType: cudaDataType,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCopyEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, void *y, cudaDataType yType, int64_t incy)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasCopyEx_64>.
@@ -1132,19 +504,6 @@ functions! {
         y: *mut c_void,
         yType: cudaDataType,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasScopy(cublasHandle_t handle, int n, const float *x, int incx, float *y, int incy)`
-    ///
-    /// Binds `cublasScopy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
-    #[symbol = "cublasScopy_v2"]
-    pub fn cublasScopy(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f32,
-        incx: c_int,
-        y: *mut f32,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasScopy_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, float *y, int64_t incy)`
@@ -1161,19 +520,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDcopy(cublasHandle_t handle, int n, const double *x, int incx, double *y, int incy)`
-    ///
-    /// Binds `cublasDcopy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
-    #[symbol = "cublasDcopy_v2"]
-    pub fn cublasDcopy(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f64,
-        incx: c_int,
-        y: *mut f64,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDcopy_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, double *y, int64_t incy)`
     ///
     /// Binds `cublasDcopy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
@@ -1186,19 +532,6 @@ functions! {
         incx: i64,
         y: *mut f64,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCcopy(cublasHandle_t handle, int n, const cuComplex *x, int incx, cuComplex *y, int incy)`
-    ///
-    /// Binds `cublasCcopy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
-    #[symbol = "cublasCcopy_v2"]
-    pub fn cublasCcopy(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        y: *mut cuComplex,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCcopy_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, cuComplex *y, int64_t incy)`
@@ -1215,19 +548,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZcopy(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, cuDoubleComplex *y, int incy)`
-    ///
-    /// Binds `cublasZcopy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
-    #[symbol = "cublasZcopy_v2"]
-    pub fn cublasZcopy(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZcopy_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *y, int64_t incy)`
     ///
     /// Binds `cublasZcopy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
@@ -1240,19 +560,6 @@ functions! {
         incx: i64,
         y: *mut cuDoubleComplex,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSswap(cublasHandle_t handle, int n, float *x, int incx, float *y, int incy)`
-    ///
-    /// Binds `cublasSswap_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
-    #[symbol = "cublasSswap_v2"]
-    pub fn cublasSswap(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut f32,
-        incx: c_int,
-        y: *mut f32,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSswap_64(cublasHandle_t handle, int64_t n, float *x, int64_t incx, float *y, int64_t incy)`
@@ -1269,19 +576,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDswap(cublasHandle_t handle, int n, double *x, int incx, double *y, int incy)`
-    ///
-    /// Binds `cublasDswap_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
-    #[symbol = "cublasDswap_v2"]
-    pub fn cublasDswap(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut f64,
-        incx: c_int,
-        y: *mut f64,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDswap_64(cublasHandle_t handle, int64_t n, double *x, int64_t incx, double *y, int64_t incy)`
     ///
     /// Binds `cublasDswap_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
@@ -1294,19 +588,6 @@ functions! {
         incx: i64,
         y: *mut f64,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCswap(cublasHandle_t handle, int n, cuComplex *x, int incx, cuComplex *y, int incy)`
-    ///
-    /// Binds `cublasCswap_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
-    #[symbol = "cublasCswap_v2"]
-    pub fn cublasCswap(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut cuComplex,
-        incx: c_int,
-        y: *mut cuComplex,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCswap_64(cublasHandle_t handle, int64_t n, cuComplex *x, int64_t incx, cuComplex *y, int64_t incy)`
@@ -1323,19 +604,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZswap(cublasHandle_t handle, int n, cuDoubleComplex *x, int incx, cuDoubleComplex *y, int incy)`
-    ///
-    /// Binds `cublasZswap_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
-    #[symbol = "cublasZswap_v2"]
-    pub fn cublasZswap(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZswap_64(cublasHandle_t handle, int64_t n, cuDoubleComplex *x, int64_t incx, cuDoubleComplex *y, int64_t incy)`
     ///
     /// Binds `cublasZswap_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
@@ -1348,20 +616,6 @@ functions! {
         incx: i64,
         y: *mut cuDoubleComplex,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSwapEx(cublasHandle_t handle, int n, void *x, cudaDataType xType, int incx, void *y, cudaDataType yType, int incy)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasSwapEx>.
-    pub fn cublasSwapEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        y: *mut c_void,
-        yType: cudaDataType,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSwapEx_64(cublasHandle_t handle, int64_t n, void *x, cudaDataType xType, int64_t incx, void *y, cudaDataType yType, int64_t incy)`
@@ -1379,18 +633,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasIsamax(cublasHandle_t handle, int n, const float *x, int incx, int *result)`
-    ///
-    /// Binds `cublasIsamax_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
-    #[symbol = "cublasIsamax_v2"]
-    pub fn cublasIsamax(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f32,
-        incx: c_int,
-        result: *mut c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasIsamax_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, int64_t *result)`
     ///
     /// Binds `cublasIsamax_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
@@ -1402,18 +644,6 @@ functions! {
         x: *const f32,
         incx: i64,
         result: *mut i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasIdamax(cublasHandle_t handle, int n, const double *x, int incx, int *result)`
-    ///
-    /// Binds `cublasIdamax_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
-    #[symbol = "cublasIdamax_v2"]
-    pub fn cublasIdamax(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f64,
-        incx: c_int,
-        result: *mut c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasIdamax_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, int64_t *result)`
@@ -1429,18 +659,6 @@ functions! {
         result: *mut i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasIcamax(cublasHandle_t handle, int n, const cuComplex *x, int incx, int *result)`
-    ///
-    /// Binds `cublasIcamax_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
-    #[symbol = "cublasIcamax_v2"]
-    pub fn cublasIcamax(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        result: *mut c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasIcamax_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, int64_t *result)`
     ///
     /// Binds `cublasIcamax_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
@@ -1452,18 +670,6 @@ functions! {
         x: *const cuComplex,
         incx: i64,
         result: *mut i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasIzamax(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, int *result)`
-    ///
-    /// Binds `cublasIzamax_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
-    #[symbol = "cublasIzamax_v2"]
-    pub fn cublasIzamax(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        result: *mut c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasIzamax_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, int64_t *result)`
@@ -1479,18 +685,6 @@ functions! {
         result: *mut i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasIamaxEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, int *result)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasIamaxEx>.
-    pub fn cublasIamaxEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        result: *mut c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasIamaxEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, int64_t *result)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasIamaxEx_64>.
@@ -1502,18 +696,6 @@ functions! {
         xType: cudaDataType,
         incx: i64,
         result: *mut i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasIsamin(cublasHandle_t handle, int n, const float *x, int incx, int *result)`
-    ///
-    /// Binds `cublasIsamin_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
-    #[symbol = "cublasIsamin_v2"]
-    pub fn cublasIsamin(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f32,
-        incx: c_int,
-        result: *mut c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasIsamin_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, int64_t *result)`
@@ -1529,18 +711,6 @@ functions! {
         result: *mut i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasIdamin(cublasHandle_t handle, int n, const double *x, int incx, int *result)`
-    ///
-    /// Binds `cublasIdamin_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
-    #[symbol = "cublasIdamin_v2"]
-    pub fn cublasIdamin(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f64,
-        incx: c_int,
-        result: *mut c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasIdamin_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, int64_t *result)`
     ///
     /// Binds `cublasIdamin_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
@@ -1552,18 +722,6 @@ functions! {
         x: *const f64,
         incx: i64,
         result: *mut i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasIcamin(cublasHandle_t handle, int n, const cuComplex *x, int incx, int *result)`
-    ///
-    /// Binds `cublasIcamin_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
-    #[symbol = "cublasIcamin_v2"]
-    pub fn cublasIcamin(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        result: *mut c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasIcamin_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, int64_t *result)`
@@ -1579,18 +737,6 @@ functions! {
         result: *mut i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasIzamin(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, int *result)`
-    ///
-    /// Binds `cublasIzamin_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
-    #[symbol = "cublasIzamin_v2"]
-    pub fn cublasIzamin(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        result: *mut c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasIzamin_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, int64_t *result)`
     ///
     /// Binds `cublasIzamin_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
@@ -1604,18 +750,6 @@ functions! {
         result: *mut i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasIaminEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, int *result)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasIaminEx>.
-    pub fn cublasIaminEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        result: *mut c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasIaminEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, int64_t *result)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasIaminEx_64>.
@@ -1627,20 +761,6 @@ functions! {
         xType: cudaDataType,
         incx: i64,
         result: *mut i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasAsumEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, void *result, cudaDataType resultType, cudaDataType executiontype)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasAsumEx>.
-    pub fn cublasAsumEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        result: *mut c_void,
-        resultType: cudaDataType,
-        executiontype: cudaDataType,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasAsumEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, void *result, cudaDataType resultType, cudaDataType executiontype)`
@@ -1658,18 +778,6 @@ functions! {
         executiontype: cudaDataType,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSasum(cublasHandle_t handle, int n, const float *x, int incx, float *result)`
-    ///
-    /// Binds `cublasSasum_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
-    #[symbol = "cublasSasum_v2"]
-    pub fn cublasSasum(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f32,
-        incx: c_int,
-        result: *mut f32,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSasum_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, float *result)`
     ///
     /// Binds `cublasSasum_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
@@ -1681,18 +789,6 @@ functions! {
         x: *const f32,
         incx: i64,
         result: *mut f32,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDasum(cublasHandle_t handle, int n, const double *x, int incx, double *result)`
-    ///
-    /// Binds `cublasDasum_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
-    #[symbol = "cublasDasum_v2"]
-    pub fn cublasDasum(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const f64,
-        incx: c_int,
-        result: *mut f64,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDasum_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, double *result)`
@@ -1708,18 +804,6 @@ functions! {
         result: *mut f64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasScasum(cublasHandle_t handle, int n, const cuComplex *x, int incx, float *result)`
-    ///
-    /// Binds `cublasScasum_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
-    #[symbol = "cublasScasum_v2"]
-    pub fn cublasScasum(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        result: *mut f32,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasScasum_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, float *result)`
     ///
     /// Binds `cublasScasum_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
@@ -1733,18 +817,6 @@ functions! {
         result: *mut f32,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDzasum(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, double *result)`
-    ///
-    /// Binds `cublasDzasum_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
-    #[symbol = "cublasDzasum_v2"]
-    pub fn cublasDzasum(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        result: *mut f64,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDzasum_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, double *result)`
     ///
     /// Binds `cublasDzasum_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
@@ -1756,21 +828,6 @@ functions! {
         x: *const cuDoubleComplex,
         incx: i64,
         result: *mut f64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSrot(cublasHandle_t handle, int n, float *x, int incx, float *y, int incy, const float *c, const float *s)`
-    ///
-    /// Binds `cublasSrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-    #[symbol = "cublasSrot_v2"]
-    pub fn cublasSrot(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut f32,
-        incx: c_int,
-        y: *mut f32,
-        incy: c_int,
-        c: *const f32,
-        s: *const f32,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSrot_64(cublasHandle_t handle, int64_t n, float *x, int64_t incx, float *y, int64_t incy, const float *c, const float *s)`
@@ -1789,21 +846,6 @@ functions! {
         s: *const f32,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDrot(cublasHandle_t handle, int n, double *x, int incx, double *y, int incy, const double *c, const double *s)`
-    ///
-    /// Binds `cublasDrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-    #[symbol = "cublasDrot_v2"]
-    pub fn cublasDrot(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut f64,
-        incx: c_int,
-        y: *mut f64,
-        incy: c_int,
-        c: *const f64,
-        s: *const f64,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDrot_64(cublasHandle_t handle, int64_t n, double *x, int64_t incx, double *y, int64_t incy, const double *c, const double *s)`
     ///
     /// Binds `cublasDrot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
@@ -1818,21 +860,6 @@ functions! {
         incy: i64,
         c: *const f64,
         s: *const f64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCrot(cublasHandle_t handle, int n, cuComplex *x, int incx, cuComplex *y, int incy, const float *c, const cuComplex *s)`
-    ///
-    /// Binds `cublasCrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-    #[symbol = "cublasCrot_v2"]
-    pub fn cublasCrot(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut cuComplex,
-        incx: c_int,
-        y: *mut cuComplex,
-        incy: c_int,
-        c: *const f32,
-        s: *const cuComplex,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCrot_64(cublasHandle_t handle, int64_t n, cuComplex *x, int64_t incx, cuComplex *y, int64_t incy, const float *c, const cuComplex *s)`
@@ -1851,21 +878,6 @@ functions! {
         s: *const cuComplex,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCsrot(cublasHandle_t handle, int n, cuComplex *x, int incx, cuComplex *y, int incy, const float *c, const float *s)`
-    ///
-    /// Binds `cublasCsrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-    #[symbol = "cublasCsrot_v2"]
-    pub fn cublasCsrot(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut cuComplex,
-        incx: c_int,
-        y: *mut cuComplex,
-        incy: c_int,
-        c: *const f32,
-        s: *const f32,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCsrot_64(cublasHandle_t handle, int64_t n, cuComplex *x, int64_t incx, cuComplex *y, int64_t incy, const float *c, const float *s)`
     ///
     /// Binds `cublasCsrot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
@@ -1880,21 +892,6 @@ functions! {
         incy: i64,
         c: *const f32,
         s: *const f32,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZrot(cublasHandle_t handle, int n, cuDoubleComplex *x, int incx, cuDoubleComplex *y, int incy, const double *c, const cuDoubleComplex *s)`
-    ///
-    /// Binds `cublasZrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-    #[symbol = "cublasZrot_v2"]
-    pub fn cublasZrot(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
-        c: *const f64,
-        s: *const cuDoubleComplex,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasZrot_64(cublasHandle_t handle, int64_t n, cuDoubleComplex *x, int64_t incx, cuDoubleComplex *y, int64_t incy, const double *c, const cuDoubleComplex *s)`
@@ -1913,21 +910,6 @@ functions! {
         s: *const cuDoubleComplex,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZdrot(cublasHandle_t handle, int n, cuDoubleComplex *x, int incx, cuDoubleComplex *y, int incy, const double *c, const double *s)`
-    ///
-    /// Binds `cublasZdrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-    #[symbol = "cublasZdrot_v2"]
-    pub fn cublasZdrot(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
-        c: *const f64,
-        s: *const f64,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZdrot_64(cublasHandle_t handle, int64_t n, cuDoubleComplex *x, int64_t incx, cuDoubleComplex *y, int64_t incy, const double *c, const double *s)`
     ///
     /// Binds `cublasZdrot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
@@ -1942,24 +924,6 @@ functions! {
         incy: i64,
         c: *const f64,
         s: *const f64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasRotEx(cublasHandle_t handle, int n, void *x, cudaDataType xType, int incx, void *y, cudaDataType yType, int incy, const void *c, const void *s, cudaDataType csType, cudaDataType executiontype)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasrotex>.
-    pub fn cublasRotEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        y: *mut c_void,
-        yType: cudaDataType,
-        incy: c_int,
-        c: *const c_void,
-        s: *const c_void,
-        csType: cudaDataType,
-        executiontype: cudaDataType,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasRotEx_64(cublasHandle_t handle, int64_t n, void *x, cudaDataType xType, int64_t incx, void *y, cudaDataType yType, int64_t incy, const void *c, const void *s, cudaDataType csType, cudaDataType executiontype)`
@@ -1981,82 +945,6 @@ functions! {
         executiontype: cudaDataType,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSrotg(cublasHandle_t handle, float *a, float *b, float *c, float *s)`
-    ///
-    /// Binds `cublasSrotg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotg>.
-    #[symbol = "cublasSrotg_v2"]
-    pub fn cublasSrotg(
-        handle: cublasHandle_t,
-        a: *mut f32,
-        b: *mut f32,
-        c: *mut f32,
-        s: *mut f32,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDrotg(cublasHandle_t handle, double *a, double *b, double *c, double *s)`
-    ///
-    /// Binds `cublasDrotg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotg>.
-    #[symbol = "cublasDrotg_v2"]
-    pub fn cublasDrotg(
-        handle: cublasHandle_t,
-        a: *mut f64,
-        b: *mut f64,
-        c: *mut f64,
-        s: *mut f64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCrotg(cublasHandle_t handle, cuComplex *a, cuComplex *b, float *c, cuComplex *s)`
-    ///
-    /// Binds `cublasCrotg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotg>.
-    #[symbol = "cublasCrotg_v2"]
-    pub fn cublasCrotg(
-        handle: cublasHandle_t,
-        a: *mut cuComplex,
-        b: *mut cuComplex,
-        c: *mut f32,
-        s: *mut cuComplex,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZrotg(cublasHandle_t handle, cuDoubleComplex *a, cuDoubleComplex *b, double *c, cuDoubleComplex *s)`
-    ///
-    /// Binds `cublasZrotg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotg>.
-    #[symbol = "cublasZrotg_v2"]
-    pub fn cublasZrotg(
-        handle: cublasHandle_t,
-        a: *mut cuDoubleComplex,
-        b: *mut cuDoubleComplex,
-        c: *mut f64,
-        s: *mut cuDoubleComplex,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasRotgEx(cublasHandle_t handle, void *a, void *b, cudaDataType abType, void *c, void *s, cudaDataType csType, cudaDataType executiontype)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasRotgEx>.
-    pub fn cublasRotgEx(
-        handle: cublasHandle_t,
-        a: *mut c_void,
-        b: *mut c_void,
-        abType: cudaDataType,
-        c: *mut c_void,
-        s: *mut c_void,
-        csType: cudaDataType,
-        executiontype: cudaDataType,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSrotm(cublasHandle_t handle, int n, float *x, int incx, float *y, int incy, const float *param)`
-    ///
-    /// Binds `cublasSrotm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotm>.
-    #[symbol = "cublasSrotm_v2"]
-    pub fn cublasSrotm(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut f32,
-        incx: c_int,
-        y: *mut f32,
-        incy: c_int,
-        param: *const f32,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSrotm_64(cublasHandle_t handle, int64_t n, float *x, int64_t incx, float *y, int64_t incy, const float *param)`
     ///
     /// Binds `cublasSrotm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotm>.
@@ -2072,20 +960,6 @@ functions! {
         param: *const f32,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDrotm(cublasHandle_t handle, int n, double *x, int incx, double *y, int incy, const double *param)`
-    ///
-    /// Binds `cublasDrotm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotm>.
-    #[symbol = "cublasDrotm_v2"]
-    pub fn cublasDrotm(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut f64,
-        incx: c_int,
-        y: *mut f64,
-        incy: c_int,
-        param: *const f64,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDrotm_64(cublasHandle_t handle, int64_t n, double *x, int64_t incx, double *y, int64_t incy, const double *param)`
     ///
     /// Binds `cublasDrotm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotm>.
@@ -2099,23 +973,6 @@ functions! {
         y: *mut f64,
         incy: i64,
         param: *const f64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasRotmEx(cublasHandle_t handle, int n, void *x, cudaDataType xType, int incx, void *y, cudaDataType yType, int incy, const void *param, cudaDataType paramType, cudaDataType executiontype)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasRotmEx>.
-    pub fn cublasRotmEx(
-        handle: cublasHandle_t,
-        n: c_int,
-        x: *mut c_void,
-        xType: cudaDataType,
-        incx: c_int,
-        y: *mut c_void,
-        yType: cudaDataType,
-        incy: c_int,
-        param: *const c_void,
-        paramType: cudaDataType,
-        executiontype: cudaDataType,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasRotmEx_64(cublasHandle_t handle, int64_t n, void *x, cudaDataType xType, int64_t incx, void *y, cudaDataType yType, int64_t incy, const void *param, cudaDataType paramType, cudaDataType executiontype)`
@@ -2134,69 +991,6 @@ functions! {
         param: *const c_void,
         paramType: cudaDataType,
         executiontype: cudaDataType,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSrotmg(cublasHandle_t handle, float *d1, float *d2, float *x1, const float *y1, float *param)`
-    ///
-    /// Binds `cublasSrotmg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotmg>.
-    #[symbol = "cublasSrotmg_v2"]
-    pub fn cublasSrotmg(
-        handle: cublasHandle_t,
-        d1: *mut f32,
-        d2: *mut f32,
-        x1: *mut f32,
-        y1: *const f32,
-        param: *mut f32,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDrotmg(cublasHandle_t handle, double *d1, double *d2, double *x1, const double *y1, double *param)`
-    ///
-    /// Binds `cublasDrotmg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotmg>.
-    #[symbol = "cublasDrotmg_v2"]
-    pub fn cublasDrotmg(
-        handle: cublasHandle_t,
-        d1: *mut f64,
-        d2: *mut f64,
-        x1: *mut f64,
-        y1: *const f64,
-        param: *mut f64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasRotmgEx(cublasHandle_t handle, void *d1, cudaDataType d1Type, void *d2, cudaDataType d2Type, void *x1, cudaDataType x1Type, const void *y1, cudaDataType y1Type, void *param, cudaDataType paramType, cudaDataType executiontype)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasRotmgEx>.
-    pub fn cublasRotmgEx(
-        handle: cublasHandle_t,
-        d1: *mut c_void,
-        d1Type: cudaDataType,
-        d2: *mut c_void,
-        d2Type: cudaDataType,
-        x1: *mut c_void,
-        x1Type: cudaDataType,
-        y1: *const c_void,
-        y1Type: cudaDataType,
-        param: *mut c_void,
-        paramType: cudaDataType,
-        executiontype: cudaDataType,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgemv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const float *A, int lda, const float *x, int incx, const float *beta, float *y, int incy)`
-    ///
-    /// Binds `cublasSgemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
-    #[symbol = "cublasSgemv_v2"]
-    pub fn cublasSgemv(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        x: *const f32,
-        incx: c_int,
-        beta: *const f32,
-        y: *mut f32,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSgemv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, const float *x, int64_t incx, const float *beta, float *y, int64_t incy)`
@@ -2219,25 +1013,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDgemv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const double *alpha, const double *A, int lda, const double *x, int incx, const double *beta, double *y, int incy)`
-    ///
-    /// Binds `cublasDgemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
-    #[symbol = "cublasDgemv_v2"]
-    pub fn cublasDgemv(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        x: *const f64,
-        incx: c_int,
-        beta: *const f64,
-        y: *mut f64,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDgemv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, const double *x, int64_t incx, const double *beta, double *y, int64_t incy)`
     ///
     /// Binds `cublasDgemv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
@@ -2256,25 +1031,6 @@ functions! {
         beta: *const f64,
         y: *mut f64,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgemv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-    ///
-    /// Binds `cublasCgemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
-    #[symbol = "cublasCgemv_v2"]
-    pub fn cublasCgemv(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        beta: *const cuComplex,
-        y: *mut cuComplex,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCgemv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
@@ -2297,25 +1053,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZgemv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-    ///
-    /// Binds `cublasZgemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
-    #[symbol = "cublasZgemv_v2"]
-    pub fn cublasZgemv(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        beta: *const cuDoubleComplex,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZgemv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
     ///
     /// Binds `cublasZgemv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
@@ -2334,27 +1071,6 @@ functions! {
         beta: *const cuDoubleComplex,
         y: *mut cuDoubleComplex,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgbmv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int kl, int ku, const float *alpha, const float *A, int lda, const float *x, int incx, const float *beta, float *y, int incy)`
-    ///
-    /// Binds `cublasSgbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
-    #[symbol = "cublasSgbmv_v2"]
-    pub fn cublasSgbmv(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        kl: c_int,
-        ku: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        x: *const f32,
-        incx: c_int,
-        beta: *const f32,
-        y: *mut f32,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSgbmv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, int64_t kl, int64_t ku, const float *alpha, const float *A, int64_t lda, const float *x, int64_t incx, const float *beta, float *y, int64_t incy)`
@@ -2379,27 +1095,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDgbmv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int kl, int ku, const double *alpha, const double *A, int lda, const double *x, int incx, const double *beta, double *y, int incy)`
-    ///
-    /// Binds `cublasDgbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
-    #[symbol = "cublasDgbmv_v2"]
-    pub fn cublasDgbmv(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        kl: c_int,
-        ku: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        x: *const f64,
-        incx: c_int,
-        beta: *const f64,
-        y: *mut f64,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDgbmv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, int64_t kl, int64_t ku, const double *alpha, const double *A, int64_t lda, const double *x, int64_t incx, const double *beta, double *y, int64_t incy)`
     ///
     /// Binds `cublasDgbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
@@ -2420,27 +1115,6 @@ functions! {
         beta: *const f64,
         y: *mut f64,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgbmv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int kl, int ku, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-    ///
-    /// Binds `cublasCgbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
-    #[symbol = "cublasCgbmv_v2"]
-    pub fn cublasCgbmv(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        kl: c_int,
-        ku: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        beta: *const cuComplex,
-        y: *mut cuComplex,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCgbmv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, int64_t kl, int64_t ku, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
@@ -2465,27 +1139,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZgbmv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int kl, int ku, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-    ///
-    /// Binds `cublasZgbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
-    #[symbol = "cublasZgbmv_v2"]
-    pub fn cublasZgbmv(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        kl: c_int,
-        ku: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        beta: *const cuDoubleComplex,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZgbmv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, int64_t kl, int64_t ku, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
     ///
     /// Binds `cublasZgbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
@@ -2508,22 +1161,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasStrmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const float *A, int lda, float *x, int incx)`
-    ///
-    /// Binds `cublasStrmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
-    #[symbol = "cublasStrmv_v2"]
-    pub fn cublasStrmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        A: *const f32,
-        lda: c_int,
-        x: *mut f32,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasStrmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const float *A, int64_t lda, float *x, int64_t incx)`
     ///
     /// Binds `cublasStrmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
@@ -2539,22 +1176,6 @@ functions! {
         lda: i64,
         x: *mut f32,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDtrmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const double *A, int lda, double *x, int incx)`
-    ///
-    /// Binds `cublasDtrmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
-    #[symbol = "cublasDtrmv_v2"]
-    pub fn cublasDtrmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        A: *const f64,
-        lda: c_int,
-        x: *mut f64,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDtrmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const double *A, int64_t lda, double *x, int64_t incx)`
@@ -2574,22 +1195,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCtrmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuComplex *A, int lda, cuComplex *x, int incx)`
-    ///
-    /// Binds `cublasCtrmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
-    #[symbol = "cublasCtrmv_v2"]
-    pub fn cublasCtrmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        A: *const cuComplex,
-        lda: c_int,
-        x: *mut cuComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCtrmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuComplex *A, int64_t lda, cuComplex *x, int64_t incx)`
     ///
     /// Binds `cublasCtrmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
@@ -2607,22 +1212,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZtrmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuDoubleComplex *A, int lda, cuDoubleComplex *x, int incx)`
-    ///
-    /// Binds `cublasZtrmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
-    #[symbol = "cublasZtrmv_v2"]
-    pub fn cublasZtrmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZtrmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuDoubleComplex *A, int64_t lda, cuDoubleComplex *x, int64_t incx)`
     ///
     /// Binds `cublasZtrmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
@@ -2638,23 +1227,6 @@ functions! {
         lda: i64,
         x: *mut cuDoubleComplex,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasStbmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const float *A, int lda, float *x, int incx)`
-    ///
-    /// Binds `cublasStbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
-    #[symbol = "cublasStbmv_v2"]
-    pub fn cublasStbmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        k: c_int,
-        A: *const f32,
-        lda: c_int,
-        x: *mut f32,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasStbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const float *A, int64_t lda, float *x, int64_t incx)`
@@ -2675,23 +1247,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDtbmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const double *A, int lda, double *x, int incx)`
-    ///
-    /// Binds `cublasDtbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
-    #[symbol = "cublasDtbmv_v2"]
-    pub fn cublasDtbmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        k: c_int,
-        A: *const f64,
-        lda: c_int,
-        x: *mut f64,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDtbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const double *A, int64_t lda, double *x, int64_t incx)`
     ///
     /// Binds `cublasDtbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
@@ -2708,23 +1263,6 @@ functions! {
         lda: i64,
         x: *mut f64,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCtbmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const cuComplex *A, int lda, cuComplex *x, int incx)`
-    ///
-    /// Binds `cublasCtbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
-    #[symbol = "cublasCtbmv_v2"]
-    pub fn cublasCtbmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        k: c_int,
-        A: *const cuComplex,
-        lda: c_int,
-        x: *mut cuComplex,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCtbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const cuComplex *A, int64_t lda, cuComplex *x, int64_t incx)`
@@ -2745,23 +1283,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZtbmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const cuDoubleComplex *A, int lda, cuDoubleComplex *x, int incx)`
-    ///
-    /// Binds `cublasZtbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
-    #[symbol = "cublasZtbmv_v2"]
-    pub fn cublasZtbmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        k: c_int,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZtbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const cuDoubleComplex *A, int64_t lda, cuDoubleComplex *x, int64_t incx)`
     ///
     /// Binds `cublasZtbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
@@ -2780,21 +1301,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasStpmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const float *AP, float *x, int incx)`
-    ///
-    /// Binds `cublasStpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
-    #[symbol = "cublasStpmv_v2"]
-    pub fn cublasStpmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        AP: *const f32,
-        x: *mut f32,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasStpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const float *AP, float *x, int64_t incx)`
     ///
     /// Binds `cublasStpmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
@@ -2809,21 +1315,6 @@ functions! {
         AP: *const f32,
         x: *mut f32,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDtpmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const double *AP, double *x, int incx)`
-    ///
-    /// Binds `cublasDtpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
-    #[symbol = "cublasDtpmv_v2"]
-    pub fn cublasDtpmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        AP: *const f64,
-        x: *mut f64,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDtpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const double *AP, double *x, int64_t incx)`
@@ -2842,21 +1333,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCtpmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuComplex *AP, cuComplex *x, int incx)`
-    ///
-    /// Binds `cublasCtpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
-    #[symbol = "cublasCtpmv_v2"]
-    pub fn cublasCtpmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        AP: *const cuComplex,
-        x: *mut cuComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCtpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuComplex *AP, cuComplex *x, int64_t incx)`
     ///
     /// Binds `cublasCtpmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
@@ -2873,21 +1349,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZtpmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuDoubleComplex *AP, cuDoubleComplex *x, int incx)`
-    ///
-    /// Binds `cublasZtpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
-    #[symbol = "cublasZtpmv_v2"]
-    pub fn cublasZtpmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        AP: *const cuDoubleComplex,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZtpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuDoubleComplex *AP, cuDoubleComplex *x, int64_t incx)`
     ///
     /// Binds `cublasZtpmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
@@ -2902,22 +1363,6 @@ functions! {
         AP: *const cuDoubleComplex,
         x: *mut cuDoubleComplex,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasStrsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const float *A, int lda, float *x, int incx)`
-    ///
-    /// Binds `cublasStrsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
-    #[symbol = "cublasStrsv_v2"]
-    pub fn cublasStrsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        A: *const f32,
-        lda: c_int,
-        x: *mut f32,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasStrsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const float *A, int64_t lda, float *x, int64_t incx)`
@@ -2937,22 +1382,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDtrsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const double *A, int lda, double *x, int incx)`
-    ///
-    /// Binds `cublasDtrsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
-    #[symbol = "cublasDtrsv_v2"]
-    pub fn cublasDtrsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        A: *const f64,
-        lda: c_int,
-        x: *mut f64,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDtrsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const double *A, int64_t lda, double *x, int64_t incx)`
     ///
     /// Binds `cublasDtrsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
@@ -2968,22 +1397,6 @@ functions! {
         lda: i64,
         x: *mut f64,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCtrsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuComplex *A, int lda, cuComplex *x, int incx)`
-    ///
-    /// Binds `cublasCtrsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
-    #[symbol = "cublasCtrsv_v2"]
-    pub fn cublasCtrsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        A: *const cuComplex,
-        lda: c_int,
-        x: *mut cuComplex,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCtrsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuComplex *A, int64_t lda, cuComplex *x, int64_t incx)`
@@ -3003,22 +1416,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZtrsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuDoubleComplex *A, int lda, cuDoubleComplex *x, int incx)`
-    ///
-    /// Binds `cublasZtrsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
-    #[symbol = "cublasZtrsv_v2"]
-    pub fn cublasZtrsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZtrsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuDoubleComplex *A, int64_t lda, cuDoubleComplex *x, int64_t incx)`
     ///
     /// Binds `cublasZtrsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
@@ -3034,21 +1431,6 @@ functions! {
         lda: i64,
         x: *mut cuDoubleComplex,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasStpsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const float *AP, float *x, int incx)`
-    ///
-    /// Binds `cublasStpsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
-    #[symbol = "cublasStpsv_v2"]
-    pub fn cublasStpsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        AP: *const f32,
-        x: *mut f32,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasStpsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const float *AP, float *x, int64_t incx)`
@@ -3067,21 +1449,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDtpsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const double *AP, double *x, int incx)`
-    ///
-    /// Binds `cublasDtpsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
-    #[symbol = "cublasDtpsv_v2"]
-    pub fn cublasDtpsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        AP: *const f64,
-        x: *mut f64,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDtpsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const double *AP, double *x, int64_t incx)`
     ///
     /// Binds `cublasDtpsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
@@ -3096,21 +1463,6 @@ functions! {
         AP: *const f64,
         x: *mut f64,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCtpsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuComplex *AP, cuComplex *x, int incx)`
-    ///
-    /// Binds `cublasCtpsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
-    #[symbol = "cublasCtpsv_v2"]
-    pub fn cublasCtpsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        AP: *const cuComplex,
-        x: *mut cuComplex,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCtpsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuComplex *AP, cuComplex *x, int64_t incx)`
@@ -3129,21 +1481,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZtpsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuDoubleComplex *AP, cuDoubleComplex *x, int incx)`
-    ///
-    /// Binds `cublasZtpsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
-    #[symbol = "cublasZtpsv_v2"]
-    pub fn cublasZtpsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        AP: *const cuDoubleComplex,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZtpsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuDoubleComplex *AP, cuDoubleComplex *x, int64_t incx)`
     ///
     /// Binds `cublasZtpsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
@@ -3158,23 +1495,6 @@ functions! {
         AP: *const cuDoubleComplex,
         x: *mut cuDoubleComplex,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasStbsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const float *A, int lda, float *x, int incx)`
-    ///
-    /// Binds `cublasStbsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
-    #[symbol = "cublasStbsv_v2"]
-    pub fn cublasStbsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        k: c_int,
-        A: *const f32,
-        lda: c_int,
-        x: *mut f32,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasStbsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const float *A, int64_t lda, float *x, int64_t incx)`
@@ -3195,23 +1515,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDtbsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const double *A, int lda, double *x, int incx)`
-    ///
-    /// Binds `cublasDtbsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
-    #[symbol = "cublasDtbsv_v2"]
-    pub fn cublasDtbsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        k: c_int,
-        A: *const f64,
-        lda: c_int,
-        x: *mut f64,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDtbsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const double *A, int64_t lda, double *x, int64_t incx)`
     ///
     /// Binds `cublasDtbsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
@@ -3228,23 +1531,6 @@ functions! {
         lda: i64,
         x: *mut f64,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCtbsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const cuComplex *A, int lda, cuComplex *x, int incx)`
-    ///
-    /// Binds `cublasCtbsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
-    #[symbol = "cublasCtbsv_v2"]
-    pub fn cublasCtbsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        k: c_int,
-        A: *const cuComplex,
-        lda: c_int,
-        x: *mut cuComplex,
-        incx: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCtbsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const cuComplex *A, int64_t lda, cuComplex *x, int64_t incx)`
@@ -3265,23 +1551,6 @@ functions! {
         incx: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZtbsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const cuDoubleComplex *A, int lda, cuDoubleComplex *x, int incx)`
-    ///
-    /// Binds `cublasZtbsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
-    #[symbol = "cublasZtbsv_v2"]
-    pub fn cublasZtbsv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        n: c_int,
-        k: c_int,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        x: *mut cuDoubleComplex,
-        incx: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZtbsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const cuDoubleComplex *A, int64_t lda, cuDoubleComplex *x, int64_t incx)`
     ///
     /// Binds `cublasZtbsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
@@ -3298,24 +1567,6 @@ functions! {
         lda: i64,
         x: *mut cuDoubleComplex,
         incx: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSsymv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *A, int lda, const float *x, int incx, const float *beta, float *y, int incy)`
-    ///
-    /// Binds `cublasSsymv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
-    #[symbol = "cublasSsymv_v2"]
-    pub fn cublasSsymv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        x: *const f32,
-        incx: c_int,
-        beta: *const f32,
-        y: *mut f32,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSsymv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *A, int64_t lda, const float *x, int64_t incx, const float *beta, float *y, int64_t incy)`
@@ -3337,24 +1588,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDsymv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *A, int lda, const double *x, int incx, const double *beta, double *y, int incy)`
-    ///
-    /// Binds `cublasDsymv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
-    #[symbol = "cublasDsymv_v2"]
-    pub fn cublasDsymv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        x: *const f64,
-        incx: c_int,
-        beta: *const f64,
-        y: *mut f64,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDsymv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *A, int64_t lda, const double *x, int64_t incx, const double *beta, double *y, int64_t incy)`
     ///
     /// Binds `cublasDsymv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
@@ -3372,24 +1605,6 @@ functions! {
         beta: *const f64,
         y: *mut f64,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCsymv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-    ///
-    /// Binds `cublasCsymv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
-    #[symbol = "cublasCsymv_v2"]
-    pub fn cublasCsymv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        beta: *const cuComplex,
-        y: *mut cuComplex,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCsymv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
@@ -3411,24 +1626,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZsymv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-    ///
-    /// Binds `cublasZsymv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
-    #[symbol = "cublasZsymv_v2"]
-    pub fn cublasZsymv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        beta: *const cuDoubleComplex,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZsymv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
     ///
     /// Binds `cublasZsymv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
@@ -3446,24 +1643,6 @@ functions! {
         beta: *const cuDoubleComplex,
         y: *mut cuDoubleComplex,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasChemv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-    ///
-    /// Binds `cublasChemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemv>.
-    #[symbol = "cublasChemv_v2"]
-    pub fn cublasChemv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        beta: *const cuComplex,
-        y: *mut cuComplex,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasChemv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
@@ -3485,24 +1664,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZhemv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-    ///
-    /// Binds `cublasZhemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemv>.
-    #[symbol = "cublasZhemv_v2"]
-    pub fn cublasZhemv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        beta: *const cuDoubleComplex,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZhemv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
     ///
     /// Binds `cublasZhemv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemv>.
@@ -3520,25 +1681,6 @@ functions! {
         beta: *const cuDoubleComplex,
         y: *mut cuDoubleComplex,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSsbmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, int k, const float *alpha, const float *A, int lda, const float *x, int incx, const float *beta, float *y, int incy)`
-    ///
-    /// Binds `cublasSsbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-sbmv>.
-    #[symbol = "cublasSsbmv_v2"]
-    pub fn cublasSsbmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        x: *const f32,
-        incx: c_int,
-        beta: *const f32,
-        y: *mut f32,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSsbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, const float *x, int64_t incx, const float *beta, float *y, int64_t incy)`
@@ -3561,25 +1703,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDsbmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, int k, const double *alpha, const double *A, int lda, const double *x, int incx, const double *beta, double *y, int incy)`
-    ///
-    /// Binds `cublasDsbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-sbmv>.
-    #[symbol = "cublasDsbmv_v2"]
-    pub fn cublasDsbmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        x: *const f64,
-        incx: c_int,
-        beta: *const f64,
-        y: *mut f64,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDsbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, const double *x, int64_t incx, const double *beta, double *y, int64_t incy)`
     ///
     /// Binds `cublasDsbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-sbmv>.
@@ -3598,25 +1721,6 @@ functions! {
         beta: *const f64,
         y: *mut f64,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasChbmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-    ///
-    /// Binds `cublasChbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hbmv>.
-    #[symbol = "cublasChbmv_v2"]
-    pub fn cublasChbmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        beta: *const cuComplex,
-        y: *mut cuComplex,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasChbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
@@ -3639,25 +1743,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZhbmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-    ///
-    /// Binds `cublasZhbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hbmv>.
-    #[symbol = "cublasZhbmv_v2"]
-    pub fn cublasZhbmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        beta: *const cuDoubleComplex,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZhbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
     ///
     /// Binds `cublasZhbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hbmv>.
@@ -3678,23 +1763,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSspmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *AP, const float *x, int incx, const float *beta, float *y, int incy)`
-    ///
-    /// Binds `cublasSspmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spmv>.
-    #[symbol = "cublasSspmv_v2"]
-    pub fn cublasSspmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f32,
-        AP: *const f32,
-        x: *const f32,
-        incx: c_int,
-        beta: *const f32,
-        y: *mut f32,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSspmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *AP, const float *x, int64_t incx, const float *beta, float *y, int64_t incy)`
     ///
     /// Binds `cublasSspmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spmv>.
@@ -3711,23 +1779,6 @@ functions! {
         beta: *const f32,
         y: *mut f32,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDspmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *AP, const double *x, int incx, const double *beta, double *y, int incy)`
-    ///
-    /// Binds `cublasDspmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spmv>.
-    #[symbol = "cublasDspmv_v2"]
-    pub fn cublasDspmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f64,
-        AP: *const f64,
-        x: *const f64,
-        incx: c_int,
-        beta: *const f64,
-        y: *mut f64,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDspmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *AP, const double *x, int64_t incx, const double *beta, double *y, int64_t incy)`
@@ -3748,23 +1799,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasChpmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *AP, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-    ///
-    /// Binds `cublasChpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpmv>.
-    #[symbol = "cublasChpmv_v2"]
-    pub fn cublasChpmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuComplex,
-        AP: *const cuComplex,
-        x: *const cuComplex,
-        incx: c_int,
-        beta: *const cuComplex,
-        y: *mut cuComplex,
-        incy: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasChpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *AP, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
     ///
     /// Binds `cublasChpmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpmv>.
@@ -3781,23 +1815,6 @@ functions! {
         beta: *const cuComplex,
         y: *mut cuComplex,
         incy: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZhpmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *AP, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-    ///
-    /// Binds `cublasZhpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpmv>.
-    #[symbol = "cublasZhpmv_v2"]
-    pub fn cublasZhpmv(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        AP: *const cuDoubleComplex,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        beta: *const cuDoubleComplex,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasZhpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *AP, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
@@ -3818,23 +1835,6 @@ functions! {
         incy: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSger(cublasHandle_t handle, int m, int n, const float *alpha, const float *x, int incx, const float *y, int incy, float *A, int lda)`
-    ///
-    /// Binds `cublasSger_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-    #[symbol = "cublasSger_v2"]
-    pub fn cublasSger(
-        handle: cublasHandle_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        x: *const f32,
-        incx: c_int,
-        y: *const f32,
-        incy: c_int,
-        A: *mut f32,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSger_64(cublasHandle_t handle, int64_t m, int64_t n, const float *alpha, const float *x, int64_t incx, const float *y, int64_t incy, float *A, int64_t lda)`
     ///
     /// Binds `cublasSger_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
@@ -3851,23 +1851,6 @@ functions! {
         incy: i64,
         A: *mut f32,
         lda: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDger(cublasHandle_t handle, int m, int n, const double *alpha, const double *x, int incx, const double *y, int incy, double *A, int lda)`
-    ///
-    /// Binds `cublasDger_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-    #[symbol = "cublasDger_v2"]
-    pub fn cublasDger(
-        handle: cublasHandle_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f64,
-        x: *const f64,
-        incx: c_int,
-        y: *const f64,
-        incy: c_int,
-        A: *mut f64,
-        lda: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDger_64(cublasHandle_t handle, int64_t m, int64_t n, const double *alpha, const double *x, int64_t incx, const double *y, int64_t incy, double *A, int64_t lda)`
@@ -3888,23 +1871,6 @@ functions! {
         lda: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCgeru(cublasHandle_t handle, int m, int n, const cuComplex *alpha, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *A, int lda)`
-    ///
-    /// Binds `cublasCgeru_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-    #[symbol = "cublasCgeru_v2"]
-    pub fn cublasCgeru(
-        handle: cublasHandle_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        x: *const cuComplex,
-        incx: c_int,
-        y: *const cuComplex,
-        incy: c_int,
-        A: *mut cuComplex,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCgeru_64(cublasHandle_t handle, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *A, int64_t lda)`
     ///
     /// Binds `cublasCgeru_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
@@ -3921,23 +1887,6 @@ functions! {
         incy: i64,
         A: *mut cuComplex,
         lda: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgerc(cublasHandle_t handle, int m, int n, const cuComplex *alpha, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *A, int lda)`
-    ///
-    /// Binds `cublasCgerc_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-    #[symbol = "cublasCgerc_v2"]
-    pub fn cublasCgerc(
-        handle: cublasHandle_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        x: *const cuComplex,
-        incx: c_int,
-        y: *const cuComplex,
-        incy: c_int,
-        A: *mut cuComplex,
-        lda: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCgerc_64(cublasHandle_t handle, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *A, int64_t lda)`
@@ -3958,23 +1907,6 @@ functions! {
         lda: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZgeru(cublasHandle_t handle, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *A, int lda)`
-    ///
-    /// Binds `cublasZgeru_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-    #[symbol = "cublasZgeru_v2"]
-    pub fn cublasZgeru(
-        handle: cublasHandle_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        y: *const cuDoubleComplex,
-        incy: c_int,
-        A: *mut cuDoubleComplex,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZgeru_64(cublasHandle_t handle, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *A, int64_t lda)`
     ///
     /// Binds `cublasZgeru_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
@@ -3991,23 +1923,6 @@ functions! {
         incy: i64,
         A: *mut cuDoubleComplex,
         lda: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZgerc(cublasHandle_t handle, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *A, int lda)`
-    ///
-    /// Binds `cublasZgerc_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-    #[symbol = "cublasZgerc_v2"]
-    pub fn cublasZgerc(
-        handle: cublasHandle_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        y: *const cuDoubleComplex,
-        incy: c_int,
-        A: *mut cuDoubleComplex,
-        lda: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasZgerc_64(cublasHandle_t handle, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *A, int64_t lda)`
@@ -4028,21 +1943,6 @@ functions! {
         lda: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSsyr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *x, int incx, float *A, int lda)`
-    ///
-    /// Binds `cublasSsyr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
-    #[symbol = "cublasSsyr_v2"]
-    pub fn cublasSsyr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f32,
-        x: *const f32,
-        incx: c_int,
-        A: *mut f32,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSsyr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *x, int64_t incx, float *A, int64_t lda)`
     ///
     /// Binds `cublasSsyr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
@@ -4057,21 +1957,6 @@ functions! {
         incx: i64,
         A: *mut f32,
         lda: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDsyr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *x, int incx, double *A, int lda)`
-    ///
-    /// Binds `cublasDsyr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
-    #[symbol = "cublasDsyr_v2"]
-    pub fn cublasDsyr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f64,
-        x: *const f64,
-        incx: c_int,
-        A: *mut f64,
-        lda: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDsyr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *x, int64_t incx, double *A, int64_t lda)`
@@ -4090,21 +1975,6 @@ functions! {
         lda: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCsyr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *x, int incx, cuComplex *A, int lda)`
-    ///
-    /// Binds `cublasCsyr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
-    #[symbol = "cublasCsyr_v2"]
-    pub fn cublasCsyr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuComplex,
-        x: *const cuComplex,
-        incx: c_int,
-        A: *mut cuComplex,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCsyr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, cuComplex *A, int64_t lda)`
     ///
     /// Binds `cublasCsyr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
@@ -4119,21 +1989,6 @@ functions! {
         incx: i64,
         A: *mut cuComplex,
         lda: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZsyr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, cuDoubleComplex *A, int lda)`
-    ///
-    /// Binds `cublasZsyr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
-    #[symbol = "cublasZsyr_v2"]
-    pub fn cublasZsyr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        A: *mut cuDoubleComplex,
-        lda: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasZsyr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *A, int64_t lda)`
@@ -4152,21 +2007,6 @@ functions! {
         lda: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCher(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const cuComplex *x, int incx, cuComplex *A, int lda)`
-    ///
-    /// Binds `cublasCher_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her>.
-    #[symbol = "cublasCher_v2"]
-    pub fn cublasCher(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f32,
-        x: *const cuComplex,
-        incx: c_int,
-        A: *mut cuComplex,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCher_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const cuComplex *x, int64_t incx, cuComplex *A, int64_t lda)`
     ///
     /// Binds `cublasCher_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her>.
@@ -4181,21 +2021,6 @@ functions! {
         incx: i64,
         A: *mut cuComplex,
         lda: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZher(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const cuDoubleComplex *x, int incx, cuDoubleComplex *A, int lda)`
-    ///
-    /// Binds `cublasZher_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her>.
-    #[symbol = "cublasZher_v2"]
-    pub fn cublasZher(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f64,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        A: *mut cuDoubleComplex,
-        lda: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasZher_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *A, int64_t lda)`
@@ -4214,20 +2039,6 @@ functions! {
         lda: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSspr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *x, int incx, float *AP)`
-    ///
-    /// Binds `cublasSspr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr>.
-    #[symbol = "cublasSspr_v2"]
-    pub fn cublasSspr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f32,
-        x: *const f32,
-        incx: c_int,
-        AP: *mut f32,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSspr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *x, int64_t incx, float *AP)`
     ///
     /// Binds `cublasSspr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr>.
@@ -4241,20 +2052,6 @@ functions! {
         x: *const f32,
         incx: i64,
         AP: *mut f32,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDspr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *x, int incx, double *AP)`
-    ///
-    /// Binds `cublasDspr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr>.
-    #[symbol = "cublasDspr_v2"]
-    pub fn cublasDspr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f64,
-        x: *const f64,
-        incx: c_int,
-        AP: *mut f64,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDspr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *x, int64_t incx, double *AP)`
@@ -4272,20 +2069,6 @@ functions! {
         AP: *mut f64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasChpr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const cuComplex *x, int incx, cuComplex *AP)`
-    ///
-    /// Binds `cublasChpr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr>.
-    #[symbol = "cublasChpr_v2"]
-    pub fn cublasChpr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f32,
-        x: *const cuComplex,
-        incx: c_int,
-        AP: *mut cuComplex,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasChpr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const cuComplex *x, int64_t incx, cuComplex *AP)`
     ///
     /// Binds `cublasChpr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr>.
@@ -4301,20 +2084,6 @@ functions! {
         AP: *mut cuComplex,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZhpr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const cuDoubleComplex *x, int incx, cuDoubleComplex *AP)`
-    ///
-    /// Binds `cublasZhpr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr>.
-    #[symbol = "cublasZhpr_v2"]
-    pub fn cublasZhpr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f64,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        AP: *mut cuDoubleComplex,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZhpr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *AP)`
     ///
     /// Binds `cublasZhpr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr>.
@@ -4328,23 +2097,6 @@ functions! {
         x: *const cuDoubleComplex,
         incx: i64,
         AP: *mut cuDoubleComplex,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSsyr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *x, int incx, const float *y, int incy, float *A, int lda)`
-    ///
-    /// Binds `cublasSsyr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
-    #[symbol = "cublasSsyr2_v2"]
-    pub fn cublasSsyr2(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f32,
-        x: *const f32,
-        incx: c_int,
-        y: *const f32,
-        incy: c_int,
-        A: *mut f32,
-        lda: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSsyr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *x, int64_t incx, const float *y, int64_t incy, float *A, int64_t lda)`
@@ -4365,23 +2117,6 @@ functions! {
         lda: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDsyr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *x, int incx, const double *y, int incy, double *A, int lda)`
-    ///
-    /// Binds `cublasDsyr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
-    #[symbol = "cublasDsyr2_v2"]
-    pub fn cublasDsyr2(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f64,
-        x: *const f64,
-        incx: c_int,
-        y: *const f64,
-        incy: c_int,
-        A: *mut f64,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDsyr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *x, int64_t incx, const double *y, int64_t incy, double *A, int64_t lda)`
     ///
     /// Binds `cublasDsyr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
@@ -4398,23 +2133,6 @@ functions! {
         incy: i64,
         A: *mut f64,
         lda: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCsyr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *A, int lda)`
-    ///
-    /// Binds `cublasCsyr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
-    #[symbol = "cublasCsyr2_v2"]
-    pub fn cublasCsyr2(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuComplex,
-        x: *const cuComplex,
-        incx: c_int,
-        y: *const cuComplex,
-        incy: c_int,
-        A: *mut cuComplex,
-        lda: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCsyr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *A, int64_t lda)`
@@ -4435,23 +2153,6 @@ functions! {
         lda: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZsyr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *A, int lda)`
-    ///
-    /// Binds `cublasZsyr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
-    #[symbol = "cublasZsyr2_v2"]
-    pub fn cublasZsyr2(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        y: *const cuDoubleComplex,
-        incy: c_int,
-        A: *mut cuDoubleComplex,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZsyr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *A, int64_t lda)`
     ///
     /// Binds `cublasZsyr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
@@ -4468,23 +2169,6 @@ functions! {
         incy: i64,
         A: *mut cuDoubleComplex,
         lda: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCher2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *A, int lda)`
-    ///
-    /// Binds `cublasCher2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2>.
-    #[symbol = "cublasCher2_v2"]
-    pub fn cublasCher2(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuComplex,
-        x: *const cuComplex,
-        incx: c_int,
-        y: *const cuComplex,
-        incy: c_int,
-        A: *mut cuComplex,
-        lda: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCher2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *A, int64_t lda)`
@@ -4505,23 +2189,6 @@ functions! {
         lda: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZher2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *A, int lda)`
-    ///
-    /// Binds `cublasZher2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2>.
-    #[symbol = "cublasZher2_v2"]
-    pub fn cublasZher2(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        y: *const cuDoubleComplex,
-        incy: c_int,
-        A: *mut cuDoubleComplex,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZher2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *A, int64_t lda)`
     ///
     /// Binds `cublasZher2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2>.
@@ -4538,22 +2205,6 @@ functions! {
         incy: i64,
         A: *mut cuDoubleComplex,
         lda: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSspr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *x, int incx, const float *y, int incy, float *AP)`
-    ///
-    /// Binds `cublasSspr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr2>.
-    #[symbol = "cublasSspr2_v2"]
-    pub fn cublasSspr2(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f32,
-        x: *const f32,
-        incx: c_int,
-        y: *const f32,
-        incy: c_int,
-        AP: *mut f32,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSspr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *x, int64_t incx, const float *y, int64_t incy, float *AP)`
@@ -4573,22 +2224,6 @@ functions! {
         AP: *mut f32,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDspr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *x, int incx, const double *y, int incy, double *AP)`
-    ///
-    /// Binds `cublasDspr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr2>.
-    #[symbol = "cublasDspr2_v2"]
-    pub fn cublasDspr2(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const f64,
-        x: *const f64,
-        incx: c_int,
-        y: *const f64,
-        incy: c_int,
-        AP: *mut f64,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDspr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *x, int64_t incx, const double *y, int64_t incy, double *AP)`
     ///
     /// Binds `cublasDspr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr2>.
@@ -4604,22 +2239,6 @@ functions! {
         y: *const f64,
         incy: i64,
         AP: *mut f64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasChpr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *AP)`
-    ///
-    /// Binds `cublasChpr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr2>.
-    #[symbol = "cublasChpr2_v2"]
-    pub fn cublasChpr2(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuComplex,
-        x: *const cuComplex,
-        incx: c_int,
-        y: *const cuComplex,
-        incy: c_int,
-        AP: *mut cuComplex,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasChpr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *AP)`
@@ -4639,22 +2258,6 @@ functions! {
         AP: *mut cuComplex,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZhpr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *AP)`
-    ///
-    /// Binds `cublasZhpr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr2>.
-    #[symbol = "cublasZhpr2_v2"]
-    pub fn cublasZhpr2(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        y: *const cuDoubleComplex,
-        incy: c_int,
-        AP: *mut cuDoubleComplex,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZhpr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *AP)`
     ///
     /// Binds `cublasZhpr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr2>.
@@ -4670,25 +2273,6 @@ functions! {
         y: *const cuDoubleComplex,
         incy: i64,
         AP: *mut cuDoubleComplex,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const float *const *Aarray, int lda, const float *const *xarray, int incx, const float *beta, float *const *yarray, int incy, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-    pub fn cublasSgemvBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        Aarray: *const *const f32,
-        lda: c_int,
-        xarray: *const *const f32,
-        incx: c_int,
-        beta: *const f32,
-        yarray: *const *mut f32,
-        incy: c_int,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const float *const *Aarray, int64_t lda, const float *const *xarray, int64_t incx, const float *beta, float *const *yarray, int64_t incy, int64_t batchCount)`
@@ -4711,25 +2295,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const double *alpha, const double *const *Aarray, int lda, const double *const *xarray, int incx, const double *beta, double *const *yarray, int incy, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-    pub fn cublasDgemvBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f64,
-        Aarray: *const *const f64,
-        lda: c_int,
-        xarray: *const *const f64,
-        incx: c_int,
-        beta: *const f64,
-        yarray: *const *mut f64,
-        incy: c_int,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const double *alpha, const double *const *Aarray, int64_t lda, const double *const *xarray, int64_t incx, const double *beta, double *const *yarray, int64_t incy, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
@@ -4748,25 +2313,6 @@ functions! {
         yarray: *const *mut f64,
         incy: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuComplex *alpha, const cuComplex *const *Aarray, int lda, const cuComplex *const *xarray, int incx, const cuComplex *beta, cuComplex *const *yarray, int incy, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-    pub fn cublasCgemvBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        Aarray: *const *const cuComplex,
-        lda: c_int,
-        xarray: *const *const cuComplex,
-        incx: c_int,
-        beta: *const cuComplex,
-        yarray: *const *mut cuComplex,
-        incy: c_int,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *const *Aarray, int64_t lda, const cuComplex *const *xarray, int64_t incx, const cuComplex *beta, cuComplex *const *yarray, int64_t incy, int64_t batchCount)`
@@ -4789,25 +2335,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *const *Aarray, int lda, const cuDoubleComplex *const *xarray, int incx, const cuDoubleComplex *beta, cuDoubleComplex *const *yarray, int incy, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-    pub fn cublasZgemvBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        Aarray: *const *const cuDoubleComplex,
-        lda: c_int,
-        xarray: *const *const cuDoubleComplex,
-        incx: c_int,
-        beta: *const cuDoubleComplex,
-        yarray: *const *mut cuDoubleComplex,
-        incy: c_int,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *const *Aarray, int64_t lda, const cuDoubleComplex *const *xarray, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *const *yarray, int64_t incy, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
@@ -4826,25 +2353,6 @@ functions! {
         yarray: *const *mut cuDoubleComplex,
         incy: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasHSHgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __half *const *Aarray, int lda, const __half *const *xarray, int incx, const float *beta, __half *const *yarray, int incy, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-    pub fn cublasHSHgemvBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        Aarray: *const *const __half,
-        lda: c_int,
-        xarray: *const *const __half,
-        incx: c_int,
-        beta: *const f32,
-        yarray: *const *mut __half,
-        incy: c_int,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasHSHgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __half *const *Aarray, int64_t lda, const __half *const *xarray, int64_t incx, const float *beta, __half *const *yarray, int64_t incy, int64_t batchCount)`
@@ -4867,25 +2375,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasHSSgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __half *const *Aarray, int lda, const __half *const *xarray, int incx, const float *beta, float *const *yarray, int incy, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-    pub fn cublasHSSgemvBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        Aarray: *const *const __half,
-        lda: c_int,
-        xarray: *const *const __half,
-        incx: c_int,
-        beta: *const f32,
-        yarray: *const *mut f32,
-        incy: c_int,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasHSSgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __half *const *Aarray, int64_t lda, const __half *const *xarray, int64_t incx, const float *beta, float *const *yarray, int64_t incy, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
@@ -4904,25 +2393,6 @@ functions! {
         yarray: *const *mut f32,
         incy: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasTSTgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __nv_bfloat16 *const *Aarray, int lda, const __nv_bfloat16 *const *xarray, int incx, const float *beta, __nv_bfloat16 *const *yarray, int incy, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-    pub fn cublasTSTgemvBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        Aarray: *const *const __nv_bfloat16,
-        lda: c_int,
-        xarray: *const *const __nv_bfloat16,
-        incx: c_int,
-        beta: *const f32,
-        yarray: *const *mut __nv_bfloat16,
-        incy: c_int,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasTSTgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __nv_bfloat16 *const *Aarray, int64_t lda, const __nv_bfloat16 *const *xarray, int64_t incx, const float *beta, __nv_bfloat16 *const *yarray, int64_t incy, int64_t batchCount)`
@@ -4945,25 +2415,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasTSSgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __nv_bfloat16 *const *Aarray, int lda, const __nv_bfloat16 *const *xarray, int incx, const float *beta, float *const *yarray, int incy, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-    pub fn cublasTSSgemvBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        Aarray: *const *const __nv_bfloat16,
-        lda: c_int,
-        xarray: *const *const __nv_bfloat16,
-        incx: c_int,
-        beta: *const f32,
-        yarray: *const *mut f32,
-        incy: c_int,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasTSSgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __nv_bfloat16 *const *Aarray, int64_t lda, const __nv_bfloat16 *const *xarray, int64_t incx, const float *beta, float *const *yarray, int64_t incy, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
@@ -4982,28 +2433,6 @@ functions! {
         yarray: *const *mut f32,
         incy: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const float *A, int lda, long long strideA, const float *x, int incx, long long stridex, const float *beta, float *y, int incy, long long stridey, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-    pub fn cublasSgemvStridedBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        strideA: i64,
-        x: *const f32,
-        incx: c_int,
-        stridex: i64,
-        beta: *const f32,
-        y: *mut f32,
-        incy: c_int,
-        stridey: i64,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, long long strideA, const float *x, int64_t incx, long long stridex, const float *beta, float *y, int64_t incy, long long stridey, int64_t batchCount)`
@@ -5029,28 +2458,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const double *alpha, const double *A, int lda, long long strideA, const double *x, int incx, long long stridex, const double *beta, double *y, int incy, long long stridey, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-    pub fn cublasDgemvStridedBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        strideA: i64,
-        x: *const f64,
-        incx: c_int,
-        stridex: i64,
-        beta: *const f64,
-        y: *mut f64,
-        incy: c_int,
-        stridey: i64,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, long long strideA, const double *x, int64_t incx, long long stridex, const double *beta, double *y, int64_t incy, long long stridey, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
@@ -5072,28 +2479,6 @@ functions! {
         incy: i64,
         stridey: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, long long strideA, const cuComplex *x, int incx, long long stridex, const cuComplex *beta, cuComplex *y, int incy, long long stridey, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-    pub fn cublasCgemvStridedBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        strideA: i64,
-        x: *const cuComplex,
-        incx: c_int,
-        stridex: i64,
-        beta: *const cuComplex,
-        y: *mut cuComplex,
-        incy: c_int,
-        stridey: i64,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, long long strideA, const cuComplex *x, int64_t incx, long long stridex, const cuComplex *beta, cuComplex *y, int64_t incy, long long stridey, int64_t batchCount)`
@@ -5119,28 +2504,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, long long strideA, const cuDoubleComplex *x, int incx, long long stridex, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy, long long stridey, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-    pub fn cublasZgemvStridedBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        strideA: i64,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        stridex: i64,
-        beta: *const cuDoubleComplex,
-        y: *mut cuDoubleComplex,
-        incy: c_int,
-        stridey: i64,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, long long strideA, const cuDoubleComplex *x, int64_t incx, long long stridex, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy, long long stridey, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
@@ -5162,28 +2525,6 @@ functions! {
         incy: i64,
         stridey: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasHSHgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __half *A, int lda, long long strideA, const __half *x, int incx, long long stridex, const float *beta, __half *y, int incy, long long stridey, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-    pub fn cublasHSHgemvStridedBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const __half,
-        lda: c_int,
-        strideA: i64,
-        x: *const __half,
-        incx: c_int,
-        stridex: i64,
-        beta: *const f32,
-        y: *mut __half,
-        incy: c_int,
-        stridey: i64,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasHSHgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __half *A, int64_t lda, long long strideA, const __half *x, int64_t incx, long long stridex, const float *beta, __half *y, int64_t incy, long long stridey, int64_t batchCount)`
@@ -5209,28 +2550,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasHSSgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __half *A, int lda, long long strideA, const __half *x, int incx, long long stridex, const float *beta, float *y, int incy, long long stridey, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-    pub fn cublasHSSgemvStridedBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const __half,
-        lda: c_int,
-        strideA: i64,
-        x: *const __half,
-        incx: c_int,
-        stridex: i64,
-        beta: *const f32,
-        y: *mut f32,
-        incy: c_int,
-        stridey: i64,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasHSSgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __half *A, int64_t lda, long long strideA, const __half *x, int64_t incx, long long stridex, const float *beta, float *y, int64_t incy, long long stridey, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
@@ -5252,28 +2571,6 @@ functions! {
         incy: i64,
         stridey: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasTSTgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __nv_bfloat16 *A, int lda, long long strideA, const __nv_bfloat16 *x, int incx, long long stridex, const float *beta, __nv_bfloat16 *y, int incy, long long stridey, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-    pub fn cublasTSTgemvStridedBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const __nv_bfloat16,
-        lda: c_int,
-        strideA: i64,
-        x: *const __nv_bfloat16,
-        incx: c_int,
-        stridex: i64,
-        beta: *const f32,
-        y: *mut __nv_bfloat16,
-        incy: c_int,
-        stridey: i64,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasTSTgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __nv_bfloat16 *A, int64_t lda, long long strideA, const __nv_bfloat16 *x, int64_t incx, long long stridex, const float *beta, __nv_bfloat16 *y, int64_t incy, long long stridey, int64_t batchCount)`
@@ -5299,28 +2596,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasTSSgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __nv_bfloat16 *A, int lda, long long strideA, const __nv_bfloat16 *x, int incx, long long stridex, const float *beta, float *y, int incy, long long stridey, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-    pub fn cublasTSSgemvStridedBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const __nv_bfloat16,
-        lda: c_int,
-        strideA: i64,
-        x: *const __nv_bfloat16,
-        incx: c_int,
-        stridex: i64,
-        beta: *const f32,
-        y: *mut f32,
-        incy: c_int,
-        stridey: i64,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasTSSgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __nv_bfloat16 *A, int64_t lda, long long strideA, const __nv_bfloat16 *x, int64_t incx, long long stridex, const float *beta, float *y, int64_t incy, long long stridey, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
@@ -5342,27 +2617,6 @@ functions! {
         incy: i64,
         stridey: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const float *alpha, const float *A, int lda, const float *B, int ldb, const float *beta, float *C, int ldc)`
-    ///
-    /// Binds `cublasSgemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
-    #[symbol = "cublasSgemm_v2"]
-    pub fn cublasSgemm(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        B: *const f32,
-        ldb: c_int,
-        beta: *const f32,
-        C: *mut f32,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, const float *B, int64_t ldb, const float *beta, float *C, int64_t ldc)`
@@ -5387,27 +2641,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const double *alpha, const double *A, int lda, const double *B, int ldb, const double *beta, double *C, int ldc)`
-    ///
-    /// Binds `cublasDgemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
-    #[symbol = "cublasDgemm_v2"]
-    pub fn cublasDgemm(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        B: *const f64,
-        ldb: c_int,
-        beta: *const f64,
-        C: *mut f64,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, const double *B, int64_t ldb, const double *beta, double *C, int64_t ldc)`
     ///
     /// Binds `cublasDgemm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
@@ -5428,27 +2661,6 @@ functions! {
         beta: *const f64,
         C: *mut f64,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-    ///
-    /// Binds `cublasCgemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
-    #[symbol = "cublasCgemm_v2"]
-    pub fn cublasCgemm(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        B: *const cuComplex,
-        ldb: c_int,
-        beta: *const cuComplex,
-        C: *mut cuComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
@@ -5473,26 +2685,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCgemm3m(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm3m>.
-    pub fn cublasCgemm3m(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        B: *const cuComplex,
-        ldb: c_int,
-        beta: *const cuComplex,
-        C: *mut cuComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCgemm3m_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm3m>.
@@ -5512,29 +2704,6 @@ functions! {
         beta: *const cuComplex,
         C: *mut cuComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgemm3mEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const void *A, cudaDataType Atype, int lda, const void *B, cudaDataType Btype, int ldb, const cuComplex *beta, void *C, cudaDataType Ctype, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasCgemm3mEx>.
-    pub fn cublasCgemm3mEx(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const c_void,
-        Atype: cudaDataType,
-        lda: c_int,
-        B: *const c_void,
-        Btype: cudaDataType,
-        ldb: c_int,
-        beta: *const cuComplex,
-        C: *mut c_void,
-        Ctype: cudaDataType,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCgemm3mEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const void *A, cudaDataType Atype, int64_t lda, const void *B, cudaDataType Btype, int64_t ldb, const cuComplex *beta, void *C, cudaDataType Ctype, int64_t ldc)`
@@ -5561,27 +2730,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-    ///
-    /// Binds `cublasZgemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
-    #[symbol = "cublasZgemm_v2"]
-    pub fn cublasZgemm(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        beta: *const cuDoubleComplex,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Binds `cublasZgemm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
@@ -5602,26 +2750,6 @@ functions! {
         beta: *const cuDoubleComplex,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZgemm3m(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm3m>.
-    pub fn cublasZgemm3m(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        beta: *const cuDoubleComplex,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasZgemm3m_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
@@ -5645,26 +2773,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasHgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const __half *alpha, const __half *A, int lda, const __half *B, int ldb, const __half *beta, __half *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
-    pub fn cublasHgemm(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const __half,
-        A: *const __half,
-        lda: c_int,
-        B: *const __half,
-        ldb: c_int,
-        beta: *const __half,
-        C: *mut __half,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasHgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const __half *alpha, const __half *A, int64_t lda, const __half *B, int64_t ldb, const __half *beta, __half *C, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
@@ -5684,29 +2792,6 @@ functions! {
         beta: *const __half,
         C: *mut __half,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const float *alpha, const void *A, cudaDataType Atype, int lda, const void *B, cudaDataType Btype, int ldb, const float *beta, void *C, cudaDataType Ctype, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmex>.
-    pub fn cublasSgemmEx(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        A: *const c_void,
-        Atype: cudaDataType,
-        lda: c_int,
-        B: *const c_void,
-        Btype: cudaDataType,
-        ldb: c_int,
-        beta: *const f32,
-        C: *mut c_void,
-        Ctype: cudaDataType,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSgemmEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const float *alpha, const void *A, cudaDataType Atype, int64_t lda, const void *B, cudaDataType Btype, int64_t ldb, const float *beta, void *C, cudaDataType Ctype, int64_t ldc)`
@@ -5731,31 +2816,6 @@ functions! {
         C: *mut c_void,
         Ctype: cudaDataType,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const void *alpha, const void *A, cudaDataType Atype, int lda, const void *B, cudaDataType Btype, int ldb, const void *beta, void *C, cudaDataType Ctype, int ldc, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgemmex>.
-    pub fn cublasGemmEx(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const c_void,
-        A: *const c_void,
-        Atype: cudaDataType,
-        lda: c_int,
-        B: *const c_void,
-        Btype: cudaDataType,
-        ldb: c_int,
-        beta: *const c_void,
-        C: *mut c_void,
-        Ctype: cudaDataType,
-        ldc: c_int,
-        computeType: cublasComputeType_t,
-        algo: cublasGemmAlgo_t,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasGemmEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const void *alpha, const void *A, cudaDataType Atype, int64_t lda, const void *B, cudaDataType Btype, int64_t ldb, const void *beta, void *C, cudaDataType Ctype, int64_t ldc, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
@@ -5784,29 +2844,6 @@ functions! {
         algo: cublasGemmAlgo_t,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCgemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const void *A, cudaDataType Atype, int lda, const void *B, cudaDataType Btype, int ldb, const cuComplex *beta, void *C, cudaDataType Ctype, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmex>.
-    pub fn cublasCgemmEx(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const c_void,
-        Atype: cudaDataType,
-        lda: c_int,
-        B: *const c_void,
-        Btype: cudaDataType,
-        ldb: c_int,
-        beta: *const cuComplex,
-        C: *mut c_void,
-        Ctype: cudaDataType,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCgemmEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const void *A, cudaDataType Atype, int64_t lda, const void *B, cudaDataType Btype, int64_t ldb, const cuComplex *beta, void *C, cudaDataType Ctype, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmex>.
@@ -5831,24 +2868,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const float *A, int lda, const float *beta, float *C, int ldc)`
-    ///
-    /// Binds `cublasSsyrk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
-    #[symbol = "cublasSsyrk_v2"]
-    pub fn cublasSsyrk(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        beta: *const f32,
-        C: *mut f32,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSsyrk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, const float *beta, float *C, int64_t ldc)`
     ///
     /// Binds `cublasSsyrk_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
@@ -5866,24 +2885,6 @@ functions! {
         beta: *const f32,
         C: *mut f32,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const double *alpha, const double *A, int lda, const double *beta, double *C, int ldc)`
-    ///
-    /// Binds `cublasDsyrk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
-    #[symbol = "cublasDsyrk_v2"]
-    pub fn cublasDsyrk(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        beta: *const f64,
-        C: *mut f64,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDsyrk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, const double *beta, double *C, int64_t ldc)`
@@ -5905,24 +2906,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *beta, cuComplex *C, int ldc)`
-    ///
-    /// Binds `cublasCsyrk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
-    #[symbol = "cublasCsyrk_v2"]
-    pub fn cublasCsyrk(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        beta: *const cuComplex,
-        C: *mut cuComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCsyrk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *beta, cuComplex *C, int64_t ldc)`
     ///
     /// Binds `cublasCsyrk_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
@@ -5942,24 +2925,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-    ///
-    /// Binds `cublasZsyrk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
-    #[symbol = "cublasZsyrk_v2"]
-    pub fn cublasZsyrk(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        beta: *const cuDoubleComplex,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZsyrk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Binds `cublasZsyrk_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
@@ -5977,25 +2942,6 @@ functions! {
         beta: *const cuDoubleComplex,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCsyrkEx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const void *A, cudaDataType Atype, int lda, const cuComplex *beta, void *C, cudaDataType Ctype, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublascsyrkex>.
-    pub fn cublasCsyrkEx(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const c_void,
-        Atype: cudaDataType,
-        lda: c_int,
-        beta: *const cuComplex,
-        C: *mut c_void,
-        Ctype: cudaDataType,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCsyrkEx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const void *A, cudaDataType Atype, int64_t lda, const cuComplex *beta, void *C, cudaDataType Ctype, int64_t ldc)`
@@ -6018,25 +2964,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCsyrk3mEx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const void *A, cudaDataType Atype, int lda, const cuComplex *beta, void *C, cudaDataType Ctype, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublascsyrk3mex>.
-    pub fn cublasCsyrk3mEx(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const c_void,
-        Atype: cudaDataType,
-        lda: c_int,
-        beta: *const cuComplex,
-        C: *mut c_void,
-        Ctype: cudaDataType,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCsyrk3mEx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const void *A, cudaDataType Atype, int64_t lda, const cuComplex *beta, void *C, cudaDataType Ctype, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublascsyrk3mex>.
@@ -6055,24 +2982,6 @@ functions! {
         C: *mut c_void,
         Ctype: cudaDataType,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCherk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const cuComplex *A, int lda, const float *beta, cuComplex *C, int ldc)`
-    ///
-    /// Binds `cublasCherk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herk>.
-    #[symbol = "cublasCherk_v2"]
-    pub fn cublasCherk(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        A: *const cuComplex,
-        lda: c_int,
-        beta: *const f32,
-        C: *mut cuComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCherk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const cuComplex *A, int64_t lda, const float *beta, cuComplex *C, int64_t ldc)`
@@ -6094,24 +3003,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZherk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const double *alpha, const cuDoubleComplex *A, int lda, const double *beta, cuDoubleComplex *C, int ldc)`
-    ///
-    /// Binds `cublasZherk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herk>.
-    #[symbol = "cublasZherk_v2"]
-    pub fn cublasZherk(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f64,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        beta: *const f64,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZherk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const double *alpha, const cuDoubleComplex *A, int64_t lda, const double *beta, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Binds `cublasZherk_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herk>.
@@ -6129,25 +3020,6 @@ functions! {
         beta: *const f64,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCherkEx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const void *A, cudaDataType Atype, int lda, const float *beta, void *C, cudaDataType Ctype, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublascherkex>.
-    pub fn cublasCherkEx(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        A: *const c_void,
-        Atype: cudaDataType,
-        lda: c_int,
-        beta: *const f32,
-        C: *mut c_void,
-        Ctype: cudaDataType,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCherkEx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const void *A, cudaDataType Atype, int64_t lda, const float *beta, void *C, cudaDataType Ctype, int64_t ldc)`
@@ -6170,25 +3042,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCherk3mEx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const void *A, cudaDataType Atype, int lda, const float *beta, void *C, cudaDataType Ctype, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublascherk3mex>.
-    pub fn cublasCherk3mEx(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        A: *const c_void,
-        Atype: cudaDataType,
-        lda: c_int,
-        beta: *const f32,
-        C: *mut c_void,
-        Ctype: cudaDataType,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCherk3mEx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const void *A, cudaDataType Atype, int64_t lda, const float *beta, void *C, cudaDataType Ctype, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublascherk3mex>.
@@ -6207,26 +3060,6 @@ functions! {
         C: *mut c_void,
         Ctype: cudaDataType,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSsyr2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const float *A, int lda, const float *B, int ldb, const float *beta, float *C, int ldc)`
-    ///
-    /// Binds `cublasSsyr2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
-    #[symbol = "cublasSsyr2k_v2"]
-    pub fn cublasSsyr2k(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        B: *const f32,
-        ldb: c_int,
-        beta: *const f32,
-        C: *mut f32,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSsyr2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, const float *B, int64_t ldb, const float *beta, float *C, int64_t ldc)`
@@ -6250,26 +3083,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDsyr2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const double *alpha, const double *A, int lda, const double *B, int ldb, const double *beta, double *C, int ldc)`
-    ///
-    /// Binds `cublasDsyr2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
-    #[symbol = "cublasDsyr2k_v2"]
-    pub fn cublasDsyr2k(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        B: *const f64,
-        ldb: c_int,
-        beta: *const f64,
-        C: *mut f64,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDsyr2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, const double *B, int64_t ldb, const double *beta, double *C, int64_t ldc)`
     ///
     /// Binds `cublasDsyr2k_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
@@ -6289,26 +3102,6 @@ functions! {
         beta: *const f64,
         C: *mut f64,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCsyr2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-    ///
-    /// Binds `cublasCsyr2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
-    #[symbol = "cublasCsyr2k_v2"]
-    pub fn cublasCsyr2k(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        B: *const cuComplex,
-        ldb: c_int,
-        beta: *const cuComplex,
-        C: *mut cuComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCsyr2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
@@ -6332,26 +3125,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZsyr2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-    ///
-    /// Binds `cublasZsyr2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
-    #[symbol = "cublasZsyr2k_v2"]
-    pub fn cublasZsyr2k(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        beta: *const cuDoubleComplex,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZsyr2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Binds `cublasZsyr2k_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
@@ -6371,26 +3144,6 @@ functions! {
         beta: *const cuDoubleComplex,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCher2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const float *beta, cuComplex *C, int ldc)`
-    ///
-    /// Binds `cublasCher2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2k>.
-    #[symbol = "cublasCher2k_v2"]
-    pub fn cublasCher2k(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        B: *const cuComplex,
-        ldb: c_int,
-        beta: *const f32,
-        C: *mut cuComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCher2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const float *beta, cuComplex *C, int64_t ldc)`
@@ -6414,26 +3167,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZher2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const double *beta, cuDoubleComplex *C, int ldc)`
-    ///
-    /// Binds `cublasZher2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2k>.
-    #[symbol = "cublasZher2k_v2"]
-    pub fn cublasZher2k(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        beta: *const f64,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZher2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const double *beta, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Binds `cublasZher2k_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2k>.
@@ -6453,25 +3186,6 @@ functions! {
         beta: *const f64,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSsyrkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const float *A, int lda, const float *B, int ldb, const float *beta, float *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
-    pub fn cublasSsyrkx(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        B: *const f32,
-        ldb: c_int,
-        beta: *const f32,
-        C: *mut f32,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSsyrkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, const float *B, int64_t ldb, const float *beta, float *C, int64_t ldc)`
@@ -6494,25 +3208,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDsyrkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const double *alpha, const double *A, int lda, const double *B, int ldb, const double *beta, double *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
-    pub fn cublasDsyrkx(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        B: *const f64,
-        ldb: c_int,
-        beta: *const f64,
-        C: *mut f64,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDsyrkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, const double *B, int64_t ldb, const double *beta, double *C, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
@@ -6531,25 +3226,6 @@ functions! {
         beta: *const f64,
         C: *mut f64,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCsyrkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
-    pub fn cublasCsyrkx(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        B: *const cuComplex,
-        ldb: c_int,
-        beta: *const cuComplex,
-        C: *mut cuComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCsyrkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
@@ -6572,25 +3248,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZsyrkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
-    pub fn cublasZsyrkx(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        beta: *const cuDoubleComplex,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZsyrkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
@@ -6609,25 +3266,6 @@ functions! {
         beta: *const cuDoubleComplex,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCherkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const float *beta, cuComplex *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herkx>.
-    pub fn cublasCherkx(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        B: *const cuComplex,
-        ldb: c_int,
-        beta: *const f32,
-        C: *mut cuComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCherkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const float *beta, cuComplex *C, int64_t ldc)`
@@ -6650,25 +3288,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZherkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const double *beta, cuDoubleComplex *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herkx>.
-    pub fn cublasZherkx(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        beta: *const f64,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZherkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const double *beta, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herkx>.
@@ -6687,26 +3306,6 @@ functions! {
         beta: *const f64,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSsymm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const float *alpha, const float *A, int lda, const float *B, int ldb, const float *beta, float *C, int ldc)`
-    ///
-    /// Binds `cublasSsymm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
-    #[symbol = "cublasSsymm_v2"]
-    pub fn cublasSsymm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        B: *const f32,
-        ldb: c_int,
-        beta: *const f32,
-        C: *mut f32,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasSsymm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, const float *B, int64_t ldb, const float *beta, float *C, int64_t ldc)`
@@ -6730,26 +3329,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDsymm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const double *alpha, const double *A, int lda, const double *B, int ldb, const double *beta, double *C, int ldc)`
-    ///
-    /// Binds `cublasDsymm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
-    #[symbol = "cublasDsymm_v2"]
-    pub fn cublasDsymm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        B: *const f64,
-        ldb: c_int,
-        beta: *const f64,
-        C: *mut f64,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDsymm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, const double *B, int64_t ldb, const double *beta, double *C, int64_t ldc)`
     ///
     /// Binds `cublasDsymm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
@@ -6769,26 +3348,6 @@ functions! {
         beta: *const f64,
         C: *mut f64,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCsymm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-    ///
-    /// Binds `cublasCsymm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
-    #[symbol = "cublasCsymm_v2"]
-    pub fn cublasCsymm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        B: *const cuComplex,
-        ldb: c_int,
-        beta: *const cuComplex,
-        C: *mut cuComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCsymm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
@@ -6812,26 +3371,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZsymm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-    ///
-    /// Binds `cublasZsymm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
-    #[symbol = "cublasZsymm_v2"]
-    pub fn cublasZsymm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        beta: *const cuDoubleComplex,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZsymm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Binds `cublasZsymm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
@@ -6851,26 +3390,6 @@ functions! {
         beta: *const cuDoubleComplex,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasChemm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-    ///
-    /// Binds `cublasChemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemm>.
-    #[symbol = "cublasChemm_v2"]
-    pub fn cublasChemm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        B: *const cuComplex,
-        ldb: c_int,
-        beta: *const cuComplex,
-        C: *mut cuComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasChemm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
@@ -6894,26 +3413,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZhemm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-    ///
-    /// Binds `cublasZhemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemm>.
-    #[symbol = "cublasZhemm_v2"]
-    pub fn cublasZhemm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        beta: *const cuDoubleComplex,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZhemm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Binds `cublasZhemm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemm>.
@@ -6933,25 +3432,6 @@ functions! {
         beta: *const cuDoubleComplex,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasStrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const float *alpha, const float *A, int lda, float *B, int ldb)`
-    ///
-    /// Binds `cublasStrsm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
-    #[symbol = "cublasStrsm_v2"]
-    pub fn cublasStrsm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        B: *mut f32,
-        ldb: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasStrsm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, float *B, int64_t ldb)`
@@ -6974,25 +3454,6 @@ functions! {
         ldb: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const double *alpha, const double *A, int lda, double *B, int ldb)`
-    ///
-    /// Binds `cublasDtrsm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
-    #[symbol = "cublasDtrsm_v2"]
-    pub fn cublasDtrsm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        B: *mut f64,
-        ldb: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDtrsm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, double *B, int64_t ldb)`
     ///
     /// Binds `cublasDtrsm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
@@ -7011,25 +3472,6 @@ functions! {
         lda: i64,
         B: *mut f64,
         ldb: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, cuComplex *B, int ldb)`
-    ///
-    /// Binds `cublasCtrsm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
-    #[symbol = "cublasCtrsm_v2"]
-    pub fn cublasCtrsm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        B: *mut cuComplex,
-        ldb: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCtrsm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, cuComplex *B, int64_t ldb)`
@@ -7052,25 +3494,6 @@ functions! {
         ldb: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, cuDoubleComplex *B, int ldb)`
-    ///
-    /// Binds `cublasZtrsm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
-    #[symbol = "cublasZtrsm_v2"]
-    pub fn cublasZtrsm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        B: *mut cuDoubleComplex,
-        ldb: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZtrsm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, cuDoubleComplex *B, int64_t ldb)`
     ///
     /// Binds `cublasZtrsm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
@@ -7089,27 +3512,6 @@ functions! {
         lda: i64,
         B: *mut cuDoubleComplex,
         ldb: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasStrmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const float *alpha, const float *A, int lda, const float *B, int ldb, float *C, int ldc)`
-    ///
-    /// Binds `cublasStrmm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
-    #[symbol = "cublasStrmm_v2"]
-    pub fn cublasStrmm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        B: *const f32,
-        ldb: c_int,
-        C: *mut f32,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasStrmm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, const float *B, int64_t ldb, float *C, int64_t ldc)`
@@ -7134,27 +3536,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasDtrmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const double *alpha, const double *A, int lda, const double *B, int ldb, double *C, int ldc)`
-    ///
-    /// Binds `cublasDtrmm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
-    #[symbol = "cublasDtrmm_v2"]
-    pub fn cublasDtrmm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        B: *const f64,
-        ldb: c_int,
-        C: *mut f64,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasDtrmm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, const double *B, int64_t ldb, double *C, int64_t ldc)`
     ///
     /// Binds `cublasDtrmm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
@@ -7175,27 +3556,6 @@ functions! {
         ldb: i64,
         C: *mut f64,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCtrmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, cuComplex *C, int ldc)`
-    ///
-    /// Binds `cublasCtrmm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
-    #[symbol = "cublasCtrmm_v2"]
-    pub fn cublasCtrmm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        B: *const cuComplex,
-        ldb: c_int,
-        C: *mut cuComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCtrmm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, cuComplex *C, int64_t ldc)`
@@ -7220,27 +3580,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZtrmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, cuDoubleComplex *C, int ldc)`
-    ///
-    /// Binds `cublasZtrmm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
-    #[symbol = "cublasZtrmm_v2"]
-    pub fn cublasZtrmm(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZtrmm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Binds `cublasZtrmm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
@@ -7261,27 +3600,6 @@ functions! {
         ldb: i64,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasHgemmBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const __half *alpha, const __half *const *Aarray, int lda, const __half *const *Barray, int ldb, const __half *beta, __half *const *Carray, int ldc, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
-    pub fn cublasHgemmBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const __half,
-        Aarray: *const *const __half,
-        lda: c_int,
-        Barray: *const *const __half,
-        ldb: c_int,
-        beta: *const __half,
-        Carray: *const *mut __half,
-        ldc: c_int,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasHgemmBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const __half *alpha, const __half *const *Aarray, int64_t lda, const __half *const *Barray, int64_t ldb, const __half *beta, __half *const *Carray, int64_t ldc, int64_t batchCount)`
@@ -7306,27 +3624,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSgemmBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const float *alpha, const float *const *Aarray, int lda, const float *const *Barray, int ldb, const float *beta, float *const *Carray, int ldc, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
-    pub fn cublasSgemmBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        Aarray: *const *const f32,
-        lda: c_int,
-        Barray: *const *const f32,
-        ldb: c_int,
-        beta: *const f32,
-        Carray: *const *mut f32,
-        ldc: c_int,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSgemmBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const float *alpha, const float *const *Aarray, int64_t lda, const float *const *Barray, int64_t ldb, const float *beta, float *const *Carray, int64_t ldc, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
@@ -7347,27 +3644,6 @@ functions! {
         Carray: *const *mut f32,
         ldc: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDgemmBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const double *alpha, const double *const *Aarray, int lda, const double *const *Barray, int ldb, const double *beta, double *const *Carray, int ldc, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
-    pub fn cublasDgemmBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const f64,
-        Aarray: *const *const f64,
-        lda: c_int,
-        Barray: *const *const f64,
-        ldb: c_int,
-        beta: *const f64,
-        Carray: *const *mut f64,
-        ldc: c_int,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDgemmBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const double *alpha, const double *const *Aarray, int64_t lda, const double *const *Barray, int64_t ldb, const double *beta, double *const *Carray, int64_t ldc, int64_t batchCount)`
@@ -7392,27 +3668,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCgemmBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *const *Aarray, int lda, const cuComplex *const *Barray, int ldb, const cuComplex *beta, cuComplex *const *Carray, int ldc, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
-    pub fn cublasCgemmBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        Aarray: *const *const cuComplex,
-        lda: c_int,
-        Barray: *const *const cuComplex,
-        ldb: c_int,
-        beta: *const cuComplex,
-        Carray: *const *mut cuComplex,
-        ldc: c_int,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCgemmBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *const *Aarray, int64_t lda, const cuComplex *const *Barray, int64_t ldb, const cuComplex *beta, cuComplex *const *Carray, int64_t ldc, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
@@ -7433,27 +3688,6 @@ functions! {
         Carray: *const *mut cuComplex,
         ldc: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgemm3mBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *const *Aarray, int lda, const cuComplex *const *Barray, int ldb, const cuComplex *beta, cuComplex *const *Carray, int ldc, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasCgemm3mBatched>.
-    pub fn cublasCgemm3mBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        Aarray: *const *const cuComplex,
-        lda: c_int,
-        Barray: *const *const cuComplex,
-        ldb: c_int,
-        beta: *const cuComplex,
-        Carray: *const *mut cuComplex,
-        ldc: c_int,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCgemm3mBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *const *Aarray, int64_t lda, const cuComplex *const *Barray, int64_t ldb, const cuComplex *beta, cuComplex *const *Carray, int64_t ldc, int64_t batchCount)`
@@ -7478,27 +3712,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZgemmBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *const *Aarray, int lda, const cuDoubleComplex *const *Barray, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *const *Carray, int ldc, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
-    pub fn cublasZgemmBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuDoubleComplex,
-        Aarray: *const *const cuDoubleComplex,
-        lda: c_int,
-        Barray: *const *const cuDoubleComplex,
-        ldb: c_int,
-        beta: *const cuDoubleComplex,
-        Carray: *const *mut cuDoubleComplex,
-        ldc: c_int,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZgemmBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *const *Aarray, int64_t lda, const cuDoubleComplex *const *Barray, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *const *Carray, int64_t ldc, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
@@ -7519,30 +3732,6 @@ functions! {
         Carray: *const *mut cuDoubleComplex,
         ldc: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasHgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const __half *alpha, const __half *A, int lda, long long strideA, const __half *B, int ldb, long long strideB, const __half *beta, __half *C, int ldc, long long strideC, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
-    pub fn cublasHgemmStridedBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const __half,
-        A: *const __half,
-        lda: c_int,
-        strideA: i64,
-        B: *const __half,
-        ldb: c_int,
-        strideB: i64,
-        beta: *const __half,
-        C: *mut __half,
-        ldc: c_int,
-        strideC: i64,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasHgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const __half *alpha, const __half *A, int64_t lda, long long strideA, const __half *B, int64_t ldb, long long strideB, const __half *beta, __half *C, int64_t ldc, long long strideC, int64_t batchCount)`
@@ -7570,30 +3759,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const float *alpha, const float *A, int lda, long long strideA, const float *B, int ldb, long long strideB, const float *beta, float *C, int ldc, long long strideC, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
-    pub fn cublasSgemmStridedBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        strideA: i64,
-        B: *const f32,
-        ldb: c_int,
-        strideB: i64,
-        beta: *const f32,
-        C: *mut f32,
-        ldc: c_int,
-        strideC: i64,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, long long strideA, const float *B, int64_t ldb, long long strideB, const float *beta, float *C, int64_t ldc, long long strideC, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
@@ -7617,30 +3782,6 @@ functions! {
         ldc: i64,
         strideC: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const double *alpha, const double *A, int lda, long long strideA, const double *B, int ldb, long long strideB, const double *beta, double *C, int ldc, long long strideC, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
-    pub fn cublasDgemmStridedBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        strideA: i64,
-        B: *const f64,
-        ldb: c_int,
-        strideB: i64,
-        beta: *const f64,
-        C: *mut f64,
-        ldc: c_int,
-        strideC: i64,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, long long strideA, const double *B, int64_t ldb, long long strideB, const double *beta, double *C, int64_t ldc, long long strideC, int64_t batchCount)`
@@ -7668,30 +3809,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, long long strideA, const cuComplex *B, int ldb, long long strideB, const cuComplex *beta, cuComplex *C, int ldc, long long strideC, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
-    pub fn cublasCgemmStridedBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        strideA: i64,
-        B: *const cuComplex,
-        ldb: c_int,
-        strideB: i64,
-        beta: *const cuComplex,
-        C: *mut cuComplex,
-        ldc: c_int,
-        strideC: i64,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, long long strideA, const cuComplex *B, int64_t ldb, long long strideB, const cuComplex *beta, cuComplex *C, int64_t ldc, long long strideC, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
@@ -7715,30 +3832,6 @@ functions! {
         ldc: i64,
         strideC: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgemm3mStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, long long strideA, const cuComplex *B, int ldb, long long strideB, const cuComplex *beta, cuComplex *C, int ldc, long long strideC, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasCgemm3mStridedBatched>.
-    pub fn cublasCgemm3mStridedBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        strideA: i64,
-        B: *const cuComplex,
-        ldb: c_int,
-        strideB: i64,
-        beta: *const cuComplex,
-        C: *mut cuComplex,
-        ldc: c_int,
-        strideC: i64,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasCgemm3mStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, long long strideA, const cuComplex *B, int64_t ldb, long long strideB, const cuComplex *beta, cuComplex *C, int64_t ldc, long long strideC, int64_t batchCount)`
@@ -7766,30 +3859,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, long long strideA, const cuDoubleComplex *B, int ldb, long long strideB, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc, long long strideC, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
-    pub fn cublasZgemmStridedBatched(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        strideA: i64,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        strideB: i64,
-        beta: *const cuDoubleComplex,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-        strideC: i64,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, long long strideA, const cuDoubleComplex *B, int64_t ldb, long long strideB, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc, long long strideC, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
@@ -7815,32 +3884,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const void *alpha, const void *const *Aarray, cudaDataType Atype, int lda, const void *const *Barray, cudaDataType Btype, int ldb, const void *beta, void *const *Carray, cudaDataType Ctype, int ldc, int batchCount, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgemmbatchedex>.
-    pub fn cublasGemmBatchedEx(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const c_void,
-        Aarray: *const *const c_void,
-        Atype: cudaDataType,
-        lda: c_int,
-        Barray: *const *const c_void,
-        Btype: cudaDataType,
-        ldb: c_int,
-        beta: *const c_void,
-        Carray: *const *mut c_void,
-        Ctype: cudaDataType,
-        ldc: c_int,
-        batchCount: c_int,
-        computeType: cublasComputeType_t,
-        algo: cublasGemmAlgo_t,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasGemmBatchedEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const void *alpha, const void *const *Aarray, cudaDataType Atype, int64_t lda, const void *const *Barray, cudaDataType Btype, int64_t ldb, const void *beta, void *const *Carray, cudaDataType Ctype, int64_t ldc, int64_t batchCount, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgemmbatchedex>.
@@ -7864,35 +3907,6 @@ functions! {
         Ctype: cudaDataType,
         ldc: i64,
         batchCount: i64,
-        computeType: cublasComputeType_t,
-        algo: cublasGemmAlgo_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const void *alpha, const void *A, cudaDataType Atype, int lda, long long strideA, const void *B, cudaDataType Btype, int ldb, long long strideB, const void *beta, void *C, cudaDataType Ctype, int ldc, long long strideC, int batchCount, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasgemmstridedbatchedex>.
-    pub fn cublasGemmStridedBatchedEx(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        alpha: *const c_void,
-        A: *const c_void,
-        Atype: cudaDataType,
-        lda: c_int,
-        strideA: i64,
-        B: *const c_void,
-        Btype: cudaDataType,
-        ldb: c_int,
-        strideB: i64,
-        beta: *const c_void,
-        C: *mut c_void,
-        Ctype: cudaDataType,
-        ldc: c_int,
-        strideC: i64,
-        batchCount: c_int,
         computeType: cublasComputeType_t,
         algo: cublasGemmAlgo_t,
     ) -> cublasStatus_t;
@@ -7927,25 +3941,6 @@ functions! {
         algo: cublasGemmAlgo_t,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSgeam(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, const float *alpha, const float *A, int lda, const float *beta, const float *B, int ldb, float *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
-    pub fn cublasSgeam(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const f32,
-        lda: c_int,
-        beta: *const f32,
-        B: *const f32,
-        ldb: c_int,
-        C: *mut f32,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSgeam_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, const float *beta, const float *B, int64_t ldb, float *C, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
@@ -7964,25 +3959,6 @@ functions! {
         ldb: i64,
         C: *mut f32,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDgeam(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, const double *alpha, const double *A, int lda, const double *beta, const double *B, int ldb, double *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
-    pub fn cublasDgeam(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f64,
-        A: *const f64,
-        lda: c_int,
-        beta: *const f64,
-        B: *const f64,
-        ldb: c_int,
-        C: *mut f64,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDgeam_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, const double *beta, const double *B, int64_t ldb, double *C, int64_t ldc)`
@@ -8005,25 +3981,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCgeam(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *beta, const cuComplex *B, int ldb, cuComplex *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
-    pub fn cublasCgeam(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        A: *const cuComplex,
-        lda: c_int,
-        beta: *const cuComplex,
-        B: *const cuComplex,
-        ldb: c_int,
-        C: *mut cuComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCgeam_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *beta, const cuComplex *B, int64_t ldb, cuComplex *C, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
@@ -8042,25 +3999,6 @@ functions! {
         ldb: i64,
         C: *mut cuComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZgeam(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *beta, const cuDoubleComplex *B, int ldb, cuDoubleComplex *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
-    pub fn cublasZgeam(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        beta: *const cuDoubleComplex,
-        B: *const cuDoubleComplex,
-        ldb: c_int,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasZgeam_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *beta, const cuDoubleComplex *B, int64_t ldb, cuDoubleComplex *C, int64_t ldc)`
@@ -8083,25 +4021,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasStrsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const float *alpha, const float *const *A, int lda, float *const *B, int ldb, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
-    pub fn cublasStrsmBatched(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f32,
-        A: *const *const f32,
-        lda: c_int,
-        B: *const *mut f32,
-        ldb: c_int,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasStrsmBatched_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const float *alpha, const float *const *A, int64_t lda, float *const *B, int64_t ldb, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
@@ -8120,25 +4039,6 @@ functions! {
         B: *const *mut f32,
         ldb: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDtrsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const double *alpha, const double *const *A, int lda, double *const *B, int ldb, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
-    pub fn cublasDtrsmBatched(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const f64,
-        A: *const *const f64,
-        lda: c_int,
-        B: *const *mut f64,
-        ldb: c_int,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDtrsmBatched_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const double *alpha, const double *const *A, int64_t lda, double *const *B, int64_t ldb, int64_t batchCount)`
@@ -8161,25 +4061,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCtrsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuComplex *alpha, const cuComplex *const *A, int lda, cuComplex *const *B, int ldb, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
-    pub fn cublasCtrsmBatched(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuComplex,
-        A: *const *const cuComplex,
-        lda: c_int,
-        B: *const *mut cuComplex,
-        ldb: c_int,
-        batchCount: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCtrsmBatched_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *const *A, int64_t lda, cuComplex *const *B, int64_t ldb, int64_t batchCount)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
@@ -8198,25 +4079,6 @@ functions! {
         B: *const *mut cuComplex,
         ldb: i64,
         batchCount: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZtrsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *const *A, int lda, cuDoubleComplex *const *B, int ldb, int batchCount)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
-    pub fn cublasZtrsmBatched(
-        handle: cublasHandle_t,
-        side: cublasSideMode_t,
-        uplo: cublasFillMode_t,
-        trans: cublasOperation_t,
-        diag: cublasDiagType_t,
-        m: c_int,
-        n: c_int,
-        alpha: *const cuDoubleComplex,
-        A: *const *const cuDoubleComplex,
-        lda: c_int,
-        B: *const *mut cuDoubleComplex,
-        ldb: c_int,
-        batchCount: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasZtrsmBatched_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *const *A, int64_t lda, cuDoubleComplex *const *B, int64_t ldb, int64_t batchCount)`
@@ -8239,22 +4101,6 @@ functions! {
         batchCount: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasSdgmm(cublasHandle_t handle, cublasSideMode_t mode, int m, int n, const float *A, int lda, const float *x, int incx, float *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
-    pub fn cublasSdgmm(
-        handle: cublasHandle_t,
-        mode: cublasSideMode_t,
-        m: c_int,
-        n: c_int,
-        A: *const f32,
-        lda: c_int,
-        x: *const f32,
-        incx: c_int,
-        C: *mut f32,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasSdgmm_64(cublasHandle_t handle, cublasSideMode_t mode, int64_t m, int64_t n, const float *A, int64_t lda, const float *x, int64_t incx, float *C, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
@@ -8270,22 +4116,6 @@ functions! {
         incx: i64,
         C: *mut f32,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDdgmm(cublasHandle_t handle, cublasSideMode_t mode, int m, int n, const double *A, int lda, const double *x, int incx, double *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
-    pub fn cublasDdgmm(
-        handle: cublasHandle_t,
-        mode: cublasSideMode_t,
-        m: c_int,
-        n: c_int,
-        A: *const f64,
-        lda: c_int,
-        x: *const f64,
-        incx: c_int,
-        C: *mut f64,
-        ldc: c_int,
     ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasDdgmm_64(cublasHandle_t handle, cublasSideMode_t mode, int64_t m, int64_t n, const double *A, int64_t lda, const double *x, int64_t incx, double *C, int64_t ldc)`
@@ -8305,22 +4135,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasCdgmm(cublasHandle_t handle, cublasSideMode_t mode, int m, int n, const cuComplex *A, int lda, const cuComplex *x, int incx, cuComplex *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
-    pub fn cublasCdgmm(
-        handle: cublasHandle_t,
-        mode: cublasSideMode_t,
-        m: c_int,
-        n: c_int,
-        A: *const cuComplex,
-        lda: c_int,
-        x: *const cuComplex,
-        incx: c_int,
-        C: *mut cuComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasCdgmm_64(cublasHandle_t handle, cublasSideMode_t mode, int64_t m, int64_t n, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, cuComplex *C, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
@@ -8338,22 +4152,6 @@ functions! {
         ldc: i64,
     ) -> cublasStatus_t;
 
-    /// `cublasStatus_t cublasZdgmm(cublasHandle_t handle, cublasSideMode_t mode, int m, int n, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, cuDoubleComplex *C, int ldc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
-    pub fn cublasZdgmm(
-        handle: cublasHandle_t,
-        mode: cublasSideMode_t,
-        m: c_int,
-        n: c_int,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        x: *const cuDoubleComplex,
-        incx: c_int,
-        C: *mut cuDoubleComplex,
-        ldc: c_int,
-    ) -> cublasStatus_t;
-
     /// `cublasStatus_t cublasZdgmm_64(cublasHandle_t handle, cublasSideMode_t mode, int64_t m, int64_t n, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *C, int64_t ldc)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
@@ -8369,489 +4167,5 @@ functions! {
         incx: i64,
         C: *mut cuDoubleComplex,
         ldc: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSmatinvBatched(cublasHandle_t handle, int n, const float *const *A, int lda, float *const *Ainv, int lda_inv, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-matinvbatched>.
-    pub fn cublasSmatinvBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *const f32,
-        lda: c_int,
-        Ainv: *const *mut f32,
-        lda_inv: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDmatinvBatched(cublasHandle_t handle, int n, const double *const *A, int lda, double *const *Ainv, int lda_inv, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-matinvbatched>.
-    pub fn cublasDmatinvBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *const f64,
-        lda: c_int,
-        Ainv: *const *mut f64,
-        lda_inv: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCmatinvBatched(cublasHandle_t handle, int n, const cuComplex *const *A, int lda, cuComplex *const *Ainv, int lda_inv, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-matinvbatched>.
-    pub fn cublasCmatinvBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *const cuComplex,
-        lda: c_int,
-        Ainv: *const *mut cuComplex,
-        lda_inv: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZmatinvBatched(cublasHandle_t handle, int n, const cuDoubleComplex *const *A, int lda, cuDoubleComplex *const *Ainv, int lda_inv, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-matinvbatched>.
-    pub fn cublasZmatinvBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *const cuDoubleComplex,
-        lda: c_int,
-        Ainv: *const *mut cuDoubleComplex,
-        lda_inv: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgeqrfBatched(cublasHandle_t handle, int m, int n, float *const *Aarray, int lda, float *const *TauArray, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
-    pub fn cublasSgeqrfBatched(
-        handle: cublasHandle_t,
-        m: c_int,
-        n: c_int,
-        Aarray: *const *mut f32,
-        lda: c_int,
-        TauArray: *const *mut f32,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDgeqrfBatched(cublasHandle_t handle, int m, int n, double *const *Aarray, int lda, double *const *TauArray, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
-    pub fn cublasDgeqrfBatched(
-        handle: cublasHandle_t,
-        m: c_int,
-        n: c_int,
-        Aarray: *const *mut f64,
-        lda: c_int,
-        TauArray: *const *mut f64,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgeqrfBatched(cublasHandle_t handle, int m, int n, cuComplex *const *Aarray, int lda, cuComplex *const *TauArray, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
-    pub fn cublasCgeqrfBatched(
-        handle: cublasHandle_t,
-        m: c_int,
-        n: c_int,
-        Aarray: *const *mut cuComplex,
-        lda: c_int,
-        TauArray: *const *mut cuComplex,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZgeqrfBatched(cublasHandle_t handle, int m, int n, cuDoubleComplex *const *Aarray, int lda, cuDoubleComplex *const *TauArray, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
-    pub fn cublasZgeqrfBatched(
-        handle: cublasHandle_t,
-        m: c_int,
-        n: c_int,
-        Aarray: *const *mut cuDoubleComplex,
-        lda: c_int,
-        TauArray: *const *mut cuDoubleComplex,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, float *const *Aarray, int lda, float *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
-    pub fn cublasSgelsBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        nrhs: c_int,
-        Aarray: *const *mut f32,
-        lda: c_int,
-        Carray: *const *mut f32,
-        ldc: c_int,
-        info: *mut c_int,
-        devInfoArray: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, double *const *Aarray, int lda, double *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
-    pub fn cublasDgelsBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        nrhs: c_int,
-        Aarray: *const *mut f64,
-        lda: c_int,
-        Carray: *const *mut f64,
-        ldc: c_int,
-        info: *mut c_int,
-        devInfoArray: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, cuComplex *const *Aarray, int lda, cuComplex *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
-    pub fn cublasCgelsBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        nrhs: c_int,
-        Aarray: *const *mut cuComplex,
-        lda: c_int,
-        Carray: *const *mut cuComplex,
-        ldc: c_int,
-        info: *mut c_int,
-        devInfoArray: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, cuDoubleComplex *const *Aarray, int lda, cuDoubleComplex *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
-    pub fn cublasZgelsBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        nrhs: c_int,
-        Aarray: *const *mut cuDoubleComplex,
-        lda: c_int,
-        Carray: *const *mut cuDoubleComplex,
-        ldc: c_int,
-        info: *mut c_int,
-        devInfoArray: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasStpttr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *AP, float *A, int lda)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpttr>.
-    pub fn cublasStpttr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        AP: *const f32,
-        A: *mut f32,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDtpttr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *AP, double *A, int lda)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpttr>.
-    pub fn cublasDtpttr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        AP: *const f64,
-        A: *mut f64,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCtpttr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *AP, cuComplex *A, int lda)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpttr>.
-    pub fn cublasCtpttr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        AP: *const cuComplex,
-        A: *mut cuComplex,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZtpttr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *AP, cuDoubleComplex *A, int lda)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpttr>.
-    pub fn cublasZtpttr(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        AP: *const cuDoubleComplex,
-        A: *mut cuDoubleComplex,
-        lda: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasStrttp(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *A, int lda, float *AP)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trttp>.
-    pub fn cublasStrttp(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        A: *const f32,
-        lda: c_int,
-        AP: *mut f32,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDtrttp(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *A, int lda, double *AP)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trttp>.
-    pub fn cublasDtrttp(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        A: *const f64,
-        lda: c_int,
-        AP: *mut f64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCtrttp(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *A, int lda, cuComplex *AP)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trttp>.
-    pub fn cublasCtrttp(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        A: *const cuComplex,
-        lda: c_int,
-        AP: *mut cuComplex,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZtrttp(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *A, int lda, cuDoubleComplex *AP)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trttp>.
-    pub fn cublasZtrttp(
-        handle: cublasHandle_t,
-        uplo: cublasFillMode_t,
-        n: c_int,
-        A: *const cuDoubleComplex,
-        lda: c_int,
-        AP: *mut cuDoubleComplex,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgetrfBatched(cublasHandle_t handle, int n, float *const *A, int lda, int *P, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrfbatched>.
-    pub fn cublasSgetrfBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *mut f32,
-        lda: c_int,
-        P: *mut c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDgetrfBatched(cublasHandle_t handle, int n, double *const *A, int lda, int *P, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrfbatched>.
-    pub fn cublasDgetrfBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *mut f64,
-        lda: c_int,
-        P: *mut c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgetrfBatched(cublasHandle_t handle, int n, cuComplex *const *A, int lda, int *P, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrfbatched>.
-    pub fn cublasCgetrfBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *mut cuComplex,
-        lda: c_int,
-        P: *mut c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZgetrfBatched(cublasHandle_t handle, int n, cuDoubleComplex *const *A, int lda, int *P, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrfbatched>.
-    pub fn cublasZgetrfBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *mut cuDoubleComplex,
-        lda: c_int,
-        P: *mut c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgetriBatched(cublasHandle_t handle, int n, const float *const *A, int lda, const int *P, float *const *C, int ldc, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getribatched>.
-    pub fn cublasSgetriBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *const f32,
-        lda: c_int,
-        P: *const c_int,
-        C: *const *mut f32,
-        ldc: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDgetriBatched(cublasHandle_t handle, int n, const double *const *A, int lda, const int *P, double *const *C, int ldc, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getribatched>.
-    pub fn cublasDgetriBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *const f64,
-        lda: c_int,
-        P: *const c_int,
-        C: *const *mut f64,
-        ldc: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgetriBatched(cublasHandle_t handle, int n, const cuComplex *const *A, int lda, const int *P, cuComplex *const *C, int ldc, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getribatched>.
-    pub fn cublasCgetriBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *const cuComplex,
-        lda: c_int,
-        P: *const c_int,
-        C: *const *mut cuComplex,
-        ldc: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZgetriBatched(cublasHandle_t handle, int n, const cuDoubleComplex *const *A, int lda, const int *P, cuDoubleComplex *const *C, int ldc, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getribatched>.
-    pub fn cublasZgetriBatched(
-        handle: cublasHandle_t,
-        n: c_int,
-        A: *const *const cuDoubleComplex,
-        lda: c_int,
-        P: *const c_int,
-        C: *const *mut cuDoubleComplex,
-        ldc: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasSgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const float *const *Aarray, int lda, const int *devIpiv, float *const *Barray, int ldb, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
-    pub fn cublasSgetrsBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        nrhs: c_int,
-        Aarray: *const *const f32,
-        lda: c_int,
-        devIpiv: *const c_int,
-        Barray: *const *mut f32,
-        ldb: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasDgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const double *const *Aarray, int lda, const int *devIpiv, double *const *Barray, int ldb, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
-    pub fn cublasDgetrsBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        nrhs: c_int,
-        Aarray: *const *const f64,
-        lda: c_int,
-        devIpiv: *const c_int,
-        Barray: *const *mut f64,
-        ldb: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasCgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const cuComplex *const *Aarray, int lda, const int *devIpiv, cuComplex *const *Barray, int ldb, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
-    pub fn cublasCgetrsBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        nrhs: c_int,
-        Aarray: *const *const cuComplex,
-        lda: c_int,
-        devIpiv: *const c_int,
-        Barray: *const *mut cuComplex,
-        ldb: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasZgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const cuDoubleComplex *const *Aarray, int lda, const int *devIpiv, cuDoubleComplex *const *Barray, int ldb, int *info, int batchSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
-    pub fn cublasZgetrsBatched(
-        handle: cublasHandle_t,
-        trans: cublasOperation_t,
-        n: c_int,
-        nrhs: c_int,
-        Aarray: *const *const cuDoubleComplex,
-        lda: c_int,
-        devIpiv: *const c_int,
-        Barray: *const *mut cuDoubleComplex,
-        ldb: c_int,
-        info: *mut c_int,
-        batchSize: c_int,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasUint8gemmBias(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, cublasOperation_t transc, int m, int n, int k, const unsigned char *A, int A_bias, int lda, const unsigned char *B, int B_bias, int ldb, unsigned char *C, int C_bias, int ldc, int C_mult, int C_shift)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cublasUint8gemmBias>.
-    pub fn cublasUint8gemmBias(
-        handle: cublasHandle_t,
-        transa: cublasOperation_t,
-        transb: cublasOperation_t,
-        transc: cublasOperation_t,
-        m: c_int,
-        n: c_int,
-        k: c_int,
-        A: *const u8,
-        A_bias: c_int,
-        lda: c_int,
-        B: *const u8,
-        B_bias: c_int,
-        ldb: c_int,
-        C: *mut u8,
-        C_bias: c_int,
-        ldc: c_int,
-        C_mult: c_int,
-        C_shift: c_int,
     ) -> cublasStatus_t;
 }

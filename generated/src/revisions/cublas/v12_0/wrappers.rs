@@ -4,387 +4,14 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cublas::v11_8::types::{
-    cublasAtomicsMode_t, cublasComputeType_t, cublasDiagType_t, cublasFillMode_t,
-    cublasGemmAlgo_t, cublasHandle_t, cublasLogCallback, cublasMath_t, cublasOperation_t,
-    cublasPointerMode_t, cublasSideMode_t, cublasStatus_t,
+    cublasComputeType_t, cublasDiagType_t, cublasFillMode_t, cublasGemmAlgo_t,
+    cublasHandle_t, cublasOperation_t, cublasSideMode_t,
 };
 use crate::revisions::cublas::v11_8::status::check_call as check;
 use crate::revisions::runtime::v11_8::types::{
     __half, __nv_bfloat16, cuComplex, cuDoubleComplex, cudaDataType, cudaStream_t,
-    libraryPropertyType,
 };
 use super::functions::{self as sys, symbols};
-
-/// `cublasStatus_t cublasCreate(cublasHandle_t *handle)`
-///
-/// Binds `cublasCreate_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublascreate>.
-///
-/// Returns `handle`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create() -> Result<cublasHandle_t> {
-    let mut handle: cublasHandle_t = core::ptr::null_mut();
-    let status = unsafe { sys::cublasCreate(&raw mut handle) };
-    check(&symbols::cublasCreate, status)?;
-    Ok(handle)
-}
-
-/// `cublasStatus_t cublasDestroy(cublasHandle_t handle)`
-///
-/// Binds `cublasDestroy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasdestroy>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The handle is not used again.
-#[inline]
-pub unsafe fn destroy(handle: cublasHandle_t) -> Result<()> {
-    let status = sys::cublasDestroy(handle);
-    check(&symbols::cublasDestroy, status)
-}
-
-/// `cublasStatus_t cublasGetVersion(cublasHandle_t handle, int *version)`
-///
-/// Binds `cublasGetVersion_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasgetversion>.
-///
-/// Returns `version`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn get_version(handle: cublasHandle_t) -> Result<c_int> {
-    let mut version: c_int = 0;
-    let status = sys::cublasGetVersion(handle, &raw mut version);
-    check(&symbols::cublasGetVersion, status)?;
-    Ok(version)
-}
-
-/// `cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetproperty>.
-///
-/// Returns `value`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
-    let mut value: c_int = 0;
-    let status = unsafe { sys::cublasGetProperty(type_, &raw mut value) };
-    check(&symbols::cublasGetProperty, status)?;
-    Ok(value)
-}
-
-/// `size_t cublasGetCudartVersion(void)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetcudartversion>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Returns a constant.
-#[inline]
-pub fn get_cudart_version() -> Result<usize> {
-    symbols::cublasGetCudartVersion.resolve()?;
-    let returned = unsafe { sys::cublasGetCudartVersion() };
-    Ok(returned)
-}
-
-/// `cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace, size_t workspaceSizeInBytes)`
-///
-/// Binds `cublasSetWorkspace_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublassetworkspace>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `workspace`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `workspace` is `workspaceSizeInBytes` bytes of device memory, which the handle uses until it gets
-///   another workspace or stream, and its queued work has run.
-#[inline]
-pub unsafe fn set_workspace(
-    handle: cublasHandle_t,
-    workspace: *mut c_void,
-    workspace_size_in_bytes: usize,
-) -> Result<()> {
-    let status = sys::cublasSetWorkspace(handle, workspace, workspace_size_in_bytes);
-    check(&symbols::cublasSetWorkspace, status)
-}
-
-/// `cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId)`
-///
-/// Binds `cublasSetStream_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublassetstream>.
-///
-/// # Safety
-///
-/// - `handle`, `stream_id`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-#[inline]
-pub unsafe fn set_stream(handle: cublasHandle_t, stream_id: cudaStream_t) -> Result<()> {
-    let status = sys::cublasSetStream(handle, stream_id);
-    check(&symbols::cublasSetStream, status)
-}
-
-/// `cublasStatus_t cublasGetStream(cublasHandle_t handle, cudaStream_t *streamId)`
-///
-/// Binds `cublasGetStream_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasgetstream>.
-///
-/// Returns `streamId`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn get_stream(handle: cublasHandle_t) -> Result<cudaStream_t> {
-    let mut stream_id: cudaStream_t = core::ptr::null_mut();
-    let status = sys::cublasGetStream(handle, &raw mut stream_id);
-    check(&symbols::cublasGetStream, status)?;
-    Ok(stream_id)
-}
-
-/// `cublasStatus_t cublasGetPointerMode(cublasHandle_t handle, cublasPointerMode_t *mode)`
-///
-/// Binds `cublasGetPointerMode_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasgetpointermode>.
-///
-/// Returns `mode`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn get_pointer_mode(handle: cublasHandle_t) -> Result<cublasPointerMode_t> {
-    let mut mode: cublasPointerMode_t = cublasPointerMode_t(0);
-    let status = sys::cublasGetPointerMode(handle, &raw mut mode);
-    check(&symbols::cublasGetPointerMode, status)?;
-    Ok(mode)
-}
-
-/// `cublasStatus_t cublasSetPointerMode(cublasHandle_t handle, cublasPointerMode_t mode)`
-///
-/// Binds `cublasSetPointerMode_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublassetpointermode>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn set_pointer_mode(
-    handle: cublasHandle_t,
-    mode: cublasPointerMode_t,
-) -> Result<()> {
-    let status = sys::cublasSetPointerMode(handle, mode);
-    check(&symbols::cublasSetPointerMode, status)
-}
-
-/// `cublasStatus_t cublasGetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t *mode)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetatomicsmode>.
-///
-/// Returns `mode`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn get_atomics_mode(handle: cublasHandle_t) -> Result<cublasAtomicsMode_t> {
-    let mut mode: cublasAtomicsMode_t = cublasAtomicsMode_t(0);
-    let status = sys::cublasGetAtomicsMode(handle, &raw mut mode);
-    check(&symbols::cublasGetAtomicsMode, status)?;
-    Ok(mode)
-}
-
-/// `cublasStatus_t cublasSetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t mode)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublassetatomicsmode>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn set_atomics_mode(
-    handle: cublasHandle_t,
-    mode: cublasAtomicsMode_t,
-) -> Result<()> {
-    let status = sys::cublasSetAtomicsMode(handle, mode);
-    check(&symbols::cublasSetAtomicsMode, status)
-}
-
-/// `cublasStatus_t cublasGetMathMode(cublasHandle_t handle, cublasMath_t *mode)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetmathmode>.
-///
-/// Returns `mode`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn get_math_mode(handle: cublasHandle_t) -> Result<cublasMath_t> {
-    let mut mode: cublasMath_t = cublasMath_t(0);
-    let status = sys::cublasGetMathMode(handle, &raw mut mode);
-    check(&symbols::cublasGetMathMode, status)?;
-    Ok(mode)
-}
-
-/// `cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublassetmathmode>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn set_math_mode(handle: cublasHandle_t, mode: cublasMath_t) -> Result<()> {
-    let status = sys::cublasSetMathMode(handle, mode);
-    check(&symbols::cublasSetMathMode, status)
-}
-
-/// `cublasStatus_t cublasGetSmCountTarget(cublasHandle_t handle, int *smCountTarget)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetsmcounttarget>.
-///
-/// Returns `smCountTarget`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn get_sm_count_target(handle: cublasHandle_t) -> Result<c_int> {
-    let mut sm_count_target: c_int = 0;
-    let status = sys::cublasGetSmCountTarget(handle, &raw mut sm_count_target);
-    check(&symbols::cublasGetSmCountTarget, status)?;
-    Ok(sm_count_target)
-}
-
-/// `cublasStatus_t cublasSetSmCountTarget(cublasHandle_t handle, int smCountTarget)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublassetsmcounttarget>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn set_sm_count_target(
-    handle: cublasHandle_t,
-    sm_count_target: c_int,
-) -> Result<()> {
-    let status = sys::cublasSetSmCountTarget(handle, sm_count_target);
-    check(&symbols::cublasSetSmCountTarget, status)
-}
-
-/// `const char *cublasGetStatusName(cublasStatus_t status)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetstatusname>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
-#[inline]
-pub fn get_status_name(status_: cublasStatus_t) -> Result<CString> {
-    symbols::cublasGetStatusName.resolve()?;
-    let returned = unsafe { sys::cublasGetStatusName(status_) };
-    Ok(unsafe { support::owned_string(returned.cast()) })
-}
-
-/// `const char *cublasGetStatusString(cublasStatus_t status)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetstatusstring>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
-#[inline]
-pub fn get_status_string(status_: cublasStatus_t) -> Result<CString> {
-    symbols::cublasGetStatusString.resolve()?;
-    let returned = unsafe { sys::cublasGetStatusString(status_) };
-    Ok(unsafe { support::owned_string(returned.cast()) })
-}
-
-/// `cublasStatus_t cublasLoggerConfigure(int logIsOn, int logToStdOut, int logToStdErr, const char *logFileName)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasloggerconfigure>.
-///
-/// # Safety
-///
-/// - No other thread is in a call to cuBLAS.
-#[inline]
-pub unsafe fn logger_configure(
-    log_is_on: c_int,
-    log_to_std_out: c_int,
-    log_to_std_err: c_int,
-    log_file_name: Option<&CStr>,
-) -> Result<()> {
-    let status = sys::cublasLoggerConfigure(
-        log_is_on, log_to_std_out, log_to_std_err,
-        support::string_ptr(log_file_name),
-    );
-    check(&symbols::cublasLoggerConfigure, status)
-}
-
-/// `cublasStatus_t cublasSetLoggerCallback(cublasLogCallback userCallback)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublassetloggercallback>.
-///
-/// # Safety
-///
-/// - `user_callback`: it is sound to call with what the library passes, from any thread, for as long as
-///   it is registered.
-#[inline]
-pub unsafe fn set_logger_callback(user_callback: cublasLogCallback) -> Result<()> {
-    let status = sys::cublasSetLoggerCallback(user_callback);
-    check(&symbols::cublasSetLoggerCallback, status)
-}
-
-/// `cublasStatus_t cublasGetLoggerCallback(cublasLogCallback *userCallback)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetloggercallback>.
-///
-/// Returns `userCallback`.
-///
-/// # Safety
-///
-/// - No other thread is setting the callback.
-#[inline]
-pub unsafe fn get_logger_callback() -> Result<cublasLogCallback> {
-    let mut user_callback: cublasLogCallback = Default::default();
-    let status = sys::cublasGetLoggerCallback(&raw mut user_callback);
-    check(&symbols::cublasGetLoggerCallback, status)?;
-    Ok(user_callback)
-}
-
-/// `cublasStatus_t cublasSetVector(int n, int elemSize, const void *x, int incx, void *devicePtr, int incy)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublassetvector>.
-///
-/// # Safety
-///
-/// - `device_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `x`: the pointer is valid for all that the C function reads or writes through it.
-/// - `x` is host memory with `n` elements of `elemSize` bytes, `incx` elements apart.
-#[inline]
-pub unsafe fn set_vector(
-    n: c_int,
-    elem_size: c_int,
-    x: *const c_void,
-    incx: c_int,
-    device_ptr: *mut c_void,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasSetVector(n, elem_size, x, incx, device_ptr, incy);
-    check(&symbols::cublasSetVector, status)
-}
 
 /// `cublasStatus_t cublasSetVector_64(int64_t n, int64_t elemSize, const void *x, int64_t incx, void *devicePtr, int64_t incy)`
 ///
@@ -392,10 +19,11 @@ pub unsafe fn set_vector(
 ///
 /// # Safety
 ///
-/// - `device_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `x`: the pointer is valid for all that the C function reads or writes through it.
-/// - `x` is host memory with `n` elements of `elemSize` bytes, `incx` elements apart.
+/// - `device_ptr` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `x` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `x` is host memory with `n` elements of `elem_size` bytes, `incx`
+///   elements apart.
 #[inline]
 pub unsafe fn set_vector_64(
     n: i64,
@@ -409,37 +37,17 @@ pub unsafe fn set_vector_64(
     check(&symbols::cublasSetVector_64, status)
 }
 
-/// `cublasStatus_t cublasGetVector(int n, int elemSize, const void *x, int incx, void *y, int incy)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetvector>.
-///
-/// # Safety
-///
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `y`: the pointer is valid for all that the C function reads or writes through it.
-/// - `y` is host memory with room for `n` elements of `elemSize` bytes, `incy` elements apart.
-#[inline]
-pub unsafe fn get_vector(
-    n: c_int,
-    elem_size: c_int,
-    x: *const c_void,
-    incx: c_int,
-    y: *mut c_void,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasGetVector(n, elem_size, x, incx, y, incy);
-    check(&symbols::cublasGetVector, status)
-}
-
 /// `cublasStatus_t cublasGetVector_64(int64_t n, int64_t elemSize, const void *x, int64_t incx, void *y, int64_t incy)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgetvector>.
 ///
 /// # Safety
 ///
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `y`: the pointer is valid for all that the C function reads or writes through it.
-/// - `y` is host memory with room for `n` elements of `elemSize` bytes, `incy` elements apart.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `y` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `y` is host memory with room for `n` elements of `elem_size` bytes, `incy`
+///   elements apart.
 #[inline]
 pub unsafe fn get_vector_64(
     n: i64,
@@ -453,40 +61,17 @@ pub unsafe fn get_vector_64(
     check(&symbols::cublasGetVector_64, status)
 }
 
-/// `cublasStatus_t cublasSetMatrix(int rows, int cols, int elemSize, const void *A, int lda, void *B, int ldb)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublassetmatrix>.
-///
-/// # Safety
-///
-/// - `b`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `a`: the pointer is valid for all that the C function reads or writes through it.
-/// - `A` is host memory with `cols` columns of `rows` elements of `elemSize` bytes, `lda` elements
-///   apart.
-#[inline]
-pub unsafe fn set_matrix(
-    rows: c_int,
-    cols: c_int,
-    elem_size: c_int,
-    a: *const c_void,
-    lda: c_int,
-    b: *mut c_void,
-    ldb: c_int,
-) -> Result<()> {
-    let status = sys::cublasSetMatrix(rows, cols, elem_size, a, lda, b, ldb);
-    check(&symbols::cublasSetMatrix, status)
-}
-
 /// `cublasStatus_t cublasSetMatrix_64(int64_t rows, int64_t cols, int64_t elemSize, const void *A, int64_t lda, void *B, int64_t ldb)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublassetmatrix>.
 ///
 /// # Safety
 ///
-/// - `b`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `a`: the pointer is valid for all that the C function reads or writes through it.
-/// - `A` is host memory with `cols` columns of `rows` elements of `elemSize` bytes, `lda` elements
-///   apart.
+/// - `b` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `a` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `a` is host memory with `cols` columns of `rows` elements of `elem_size`
+///   bytes, `lda` elements apart.
 #[inline]
 pub unsafe fn set_matrix_64(
     rows: i64,
@@ -501,40 +86,17 @@ pub unsafe fn set_matrix_64(
     check(&symbols::cublasSetMatrix_64, status)
 }
 
-/// `cublasStatus_t cublasGetMatrix(int rows, int cols, int elemSize, const void *A, int lda, void *B, int ldb)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetmatrix>.
-///
-/// # Safety
-///
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `b`: the pointer is valid for all that the C function reads or writes through it.
-/// - `B` is host memory with room for `cols` columns of `rows` elements of `elemSize` bytes, `ldb`
-///   elements apart.
-#[inline]
-pub unsafe fn get_matrix(
-    rows: c_int,
-    cols: c_int,
-    elem_size: c_int,
-    a: *const c_void,
-    lda: c_int,
-    b: *mut c_void,
-    ldb: c_int,
-) -> Result<()> {
-    let status = sys::cublasGetMatrix(rows, cols, elem_size, a, lda, b, ldb);
-    check(&symbols::cublasGetMatrix, status)
-}
-
 /// `cublasStatus_t cublasGetMatrix_64(int64_t rows, int64_t cols, int64_t elemSize, const void *A, int64_t lda, void *B, int64_t ldb)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgetmatrix>.
 ///
 /// # Safety
 ///
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `b`: the pointer is valid for all that the C function reads or writes through it.
-/// - `B` is host memory with room for `cols` columns of `rows` elements of `elemSize` bytes, `ldb`
-///   elements apart.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `b` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `b` is host memory with room for `cols` columns of `rows` elements
+///   of `elem_size` bytes, `ldb` elements apart.
 #[inline]
 pub unsafe fn get_matrix_64(
     rows: i64,
@@ -549,50 +111,20 @@ pub unsafe fn get_matrix_64(
     check(&symbols::cublasGetMatrix_64, status)
 }
 
-/// `cublasStatus_t cublasSetVectorAsync(int n, int elemSize, const void *hostPtr, int incx, void *devicePtr, int incy, cudaStream_t stream)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublassetvectorasync>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `device_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `host_ptr`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `hostPtr` is host memory that spans `n` elements at its stride, until the stream has made the
-///   copy.
-#[inline]
-pub unsafe fn set_vector_async(
-    n: c_int,
-    elem_size: c_int,
-    host_ptr: *const c_void,
-    incx: c_int,
-    device_ptr: *mut c_void,
-    incy: c_int,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = sys::cublasSetVectorAsync(
-        n, elem_size, host_ptr, incx, device_ptr, incy, stream,
-    );
-    check(&symbols::cublasSetVectorAsync, status)
-}
-
 /// `cublasStatus_t cublasSetVectorAsync_64(int64_t n, int64_t elemSize, const void *hostPtr, int64_t incx, void *devicePtr, int64_t incy, cudaStream_t stream)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublassetvectorasync>.
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `device_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `host_ptr`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `hostPtr` is host memory that spans `n` elements at its stride, until the stream has made the
-///   copy.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `device_ptr` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `host_ptr` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `host_ptr` is host memory for `n` elements at the given stride, and
+///   stays allocated until the stream has made the copy.
 #[inline]
 pub unsafe fn set_vector_async_64(
     n: i64,
@@ -609,50 +141,20 @@ pub unsafe fn set_vector_async_64(
     check(&symbols::cublasSetVectorAsync_64, status)
 }
 
-/// `cublasStatus_t cublasGetVectorAsync(int n, int elemSize, const void *devicePtr, int incx, void *hostPtr, int incy, cudaStream_t stream)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetvectorasync>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `device_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `host_ptr`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `hostPtr` is host memory that spans `n` elements at its stride, until the stream has made the
-///   copy.
-#[inline]
-pub unsafe fn get_vector_async(
-    n: c_int,
-    elem_size: c_int,
-    device_ptr: *const c_void,
-    incx: c_int,
-    host_ptr: *mut c_void,
-    incy: c_int,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = sys::cublasGetVectorAsync(
-        n, elem_size, device_ptr, incx, host_ptr, incy, stream,
-    );
-    check(&symbols::cublasGetVectorAsync, status)
-}
-
 /// `cublasStatus_t cublasGetVectorAsync_64(int64_t n, int64_t elemSize, const void *devicePtr, int64_t incx, void *hostPtr, int64_t incy, cudaStream_t stream)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgetvectorasync>.
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `device_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `host_ptr`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `hostPtr` is host memory that spans `n` elements at its stride, until the stream has made the
-///   copy.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `device_ptr` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `host_ptr` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `host_ptr` is host memory for `n` elements at the given stride, and
+///   stays allocated until the stream has made the copy.
 #[inline]
 pub unsafe fn get_vector_async_64(
     n: i64,
@@ -669,49 +171,20 @@ pub unsafe fn get_vector_async_64(
     check(&symbols::cublasGetVectorAsync_64, status)
 }
 
-/// `cublasStatus_t cublasSetMatrixAsync(int rows, int cols, int elemSize, const void *A, int lda, void *B, int ldb, cudaStream_t stream)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublassetmatrixasync>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `b`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `a`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `A` is host memory that spans `cols` columns, `lda` elements apart, until the stream has made the
-///   copy.
-#[inline]
-pub unsafe fn set_matrix_async(
-    rows: c_int,
-    cols: c_int,
-    elem_size: c_int,
-    a: *const c_void,
-    lda: c_int,
-    b: *mut c_void,
-    ldb: c_int,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = sys::cublasSetMatrixAsync(
-        rows, cols, elem_size, a, lda, b, ldb, stream,
-    );
-    check(&symbols::cublasSetMatrixAsync, status)
-}
-
 /// `cublasStatus_t cublasSetMatrixAsync_64(int64_t rows, int64_t cols, int64_t elemSize, const void *A, int64_t lda, void *B, int64_t ldb, cudaStream_t stream)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublassetmatrixasync>.
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `b`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `a`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `A` is host memory that spans `cols` columns, `lda` elements apart, until the stream has made the
-///   copy.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `b` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `a` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `a` is host memory for `cols` columns, `lda` elements apart, and
+///   stays allocated until the stream has made the copy.
 #[inline]
 pub unsafe fn set_matrix_async_64(
     rows: i64,
@@ -729,49 +202,20 @@ pub unsafe fn set_matrix_async_64(
     check(&symbols::cublasSetMatrixAsync_64, status)
 }
 
-/// `cublasStatus_t cublasGetMatrixAsync(int rows, int cols, int elemSize, const void *A, int lda, void *B, int ldb, cudaStream_t stream)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgetmatrixasync>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `b`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `B` is host memory that spans `cols` columns, `ldb` elements apart, until the stream has made the
-///   copy.
-#[inline]
-pub unsafe fn get_matrix_async(
-    rows: c_int,
-    cols: c_int,
-    elem_size: c_int,
-    a: *const c_void,
-    lda: c_int,
-    b: *mut c_void,
-    ldb: c_int,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = sys::cublasGetMatrixAsync(
-        rows, cols, elem_size, a, lda, b, ldb, stream,
-    );
-    check(&symbols::cublasGetMatrixAsync, status)
-}
-
 /// `cublasStatus_t cublasGetMatrixAsync_64(int64_t rows, int64_t cols, int64_t elemSize, const void *A, int64_t lda, void *B, int64_t ldb, cudaStream_t stream)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgetmatrixasync>.
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `b`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `B` is host memory that spans `cols` columns, `ldb` elements apart, until the stream has made the
-///   copy.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `b` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `b` is host memory for `cols` columns, `ldb` elements apart, and
+///   stays allocated until the stream has made the copy.
 #[inline]
 pub unsafe fn get_matrix_async_64(
     rows: i64,
@@ -789,59 +233,19 @@ pub unsafe fn get_matrix_async_64(
     check(&symbols::cublasGetMatrixAsync_64, status)
 }
 
-/// `void cublasXerbla(const char *srName, int info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasXerbla>.
-///
-/// # Safety
-///
-/// - `srName` is the name of a BLAS routine.
-#[inline]
-pub unsafe fn xerbla(sr_name: &CStr, info: c_int) -> Result<()> {
-    symbols::cublasXerbla.resolve()?;
-    sys::cublasXerbla(support::string_ptr(Some(sr_name)), info);
-    Ok(())
-}
-
-/// `cublasStatus_t cublasNrm2Ex(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, void *result, cudaDataType resultType, cudaDataType executionType)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasnrm2ex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn nrm2_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    result: *mut c_void,
-    result_type: cudaDataType,
-    execution_type: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasNrm2Ex(
-        handle, n, x, x_type, incx, result, result_type, execution_type,
-    );
-    check(&symbols::cublasNrm2Ex, status)
-}
-
 /// `cublasStatus_t cublasNrm2Ex_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, void *result, cudaDataType resultType, cudaDataType executionType)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasnrm2ex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn nrm2_ex_64(
     handle: cublasHandle_t,
@@ -859,40 +263,19 @@ pub unsafe fn nrm2_ex_64(
     check(&symbols::cublasNrm2Ex_64, status)
 }
 
-/// `cublasStatus_t cublasSnrm2(cublasHandle_t handle, int n, const float *x, int incx, float *result)`
-///
-/// Binds `cublasSnrm2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn snrm2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    result: *mut f32,
-) -> Result<()> {
-    let status = sys::cublasSnrm2(handle, n, x, incx, result);
-    check(&symbols::cublasSnrm2, status)
-}
-
 /// `cublasStatus_t cublasSnrm2_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, float *result)`
 ///
 /// Binds `cublasSnrm2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn snrm2_64(
     handle: cublasHandle_t,
@@ -905,40 +288,19 @@ pub unsafe fn snrm2_64(
     check(&symbols::cublasSnrm2_64, status)
 }
 
-/// `cublasStatus_t cublasDnrm2(cublasHandle_t handle, int n, const double *x, int incx, double *result)`
-///
-/// Binds `cublasDnrm2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dnrm2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    result: *mut f64,
-) -> Result<()> {
-    let status = sys::cublasDnrm2(handle, n, x, incx, result);
-    check(&symbols::cublasDnrm2, status)
-}
-
 /// `cublasStatus_t cublasDnrm2_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, double *result)`
 ///
 /// Binds `cublasDnrm2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dnrm2_64(
     handle: cublasHandle_t,
@@ -951,40 +313,19 @@ pub unsafe fn dnrm2_64(
     check(&symbols::cublasDnrm2_64, status)
 }
 
-/// `cublasStatus_t cublasScnrm2(cublasHandle_t handle, int n, const cuComplex *x, int incx, float *result)`
-///
-/// Binds `cublasScnrm2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn scnrm2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    result: *mut f32,
-) -> Result<()> {
-    let status = sys::cublasScnrm2(handle, n, x, incx, result);
-    check(&symbols::cublasScnrm2, status)
-}
-
 /// `cublasStatus_t cublasScnrm2_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, float *result)`
 ///
 /// Binds `cublasScnrm2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn scnrm2_64(
     handle: cublasHandle_t,
@@ -997,40 +338,19 @@ pub unsafe fn scnrm2_64(
     check(&symbols::cublasScnrm2_64, status)
 }
 
-/// `cublasStatus_t cublasDznrm2(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, double *result)`
-///
-/// Binds `cublasDznrm2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dznrm2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    result: *mut f64,
-) -> Result<()> {
-    let status = sys::cublasDznrm2(handle, n, x, incx, result);
-    check(&symbols::cublasDznrm2, status)
-}
-
 /// `cublasStatus_t cublasDznrm2_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, double *result)`
 ///
 /// Binds `cublasDznrm2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-nrm2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dznrm2_64(
     handle: cublasHandle_t,
@@ -1043,51 +363,19 @@ pub unsafe fn dznrm2_64(
     check(&symbols::cublasDznrm2_64, status)
 }
 
-/// `cublasStatus_t cublasDotEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, const void *y, cudaDataType yType, int incy, void *result, cudaDataType resultType, cudaDataType executionType)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasdotex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dot_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    y: *const c_void,
-    y_type: cudaDataType,
-    incy: c_int,
-    result: *mut c_void,
-    result_type: cudaDataType,
-    execution_type: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasDotEx(
-        handle, n, x, x_type, incx, y, y_type, incy, result, result_type,
-        execution_type,
-    );
-    check(&symbols::cublasDotEx, status)
-}
-
 /// `cublasStatus_t cublasDotEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, const void *y, cudaDataType yType, int64_t incy, void *result, cudaDataType resultType, cudaDataType executionType)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasdotex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dot_ex_64(
     handle: cublasHandle_t,
@@ -1109,51 +397,19 @@ pub unsafe fn dot_ex_64(
     check(&symbols::cublasDotEx_64, status)
 }
 
-/// `cublasStatus_t cublasDotcEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, const void *y, cudaDataType yType, int incy, void *result, cudaDataType resultType, cudaDataType executionType)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasDotcEx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dotc_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    y: *const c_void,
-    y_type: cudaDataType,
-    incy: c_int,
-    result: *mut c_void,
-    result_type: cudaDataType,
-    execution_type: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasDotcEx(
-        handle, n, x, x_type, incx, y, y_type, incy, result, result_type,
-        execution_type,
-    );
-    check(&symbols::cublasDotcEx, status)
-}
-
 /// `cublasStatus_t cublasDotcEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, const void *y, cudaDataType yType, int64_t incy, void *result, cudaDataType resultType, cudaDataType executionType)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasDotcEx_64>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dotc_ex_64(
     handle: cublasHandle_t,
@@ -1175,44 +431,19 @@ pub unsafe fn dotc_ex_64(
     check(&symbols::cublasDotcEx_64, status)
 }
 
-/// `cublasStatus_t cublasSdot(cublasHandle_t handle, int n, const float *x, int incx, const float *y, int incy, float *result)`
-///
-/// Binds `cublasSdot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sdot(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    y: *const f32,
-    incy: c_int,
-    result: *mut f32,
-) -> Result<()> {
-    let status = sys::cublasSdot(handle, n, x, incx, y, incy, result);
-    check(&symbols::cublasSdot, status)
-}
-
 /// `cublasStatus_t cublasSdot_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, const float *y, int64_t incy, float *result)`
 ///
 /// Binds `cublasSdot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sdot_64(
     handle: cublasHandle_t,
@@ -1227,44 +458,19 @@ pub unsafe fn sdot_64(
     check(&symbols::cublasSdot_64, status)
 }
 
-/// `cublasStatus_t cublasDdot(cublasHandle_t handle, int n, const double *x, int incx, const double *y, int incy, double *result)`
-///
-/// Binds `cublasDdot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ddot(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    y: *const f64,
-    incy: c_int,
-    result: *mut f64,
-) -> Result<()> {
-    let status = sys::cublasDdot(handle, n, x, incx, y, incy, result);
-    check(&symbols::cublasDdot, status)
-}
-
 /// `cublasStatus_t cublasDdot_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, const double *y, int64_t incy, double *result)`
 ///
 /// Binds `cublasDdot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ddot_64(
     handle: cublasHandle_t,
@@ -1279,44 +485,19 @@ pub unsafe fn ddot_64(
     check(&symbols::cublasDdot_64, status)
 }
 
-/// `cublasStatus_t cublasCdotu(cublasHandle_t handle, int n, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *result)`
-///
-/// Binds `cublasCdotu_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cdotu(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    result: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cublasCdotu(handle, n, x, incx, y, incy, result);
-    check(&symbols::cublasCdotu, status)
-}
-
 /// `cublasStatus_t cublasCdotu_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *result)`
 ///
 /// Binds `cublasCdotu_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cdotu_64(
     handle: cublasHandle_t,
@@ -1331,44 +512,19 @@ pub unsafe fn cdotu_64(
     check(&symbols::cublasCdotu_64, status)
 }
 
-/// `cublasStatus_t cublasCdotc(cublasHandle_t handle, int n, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *result)`
-///
-/// Binds `cublasCdotc_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cdotc(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    result: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cublasCdotc(handle, n, x, incx, y, incy, result);
-    check(&symbols::cublasCdotc, status)
-}
-
 /// `cublasStatus_t cublasCdotc_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *result)`
 ///
 /// Binds `cublasCdotc_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cdotc_64(
     handle: cublasHandle_t,
@@ -1383,44 +539,19 @@ pub unsafe fn cdotc_64(
     check(&symbols::cublasCdotc_64, status)
 }
 
-/// `cublasStatus_t cublasZdotu(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *result)`
-///
-/// Binds `cublasZdotu_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zdotu(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    result: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cublasZdotu(handle, n, x, incx, y, incy, result);
-    check(&symbols::cublasZdotu, status)
-}
-
 /// `cublasStatus_t cublasZdotu_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *result)`
 ///
 /// Binds `cublasZdotu_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zdotu_64(
     handle: cublasHandle_t,
@@ -1435,44 +566,19 @@ pub unsafe fn zdotu_64(
     check(&symbols::cublasZdotu_64, status)
 }
 
-/// `cublasStatus_t cublasZdotc(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *result)`
-///
-/// Binds `cublasZdotc_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zdotc(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    result: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cublasZdotc(handle, n, x, incx, y, incy, result);
-    check(&symbols::cublasZdotc, status)
-}
-
 /// `cublasStatus_t cublasZdotc_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *result)`
 ///
 /// Binds `cublasZdotc_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zdotc_64(
     handle: cublasHandle_t,
@@ -1487,45 +593,19 @@ pub unsafe fn zdotc_64(
     check(&symbols::cublasZdotc_64, status)
 }
 
-/// `cublasStatus_t cublasScalEx(cublasHandle_t handle, int n, const void *alpha, cudaDataType alphaType, void *x, cudaDataType xType, int incx, cudaDataType executionType)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasscalex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn scal_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const c_void,
-    alpha_type: cudaDataType,
-    x: *mut c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    execution_type: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasScalEx(
-        handle, n, alpha, alpha_type, x, x_type, incx, execution_type,
-    );
-    check(&symbols::cublasScalEx, status)
-}
-
 /// `cublasStatus_t cublasScalEx_64(cublasHandle_t handle, int64_t n, const void *alpha, cudaDataType alphaType, void *x, cudaDataType xType, int64_t incx, cudaDataType executionType)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasscalex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn scal_ex_64(
     handle: cublasHandle_t,
@@ -1543,40 +623,19 @@ pub unsafe fn scal_ex_64(
     check(&symbols::cublasScalEx_64, status)
 }
 
-/// `cublasStatus_t cublasSscal(cublasHandle_t handle, int n, const float *alpha, float *x, int incx)`
-///
-/// Binds `cublasSscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sscal(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *mut f32,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasSscal(handle, n, alpha, x, incx);
-    check(&symbols::cublasSscal, status)
-}
-
 /// `cublasStatus_t cublasSscal_64(cublasHandle_t handle, int64_t n, const float *alpha, float *x, int64_t incx)`
 ///
 /// Binds `cublasSscal_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sscal_64(
     handle: cublasHandle_t,
@@ -1589,40 +648,19 @@ pub unsafe fn sscal_64(
     check(&symbols::cublasSscal_64, status)
 }
 
-/// `cublasStatus_t cublasDscal(cublasHandle_t handle, int n, const double *alpha, double *x, int incx)`
-///
-/// Binds `cublasDscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dscal(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *mut f64,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasDscal(handle, n, alpha, x, incx);
-    check(&symbols::cublasDscal, status)
-}
-
 /// `cublasStatus_t cublasDscal_64(cublasHandle_t handle, int64_t n, const double *alpha, double *x, int64_t incx)`
 ///
 /// Binds `cublasDscal_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dscal_64(
     handle: cublasHandle_t,
@@ -1635,40 +673,19 @@ pub unsafe fn dscal_64(
     check(&symbols::cublasDscal_64, status)
 }
 
-/// `cublasStatus_t cublasCscal(cublasHandle_t handle, int n, const cuComplex *alpha, cuComplex *x, int incx)`
-///
-/// Binds `cublasCscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cscal(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *mut cuComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasCscal(handle, n, alpha, x, incx);
-    check(&symbols::cublasCscal, status)
-}
-
 /// `cublasStatus_t cublasCscal_64(cublasHandle_t handle, int64_t n, const cuComplex *alpha, cuComplex *x, int64_t incx)`
 ///
 /// Binds `cublasCscal_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cscal_64(
     handle: cublasHandle_t,
@@ -1681,40 +698,19 @@ pub unsafe fn cscal_64(
     check(&symbols::cublasCscal_64, status)
 }
 
-/// `cublasStatus_t cublasCsscal(cublasHandle_t handle, int n, const float *alpha, cuComplex *x, int incx)`
-///
-/// Binds `cublasCsscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csscal(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *mut cuComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasCsscal(handle, n, alpha, x, incx);
-    check(&symbols::cublasCsscal, status)
-}
-
 /// `cublasStatus_t cublasCsscal_64(cublasHandle_t handle, int64_t n, const float *alpha, cuComplex *x, int64_t incx)`
 ///
 /// Binds `cublasCsscal_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn csscal_64(
     handle: cublasHandle_t,
@@ -1727,40 +723,19 @@ pub unsafe fn csscal_64(
     check(&symbols::cublasCsscal_64, status)
 }
 
-/// `cublasStatus_t cublasZscal(cublasHandle_t handle, int n, const cuDoubleComplex *alpha, cuDoubleComplex *x, int incx)`
-///
-/// Binds `cublasZscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zscal(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasZscal(handle, n, alpha, x, incx);
-    check(&symbols::cublasZscal, status)
-}
-
 /// `cublasStatus_t cublasZscal_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *alpha, cuDoubleComplex *x, int64_t incx)`
 ///
 /// Binds `cublasZscal_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zscal_64(
     handle: cublasHandle_t,
@@ -1773,40 +748,19 @@ pub unsafe fn zscal_64(
     check(&symbols::cublasZscal_64, status)
 }
 
-/// `cublasStatus_t cublasZdscal(cublasHandle_t handle, int n, const double *alpha, cuDoubleComplex *x, int incx)`
-///
-/// Binds `cublasZdscal_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zdscal(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasZdscal(handle, n, alpha, x, incx);
-    check(&symbols::cublasZdscal, status)
-}
-
 /// `cublasStatus_t cublasZdscal_64(cublasHandle_t handle, int64_t n, const double *alpha, cuDoubleComplex *x, int64_t incx)`
 ///
 /// Binds `cublasZdscal_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-scal>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zdscal_64(
     handle: cublasHandle_t,
@@ -1819,50 +773,19 @@ pub unsafe fn zdscal_64(
     check(&symbols::cublasZdscal_64, status)
 }
 
-/// `cublasStatus_t cublasAxpyEx(cublasHandle_t handle, int n, const void *alpha, cudaDataType alphaType, const void *x, cudaDataType xType, int incx, void *y, cudaDataType yType, int incy, cudaDataType executiontype)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasaxpyex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn axpy_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const c_void,
-    alpha_type: cudaDataType,
-    x: *const c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    y: *mut c_void,
-    y_type: cudaDataType,
-    incy: c_int,
-    executiontype: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasAxpyEx(
-        handle, n, alpha, alpha_type, x, x_type, incx, y, y_type, incy, executiontype,
-    );
-    check(&symbols::cublasAxpyEx, status)
-}
-
 /// `cublasStatus_t cublasAxpyEx_64(cublasHandle_t handle, int64_t n, const void *alpha, cudaDataType alphaType, const void *x, cudaDataType xType, int64_t incx, void *y, cudaDataType yType, int64_t incy, cudaDataType executiontype)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasaxpyex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn axpy_ex_64(
     handle: cublasHandle_t,
@@ -1883,44 +806,19 @@ pub unsafe fn axpy_ex_64(
     check(&symbols::cublasAxpyEx_64, status)
 }
 
-/// `cublasStatus_t cublasSaxpy(cublasHandle_t handle, int n, const float *alpha, const float *x, int incx, float *y, int incy)`
-///
-/// Binds `cublasSaxpy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn saxpy(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    y: *mut f32,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasSaxpy(handle, n, alpha, x, incx, y, incy);
-    check(&symbols::cublasSaxpy, status)
-}
-
 /// `cublasStatus_t cublasSaxpy_64(cublasHandle_t handle, int64_t n, const float *alpha, const float *x, int64_t incx, float *y, int64_t incy)`
 ///
 /// Binds `cublasSaxpy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn saxpy_64(
     handle: cublasHandle_t,
@@ -1935,44 +833,19 @@ pub unsafe fn saxpy_64(
     check(&symbols::cublasSaxpy_64, status)
 }
 
-/// `cublasStatus_t cublasDaxpy(cublasHandle_t handle, int n, const double *alpha, const double *x, int incx, double *y, int incy)`
-///
-/// Binds `cublasDaxpy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn daxpy(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    y: *mut f64,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasDaxpy(handle, n, alpha, x, incx, y, incy);
-    check(&symbols::cublasDaxpy, status)
-}
-
 /// `cublasStatus_t cublasDaxpy_64(cublasHandle_t handle, int64_t n, const double *alpha, const double *x, int64_t incx, double *y, int64_t incy)`
 ///
 /// Binds `cublasDaxpy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn daxpy_64(
     handle: cublasHandle_t,
@@ -1987,44 +860,19 @@ pub unsafe fn daxpy_64(
     check(&symbols::cublasDaxpy_64, status)
 }
 
-/// `cublasStatus_t cublasCaxpy(cublasHandle_t handle, int n, const cuComplex *alpha, const cuComplex *x, int incx, cuComplex *y, int incy)`
-///
-/// Binds `cublasCaxpy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn caxpy(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *mut cuComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasCaxpy(handle, n, alpha, x, incx, y, incy);
-    check(&symbols::cublasCaxpy, status)
-}
-
 /// `cublasStatus_t cublasCaxpy_64(cublasHandle_t handle, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, cuComplex *y, int64_t incy)`
 ///
 /// Binds `cublasCaxpy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn caxpy_64(
     handle: cublasHandle_t,
@@ -2039,44 +887,19 @@ pub unsafe fn caxpy_64(
     check(&symbols::cublasCaxpy_64, status)
 }
 
-/// `cublasStatus_t cublasZaxpy(cublasHandle_t handle, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, cuDoubleComplex *y, int incy)`
-///
-/// Binds `cublasZaxpy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zaxpy(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasZaxpy(handle, n, alpha, x, incx, y, incy);
-    check(&symbols::cublasZaxpy, status)
-}
-
 /// `cublasStatus_t cublasZaxpy_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *y, int64_t incy)`
 ///
 /// Binds `cublasZaxpy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-axpy>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zaxpy_64(
     handle: cublasHandle_t,
@@ -2091,41 +914,16 @@ pub unsafe fn zaxpy_64(
     check(&symbols::cublasZaxpy_64, status)
 }
 
-/// `cublasStatus_t cublasCopyEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, void *y, cudaDataType yType, int incy)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasCopyEx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn copy_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    y: *mut c_void,
-    y_type: cudaDataType,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasCopyEx(handle, n, x, x_type, incx, y, y_type, incy);
-    check(&symbols::cublasCopyEx, status)
-}
-
 /// `cublasStatus_t cublasCopyEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, void *y, cudaDataType yType, int64_t incy)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasCopyEx_64>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn copy_ex_64(
     handle: cublasHandle_t,
@@ -2141,39 +939,16 @@ pub unsafe fn copy_ex_64(
     check(&symbols::cublasCopyEx_64, status)
 }
 
-/// `cublasStatus_t cublasScopy(cublasHandle_t handle, int n, const float *x, int incx, float *y, int incy)`
-///
-/// Binds `cublasScopy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn scopy(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    y: *mut f32,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasScopy(handle, n, x, incx, y, incy);
-    check(&symbols::cublasScopy, status)
-}
-
 /// `cublasStatus_t cublasScopy_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, float *y, int64_t incy)`
 ///
 /// Binds `cublasScopy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn scopy_64(
     handle: cublasHandle_t,
@@ -2187,39 +962,16 @@ pub unsafe fn scopy_64(
     check(&symbols::cublasScopy_64, status)
 }
 
-/// `cublasStatus_t cublasDcopy(cublasHandle_t handle, int n, const double *x, int incx, double *y, int incy)`
-///
-/// Binds `cublasDcopy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dcopy(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    y: *mut f64,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasDcopy(handle, n, x, incx, y, incy);
-    check(&symbols::cublasDcopy, status)
-}
-
 /// `cublasStatus_t cublasDcopy_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, double *y, int64_t incy)`
 ///
 /// Binds `cublasDcopy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dcopy_64(
     handle: cublasHandle_t,
@@ -2233,39 +985,16 @@ pub unsafe fn dcopy_64(
     check(&symbols::cublasDcopy_64, status)
 }
 
-/// `cublasStatus_t cublasCcopy(cublasHandle_t handle, int n, const cuComplex *x, int incx, cuComplex *y, int incy)`
-///
-/// Binds `cublasCcopy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ccopy(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *mut cuComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasCcopy(handle, n, x, incx, y, incy);
-    check(&symbols::cublasCcopy, status)
-}
-
 /// `cublasStatus_t cublasCcopy_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, cuComplex *y, int64_t incy)`
 ///
 /// Binds `cublasCcopy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ccopy_64(
     handle: cublasHandle_t,
@@ -2279,39 +1008,16 @@ pub unsafe fn ccopy_64(
     check(&symbols::cublasCcopy_64, status)
 }
 
-/// `cublasStatus_t cublasZcopy(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, cuDoubleComplex *y, int incy)`
-///
-/// Binds `cublasZcopy_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn zcopy(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasZcopy(handle, n, x, incx, y, incy);
-    check(&symbols::cublasZcopy, status)
-}
-
 /// `cublasStatus_t cublasZcopy_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *y, int64_t incy)`
 ///
 /// Binds `cublasZcopy_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-copy>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zcopy_64(
     handle: cublasHandle_t,
@@ -2325,39 +1031,16 @@ pub unsafe fn zcopy_64(
     check(&symbols::cublasZcopy_64, status)
 }
 
-/// `cublasStatus_t cublasSswap(cublasHandle_t handle, int n, float *x, int incx, float *y, int incy)`
-///
-/// Binds `cublasSswap_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn sswap(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f32,
-    incx: c_int,
-    y: *mut f32,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasSswap(handle, n, x, incx, y, incy);
-    check(&symbols::cublasSswap, status)
-}
-
 /// `cublasStatus_t cublasSswap_64(cublasHandle_t handle, int64_t n, float *x, int64_t incx, float *y, int64_t incy)`
 ///
 /// Binds `cublasSswap_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn sswap_64(
     handle: cublasHandle_t,
@@ -2371,39 +1054,16 @@ pub unsafe fn sswap_64(
     check(&symbols::cublasSswap_64, status)
 }
 
-/// `cublasStatus_t cublasDswap(cublasHandle_t handle, int n, double *x, int incx, double *y, int incy)`
-///
-/// Binds `cublasDswap_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dswap(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f64,
-    incx: c_int,
-    y: *mut f64,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasDswap(handle, n, x, incx, y, incy);
-    check(&symbols::cublasDswap, status)
-}
-
 /// `cublasStatus_t cublasDswap_64(cublasHandle_t handle, int64_t n, double *x, int64_t incx, double *y, int64_t incy)`
 ///
 /// Binds `cublasDswap_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dswap_64(
     handle: cublasHandle_t,
@@ -2417,39 +1077,16 @@ pub unsafe fn dswap_64(
     check(&symbols::cublasDswap_64, status)
 }
 
-/// `cublasStatus_t cublasCswap(cublasHandle_t handle, int n, cuComplex *x, int incx, cuComplex *y, int incy)`
-///
-/// Binds `cublasCswap_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn cswap(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
-    y: *mut cuComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasCswap(handle, n, x, incx, y, incy);
-    check(&symbols::cublasCswap, status)
-}
-
 /// `cublasStatus_t cublasCswap_64(cublasHandle_t handle, int64_t n, cuComplex *x, int64_t incx, cuComplex *y, int64_t incy)`
 ///
 /// Binds `cublasCswap_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn cswap_64(
     handle: cublasHandle_t,
@@ -2463,39 +1100,16 @@ pub unsafe fn cswap_64(
     check(&symbols::cublasCswap_64, status)
 }
 
-/// `cublasStatus_t cublasZswap(cublasHandle_t handle, int n, cuDoubleComplex *x, int incx, cuDoubleComplex *y, int incy)`
-///
-/// Binds `cublasZswap_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn zswap(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasZswap(handle, n, x, incx, y, incy);
-    check(&symbols::cublasZswap, status)
-}
-
 /// `cublasStatus_t cublasZswap_64(cublasHandle_t handle, int64_t n, cuDoubleComplex *x, int64_t incx, cuDoubleComplex *y, int64_t incy)`
 ///
 /// Binds `cublasZswap_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-swap>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zswap_64(
     handle: cublasHandle_t,
@@ -2509,41 +1123,16 @@ pub unsafe fn zswap_64(
     check(&symbols::cublasZswap_64, status)
 }
 
-/// `cublasStatus_t cublasSwapEx(cublasHandle_t handle, int n, void *x, cudaDataType xType, int incx, void *y, cudaDataType yType, int incy)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasSwapEx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn swap_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    y: *mut c_void,
-    y_type: cudaDataType,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasSwapEx(handle, n, x, x_type, incx, y, y_type, incy);
-    check(&symbols::cublasSwapEx, status)
-}
-
 /// `cublasStatus_t cublasSwapEx_64(cublasHandle_t handle, int64_t n, void *x, cudaDataType xType, int64_t incx, void *y, cudaDataType yType, int64_t incy)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasSwapEx_64>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn swap_ex_64(
     handle: cublasHandle_t,
@@ -2559,40 +1148,19 @@ pub unsafe fn swap_ex_64(
     check(&symbols::cublasSwapEx_64, status)
 }
 
-/// `cublasStatus_t cublasIsamax(cublasHandle_t handle, int n, const float *x, int incx, int *result)`
-///
-/// Binds `cublasIsamax_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn isamax(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    result: *mut c_int,
-) -> Result<()> {
-    let status = sys::cublasIsamax(handle, n, x, incx, result);
-    check(&symbols::cublasIsamax, status)
-}
-
 /// `cublasStatus_t cublasIsamax_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, int64_t *result)`
 ///
 /// Binds `cublasIsamax_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn isamax_64(
     handle: cublasHandle_t,
@@ -2605,40 +1173,19 @@ pub unsafe fn isamax_64(
     check(&symbols::cublasIsamax_64, status)
 }
 
-/// `cublasStatus_t cublasIdamax(cublasHandle_t handle, int n, const double *x, int incx, int *result)`
-///
-/// Binds `cublasIdamax_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn idamax(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    result: *mut c_int,
-) -> Result<()> {
-    let status = sys::cublasIdamax(handle, n, x, incx, result);
-    check(&symbols::cublasIdamax, status)
-}
-
 /// `cublasStatus_t cublasIdamax_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, int64_t *result)`
 ///
 /// Binds `cublasIdamax_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn idamax_64(
     handle: cublasHandle_t,
@@ -2651,40 +1198,19 @@ pub unsafe fn idamax_64(
     check(&symbols::cublasIdamax_64, status)
 }
 
-/// `cublasStatus_t cublasIcamax(cublasHandle_t handle, int n, const cuComplex *x, int incx, int *result)`
-///
-/// Binds `cublasIcamax_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn icamax(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    result: *mut c_int,
-) -> Result<()> {
-    let status = sys::cublasIcamax(handle, n, x, incx, result);
-    check(&symbols::cublasIcamax, status)
-}
-
 /// `cublasStatus_t cublasIcamax_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, int64_t *result)`
 ///
 /// Binds `cublasIcamax_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn icamax_64(
     handle: cublasHandle_t,
@@ -2697,40 +1223,19 @@ pub unsafe fn icamax_64(
     check(&symbols::cublasIcamax_64, status)
 }
 
-/// `cublasStatus_t cublasIzamax(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, int *result)`
-///
-/// Binds `cublasIzamax_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn izamax(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    result: *mut c_int,
-) -> Result<()> {
-    let status = sys::cublasIzamax(handle, n, x, incx, result);
-    check(&symbols::cublasIzamax, status)
-}
-
 /// `cublasStatus_t cublasIzamax_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, int64_t *result)`
 ///
 /// Binds `cublasIzamax_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amax>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn izamax_64(
     handle: cublasHandle_t,
@@ -2743,41 +1248,19 @@ pub unsafe fn izamax_64(
     check(&symbols::cublasIzamax_64, status)
 }
 
-/// `cublasStatus_t cublasIamaxEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, int *result)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasIamaxEx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn iamax_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    result: *mut c_int,
-) -> Result<()> {
-    let status = sys::cublasIamaxEx(handle, n, x, x_type, incx, result);
-    check(&symbols::cublasIamaxEx, status)
-}
-
 /// `cublasStatus_t cublasIamaxEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, int64_t *result)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasIamaxEx_64>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn iamax_ex_64(
     handle: cublasHandle_t,
@@ -2791,40 +1274,19 @@ pub unsafe fn iamax_ex_64(
     check(&symbols::cublasIamaxEx_64, status)
 }
 
-/// `cublasStatus_t cublasIsamin(cublasHandle_t handle, int n, const float *x, int incx, int *result)`
-///
-/// Binds `cublasIsamin_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn isamin(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    result: *mut c_int,
-) -> Result<()> {
-    let status = sys::cublasIsamin(handle, n, x, incx, result);
-    check(&symbols::cublasIsamin, status)
-}
-
 /// `cublasStatus_t cublasIsamin_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, int64_t *result)`
 ///
 /// Binds `cublasIsamin_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn isamin_64(
     handle: cublasHandle_t,
@@ -2837,40 +1299,19 @@ pub unsafe fn isamin_64(
     check(&symbols::cublasIsamin_64, status)
 }
 
-/// `cublasStatus_t cublasIdamin(cublasHandle_t handle, int n, const double *x, int incx, int *result)`
-///
-/// Binds `cublasIdamin_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn idamin(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    result: *mut c_int,
-) -> Result<()> {
-    let status = sys::cublasIdamin(handle, n, x, incx, result);
-    check(&symbols::cublasIdamin, status)
-}
-
 /// `cublasStatus_t cublasIdamin_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, int64_t *result)`
 ///
 /// Binds `cublasIdamin_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn idamin_64(
     handle: cublasHandle_t,
@@ -2883,40 +1324,19 @@ pub unsafe fn idamin_64(
     check(&symbols::cublasIdamin_64, status)
 }
 
-/// `cublasStatus_t cublasIcamin(cublasHandle_t handle, int n, const cuComplex *x, int incx, int *result)`
-///
-/// Binds `cublasIcamin_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn icamin(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    result: *mut c_int,
-) -> Result<()> {
-    let status = sys::cublasIcamin(handle, n, x, incx, result);
-    check(&symbols::cublasIcamin, status)
-}
-
 /// `cublasStatus_t cublasIcamin_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, int64_t *result)`
 ///
 /// Binds `cublasIcamin_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn icamin_64(
     handle: cublasHandle_t,
@@ -2929,40 +1349,19 @@ pub unsafe fn icamin_64(
     check(&symbols::cublasIcamin_64, status)
 }
 
-/// `cublasStatus_t cublasIzamin(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, int *result)`
-///
-/// Binds `cublasIzamin_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn izamin(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    result: *mut c_int,
-) -> Result<()> {
-    let status = sys::cublasIzamin(handle, n, x, incx, result);
-    check(&symbols::cublasIzamin, status)
-}
-
 /// `cublasStatus_t cublasIzamin_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, int64_t *result)`
 ///
 /// Binds `cublasIzamin_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasi-t-amin>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn izamin_64(
     handle: cublasHandle_t,
@@ -2975,41 +1374,19 @@ pub unsafe fn izamin_64(
     check(&symbols::cublasIzamin_64, status)
 }
 
-/// `cublasStatus_t cublasIaminEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, int *result)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasIaminEx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn iamin_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    result: *mut c_int,
-) -> Result<()> {
-    let status = sys::cublasIaminEx(handle, n, x, x_type, incx, result);
-    check(&symbols::cublasIaminEx, status)
-}
-
 /// `cublasStatus_t cublasIaminEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, int64_t *result)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasIaminEx_64>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn iamin_ex_64(
     handle: cublasHandle_t,
@@ -3023,45 +1400,19 @@ pub unsafe fn iamin_ex_64(
     check(&symbols::cublasIaminEx_64, status)
 }
 
-/// `cublasStatus_t cublasAsumEx(cublasHandle_t handle, int n, const void *x, cudaDataType xType, int incx, void *result, cudaDataType resultType, cudaDataType executiontype)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasAsumEx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn asum_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    result: *mut c_void,
-    result_type: cudaDataType,
-    executiontype: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasAsumEx(
-        handle, n, x, x_type, incx, result, result_type, executiontype,
-    );
-    check(&symbols::cublasAsumEx, status)
-}
-
 /// `cublasStatus_t cublasAsumEx_64(cublasHandle_t handle, int64_t n, const void *x, cudaDataType xType, int64_t incx, void *result, cudaDataType resultType, cudaDataType executiontype)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasAsumEx_64>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn asum_ex_64(
     handle: cublasHandle_t,
@@ -3079,40 +1430,19 @@ pub unsafe fn asum_ex_64(
     check(&symbols::cublasAsumEx_64, status)
 }
 
-/// `cublasStatus_t cublasSasum(cublasHandle_t handle, int n, const float *x, int incx, float *result)`
-///
-/// Binds `cublasSasum_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sasum(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    result: *mut f32,
-) -> Result<()> {
-    let status = sys::cublasSasum(handle, n, x, incx, result);
-    check(&symbols::cublasSasum, status)
-}
-
 /// `cublasStatus_t cublasSasum_64(cublasHandle_t handle, int64_t n, const float *x, int64_t incx, float *result)`
 ///
 /// Binds `cublasSasum_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sasum_64(
     handle: cublasHandle_t,
@@ -3125,40 +1455,19 @@ pub unsafe fn sasum_64(
     check(&symbols::cublasSasum_64, status)
 }
 
-/// `cublasStatus_t cublasDasum(cublasHandle_t handle, int n, const double *x, int incx, double *result)`
-///
-/// Binds `cublasDasum_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dasum(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    result: *mut f64,
-) -> Result<()> {
-    let status = sys::cublasDasum(handle, n, x, incx, result);
-    check(&symbols::cublasDasum, status)
-}
-
 /// `cublasStatus_t cublasDasum_64(cublasHandle_t handle, int64_t n, const double *x, int64_t incx, double *result)`
 ///
 /// Binds `cublasDasum_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dasum_64(
     handle: cublasHandle_t,
@@ -3171,40 +1480,19 @@ pub unsafe fn dasum_64(
     check(&symbols::cublasDasum_64, status)
 }
 
-/// `cublasStatus_t cublasScasum(cublasHandle_t handle, int n, const cuComplex *x, int incx, float *result)`
-///
-/// Binds `cublasScasum_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn scasum(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    result: *mut f32,
-) -> Result<()> {
-    let status = sys::cublasScasum(handle, n, x, incx, result);
-    check(&symbols::cublasScasum, status)
-}
-
 /// `cublasStatus_t cublasScasum_64(cublasHandle_t handle, int64_t n, const cuComplex *x, int64_t incx, float *result)`
 ///
 /// Binds `cublasScasum_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn scasum_64(
     handle: cublasHandle_t,
@@ -3217,40 +1505,19 @@ pub unsafe fn scasum_64(
     check(&symbols::cublasScasum_64, status)
 }
 
-/// `cublasStatus_t cublasDzasum(cublasHandle_t handle, int n, const cuDoubleComplex *x, int incx, double *result)`
-///
-/// Binds `cublasDzasum_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dzasum(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    result: *mut f64,
-) -> Result<()> {
-    let status = sys::cublasDzasum(handle, n, x, incx, result);
-    check(&symbols::cublasDzasum, status)
-}
-
 /// `cublasStatus_t cublasDzasum_64(cublasHandle_t handle, int64_t n, const cuDoubleComplex *x, int64_t incx, double *result)`
 ///
 /// Binds `cublasDzasum_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-asum>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `x` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dzasum_64(
     handle: cublasHandle_t,
@@ -3263,45 +1530,19 @@ pub unsafe fn dzasum_64(
     check(&symbols::cublasDzasum_64, status)
 }
 
-/// `cublasStatus_t cublasSrot(cublasHandle_t handle, int n, float *x, int incx, float *y, int incy, const float *c, const float *s)`
-///
-/// Binds `cublasSrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn srot(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f32,
-    incx: c_int,
-    y: *mut f32,
-    incy: c_int,
-    c: *const f32,
-    s: *const f32,
-) -> Result<()> {
-    let status = sys::cublasSrot(handle, n, x, incx, y, incy, c, s);
-    check(&symbols::cublasSrot, status)
-}
-
 /// `cublasStatus_t cublasSrot_64(cublasHandle_t handle, int64_t n, float *x, int64_t incx, float *y, int64_t incy, const float *c, const float *s)`
 ///
 /// Binds `cublasSrot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn srot_64(
     handle: cublasHandle_t,
@@ -3317,45 +1558,19 @@ pub unsafe fn srot_64(
     check(&symbols::cublasSrot_64, status)
 }
 
-/// `cublasStatus_t cublasDrot(cublasHandle_t handle, int n, double *x, int incx, double *y, int incy, const double *c, const double *s)`
-///
-/// Binds `cublasDrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn drot(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f64,
-    incx: c_int,
-    y: *mut f64,
-    incy: c_int,
-    c: *const f64,
-    s: *const f64,
-) -> Result<()> {
-    let status = sys::cublasDrot(handle, n, x, incx, y, incy, c, s);
-    check(&symbols::cublasDrot, status)
-}
-
 /// `cublasStatus_t cublasDrot_64(cublasHandle_t handle, int64_t n, double *x, int64_t incx, double *y, int64_t incy, const double *c, const double *s)`
 ///
 /// Binds `cublasDrot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn drot_64(
     handle: cublasHandle_t,
@@ -3371,45 +1586,19 @@ pub unsafe fn drot_64(
     check(&symbols::cublasDrot_64, status)
 }
 
-/// `cublasStatus_t cublasCrot(cublasHandle_t handle, int n, cuComplex *x, int incx, cuComplex *y, int incy, const float *c, const cuComplex *s)`
-///
-/// Binds `cublasCrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn crot(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
-    y: *mut cuComplex,
-    incy: c_int,
-    c: *const f32,
-    s: *const cuComplex,
-) -> Result<()> {
-    let status = sys::cublasCrot(handle, n, x, incx, y, incy, c, s);
-    check(&symbols::cublasCrot, status)
-}
-
 /// `cublasStatus_t cublasCrot_64(cublasHandle_t handle, int64_t n, cuComplex *x, int64_t incx, cuComplex *y, int64_t incy, const float *c, const cuComplex *s)`
 ///
 /// Binds `cublasCrot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn crot_64(
     handle: cublasHandle_t,
@@ -3425,45 +1614,19 @@ pub unsafe fn crot_64(
     check(&symbols::cublasCrot_64, status)
 }
 
-/// `cublasStatus_t cublasCsrot(cublasHandle_t handle, int n, cuComplex *x, int incx, cuComplex *y, int incy, const float *c, const float *s)`
-///
-/// Binds `cublasCsrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csrot(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
-    y: *mut cuComplex,
-    incy: c_int,
-    c: *const f32,
-    s: *const f32,
-) -> Result<()> {
-    let status = sys::cublasCsrot(handle, n, x, incx, y, incy, c, s);
-    check(&symbols::cublasCsrot, status)
-}
-
 /// `cublasStatus_t cublasCsrot_64(cublasHandle_t handle, int64_t n, cuComplex *x, int64_t incx, cuComplex *y, int64_t incy, const float *c, const float *s)`
 ///
 /// Binds `cublasCsrot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn csrot_64(
     handle: cublasHandle_t,
@@ -3479,45 +1642,19 @@ pub unsafe fn csrot_64(
     check(&symbols::cublasCsrot_64, status)
 }
 
-/// `cublasStatus_t cublasZrot(cublasHandle_t handle, int n, cuDoubleComplex *x, int incx, cuDoubleComplex *y, int incy, const double *c, const cuDoubleComplex *s)`
-///
-/// Binds `cublasZrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zrot(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-    c: *const f64,
-    s: *const cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cublasZrot(handle, n, x, incx, y, incy, c, s);
-    check(&symbols::cublasZrot, status)
-}
-
 /// `cublasStatus_t cublasZrot_64(cublasHandle_t handle, int64_t n, cuDoubleComplex *x, int64_t incx, cuDoubleComplex *y, int64_t incy, const double *c, const cuDoubleComplex *s)`
 ///
 /// Binds `cublasZrot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zrot_64(
     handle: cublasHandle_t,
@@ -3533,45 +1670,19 @@ pub unsafe fn zrot_64(
     check(&symbols::cublasZrot_64, status)
 }
 
-/// `cublasStatus_t cublasZdrot(cublasHandle_t handle, int n, cuDoubleComplex *x, int incx, cuDoubleComplex *y, int incy, const double *c, const double *s)`
-///
-/// Binds `cublasZdrot_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zdrot(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-    c: *const f64,
-    s: *const f64,
-) -> Result<()> {
-    let status = sys::cublasZdrot(handle, n, x, incx, y, incy, c, s);
-    check(&symbols::cublasZdrot, status)
-}
-
 /// `cublasStatus_t cublasZdrot_64(cublasHandle_t handle, int64_t n, cuDoubleComplex *x, int64_t incx, cuDoubleComplex *y, int64_t incy, const double *c, const double *s)`
 ///
 /// Binds `cublasZdrot_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rot>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zdrot_64(
     handle: cublasHandle_t,
@@ -3587,51 +1698,19 @@ pub unsafe fn zdrot_64(
     check(&symbols::cublasZdrot_64, status)
 }
 
-/// `cublasStatus_t cublasRotEx(cublasHandle_t handle, int n, void *x, cudaDataType xType, int incx, void *y, cudaDataType yType, int incy, const void *c, const void *s, cudaDataType csType, cudaDataType executiontype)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasrotex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn rot_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    y: *mut c_void,
-    y_type: cudaDataType,
-    incy: c_int,
-    c: *const c_void,
-    s: *const c_void,
-    cs_type: cudaDataType,
-    executiontype: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasRotEx(
-        handle, n, x, x_type, incx, y, y_type, incy, c, s, cs_type, executiontype,
-    );
-    check(&symbols::cublasRotEx, status)
-}
-
 /// `cublasStatus_t cublasRotEx_64(cublasHandle_t handle, int64_t n, void *x, cudaDataType xType, int64_t incx, void *y, cudaDataType yType, int64_t incy, const void *c, const void *s, cudaDataType csType, cudaDataType executiontype)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasrotex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `c` and `s` must point to host memory (a reference will do) or to device memory, whichever
+///   the handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn rot_ex_64(
     handle: cublasHandle_t,
@@ -3653,164 +1732,20 @@ pub unsafe fn rot_ex_64(
     check(&symbols::cublasRotEx_64, status)
 }
 
-/// `cublasStatus_t cublasSrotg(cublasHandle_t handle, float *a, float *b, float *c, float *s)`
-///
-/// Binds `cublasSrotg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotg>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`, `s`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn srotg(
-    handle: cublasHandle_t,
-    a: *mut f32,
-    b: *mut f32,
-    c: *mut f32,
-    s: *mut f32,
-) -> Result<()> {
-    let status = sys::cublasSrotg(handle, a, b, c, s);
-    check(&symbols::cublasSrotg, status)
-}
-
-/// `cublasStatus_t cublasDrotg(cublasHandle_t handle, double *a, double *b, double *c, double *s)`
-///
-/// Binds `cublasDrotg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotg>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`, `s`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn drotg(
-    handle: cublasHandle_t,
-    a: *mut f64,
-    b: *mut f64,
-    c: *mut f64,
-    s: *mut f64,
-) -> Result<()> {
-    let status = sys::cublasDrotg(handle, a, b, c, s);
-    check(&symbols::cublasDrotg, status)
-}
-
-/// `cublasStatus_t cublasCrotg(cublasHandle_t handle, cuComplex *a, cuComplex *b, float *c, cuComplex *s)`
-///
-/// Binds `cublasCrotg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotg>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`, `s`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn crotg(
-    handle: cublasHandle_t,
-    a: *mut cuComplex,
-    b: *mut cuComplex,
-    c: *mut f32,
-    s: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cublasCrotg(handle, a, b, c, s);
-    check(&symbols::cublasCrotg, status)
-}
-
-/// `cublasStatus_t cublasZrotg(cublasHandle_t handle, cuDoubleComplex *a, cuDoubleComplex *b, double *c, cuDoubleComplex *s)`
-///
-/// Binds `cublasZrotg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotg>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`, `s`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn zrotg(
-    handle: cublasHandle_t,
-    a: *mut cuDoubleComplex,
-    b: *mut cuDoubleComplex,
-    c: *mut f64,
-    s: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cublasZrotg(handle, a, b, c, s);
-    check(&symbols::cublasZrotg, status)
-}
-
-/// `cublasStatus_t cublasRotgEx(cublasHandle_t handle, void *a, void *b, cudaDataType abType, void *c, void *s, cudaDataType csType, cudaDataType executiontype)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasRotgEx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`, `s`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn rotg_ex(
-    handle: cublasHandle_t,
-    a: *mut c_void,
-    b: *mut c_void,
-    ab_type: cudaDataType,
-    c: *mut c_void,
-    s: *mut c_void,
-    cs_type: cudaDataType,
-    executiontype: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasRotgEx(handle, a, b, ab_type, c, s, cs_type, executiontype);
-    check(&symbols::cublasRotgEx, status)
-}
-
-/// `cublasStatus_t cublasSrotm(cublasHandle_t handle, int n, float *x, int incx, float *y, int incy, const float *param)`
-///
-/// Binds `cublasSrotm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `param`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `param` has five elements.
-#[inline]
-pub unsafe fn srotm(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f32,
-    incx: c_int,
-    y: *mut f32,
-    incy: c_int,
-    param: *const f32,
-) -> Result<()> {
-    let status = sys::cublasSrotm(handle, n, x, incx, y, incy, param);
-    check(&symbols::cublasSrotm, status)
-}
-
 /// `cublasStatus_t cublasSrotm_64(cublasHandle_t handle, int64_t n, float *x, int64_t incx, float *y, int64_t incy, const float *param)`
 ///
 /// Binds `cublasSrotm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `param`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `param` has five elements.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `param` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
+/// - You must ensure the following. `param` has five elements.
 #[inline]
 pub unsafe fn srotm_64(
     handle: cublasHandle_t,
@@ -3825,46 +1760,20 @@ pub unsafe fn srotm_64(
     check(&symbols::cublasSrotm_64, status)
 }
 
-/// `cublasStatus_t cublasDrotm(cublasHandle_t handle, int n, double *x, int incx, double *y, int incy, const double *param)`
-///
-/// Binds `cublasDrotm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `param`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `param` has five elements.
-#[inline]
-pub unsafe fn drotm(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f64,
-    incx: c_int,
-    y: *mut f64,
-    incy: c_int,
-    param: *const f64,
-) -> Result<()> {
-    let status = sys::cublasDrotm(handle, n, x, incx, y, incy, param);
-    check(&symbols::cublasDrotm, status)
-}
-
 /// `cublasStatus_t cublasDrotm_64(cublasHandle_t handle, int64_t n, double *x, int64_t incx, double *y, int64_t incy, const double *param)`
 ///
 /// Binds `cublasDrotm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `param`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `param` has five elements.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `param` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
+/// - You must ensure the following. `param` has five elements.
 #[inline]
 pub unsafe fn drotm_64(
     handle: cublasHandle_t,
@@ -3879,52 +1788,20 @@ pub unsafe fn drotm_64(
     check(&symbols::cublasDrotm_64, status)
 }
 
-/// `cublasStatus_t cublasRotmEx(cublasHandle_t handle, int n, void *x, cudaDataType xType, int incx, void *y, cudaDataType yType, int incy, const void *param, cudaDataType paramType, cudaDataType executiontype)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasRotmEx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `param`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `param` has five elements.
-#[inline]
-pub unsafe fn rotm_ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut c_void,
-    x_type: cudaDataType,
-    incx: c_int,
-    y: *mut c_void,
-    y_type: cudaDataType,
-    incy: c_int,
-    param: *const c_void,
-    param_type: cudaDataType,
-    executiontype: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasRotmEx(
-        handle, n, x, x_type, incx, y, y_type, incy, param, param_type, executiontype,
-    );
-    check(&symbols::cublasRotmEx, status)
-}
-
 /// `cublasStatus_t cublasRotmEx_64(cublasHandle_t handle, int64_t n, void *x, cudaDataType xType, int64_t incx, void *y, cudaDataType yType, int64_t incy, const void *param, cudaDataType paramType, cudaDataType executiontype)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasRotmEx_64>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `param`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `param` has five elements.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `param` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
+/// - You must ensure the following. `param` has five elements.
 #[inline]
 pub unsafe fn rotm_ex_64(
     handle: cublasHandle_t,
@@ -3945,135 +1822,19 @@ pub unsafe fn rotm_ex_64(
     check(&symbols::cublasRotmEx_64, status)
 }
 
-/// `cublasStatus_t cublasSrotmg(cublasHandle_t handle, float *d1, float *d2, float *x1, const float *y1, float *param)`
-///
-/// Binds `cublasSrotmg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotmg>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d1`, `d2`, `x1`, `y1`, `param`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
-/// - `param` has five elements.
-#[inline]
-pub unsafe fn srotmg(
-    handle: cublasHandle_t,
-    d1: *mut f32,
-    d2: *mut f32,
-    x1: *mut f32,
-    y1: *const f32,
-    param: *mut f32,
-) -> Result<()> {
-    let status = sys::cublasSrotmg(handle, d1, d2, x1, y1, param);
-    check(&symbols::cublasSrotmg, status)
-}
-
-/// `cublasStatus_t cublasDrotmg(cublasHandle_t handle, double *d1, double *d2, double *x1, const double *y1, double *param)`
-///
-/// Binds `cublasDrotmg_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-rotmg>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d1`, `d2`, `x1`, `y1`, `param`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
-/// - `param` has five elements.
-#[inline]
-pub unsafe fn drotmg(
-    handle: cublasHandle_t,
-    d1: *mut f64,
-    d2: *mut f64,
-    x1: *mut f64,
-    y1: *const f64,
-    param: *mut f64,
-) -> Result<()> {
-    let status = sys::cublasDrotmg(handle, d1, d2, x1, y1, param);
-    check(&symbols::cublasDrotmg, status)
-}
-
-/// `cublasStatus_t cublasRotmgEx(cublasHandle_t handle, void *d1, cudaDataType d1Type, void *d2, cudaDataType d2Type, void *x1, cudaDataType x1Type, const void *y1, cudaDataType y1Type, void *param, cudaDataType paramType, cudaDataType executiontype)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasRotmgEx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d1`, `d2`, `x1`, `y1`, `param`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
-/// - `param` has five elements.
-#[inline]
-pub unsafe fn rotmg_ex(
-    handle: cublasHandle_t,
-    d1: *mut c_void,
-    d1_type: cudaDataType,
-    d2: *mut c_void,
-    d2_type: cudaDataType,
-    x1: *mut c_void,
-    x1_type: cudaDataType,
-    y1: *const c_void,
-    y1_type: cudaDataType,
-    param: *mut c_void,
-    param_type: cudaDataType,
-    executiontype: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasRotmgEx(
-        handle, d1, d1_type, d2, d2_type, x1, x1_type, y1, y1_type, param, param_type,
-        executiontype,
-    );
-    check(&symbols::cublasRotmgEx, status)
-}
-
-/// `cublasStatus_t cublasSgemv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const float *A, int lda, const float *x, int incx, const float *beta, float *y, int incy)`
-///
-/// Binds `cublasSgemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sgemv(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    x: *const f32,
-    incx: c_int,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgemv(
-        handle, trans, m, n, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasSgemv, status)
-}
-
 /// `cublasStatus_t cublasSgemv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, const float *x, int64_t incx, const float *beta, float *y, int64_t incy)`
 ///
 /// Binds `cublasSgemv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemv_64(
     handle: cublasHandle_t,
@@ -4095,51 +1856,19 @@ pub unsafe fn sgemv_64(
     check(&symbols::cublasSgemv_64, status)
 }
 
-/// `cublasStatus_t cublasDgemv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const double *alpha, const double *A, int lda, const double *x, int incx, const double *beta, double *y, int incy)`
-///
-/// Binds `cublasDgemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dgemv(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    x: *const f64,
-    incx: c_int,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasDgemv(
-        handle, trans, m, n, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasDgemv, status)
-}
-
 /// `cublasStatus_t cublasDgemv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, const double *x, int64_t incx, const double *beta, double *y, int64_t incy)`
 ///
 /// Binds `cublasDgemv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemv_64(
     handle: cublasHandle_t,
@@ -4161,51 +1890,19 @@ pub unsafe fn dgemv_64(
     check(&symbols::cublasDgemv_64, status)
 }
 
-/// `cublasStatus_t cublasCgemv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-///
-/// Binds `cublasCgemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemv(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemv(
-        handle, trans, m, n, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasCgemv, status)
-}
-
 /// `cublasStatus_t cublasCgemv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
 ///
 /// Binds `cublasCgemv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemv_64(
     handle: cublasHandle_t,
@@ -4227,51 +1924,19 @@ pub unsafe fn cgemv_64(
     check(&symbols::cublasCgemv_64, status)
 }
 
-/// `cublasStatus_t cublasZgemv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-///
-/// Binds `cublasZgemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgemv(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgemv(
-        handle, trans, m, n, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasZgemv, status)
-}
-
 /// `cublasStatus_t cublasZgemv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
 ///
 /// Binds `cublasZgemv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemv_64(
     handle: cublasHandle_t,
@@ -4293,53 +1958,19 @@ pub unsafe fn zgemv_64(
     check(&symbols::cublasZgemv_64, status)
 }
 
-/// `cublasStatus_t cublasSgbmv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int kl, int ku, const float *alpha, const float *A, int lda, const float *x, int incx, const float *beta, float *y, int incy)`
-///
-/// Binds `cublasSgbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sgbmv(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    kl: c_int,
-    ku: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    x: *const f32,
-    incx: c_int,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgbmv(
-        handle, trans, m, n, kl, ku, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasSgbmv, status)
-}
-
 /// `cublasStatus_t cublasSgbmv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, int64_t kl, int64_t ku, const float *alpha, const float *A, int64_t lda, const float *x, int64_t incx, const float *beta, float *y, int64_t incy)`
 ///
 /// Binds `cublasSgbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgbmv_64(
     handle: cublasHandle_t,
@@ -4363,53 +1994,19 @@ pub unsafe fn sgbmv_64(
     check(&symbols::cublasSgbmv_64, status)
 }
 
-/// `cublasStatus_t cublasDgbmv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int kl, int ku, const double *alpha, const double *A, int lda, const double *x, int incx, const double *beta, double *y, int incy)`
-///
-/// Binds `cublasDgbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dgbmv(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    kl: c_int,
-    ku: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    x: *const f64,
-    incx: c_int,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasDgbmv(
-        handle, trans, m, n, kl, ku, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasDgbmv, status)
-}
-
 /// `cublasStatus_t cublasDgbmv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, int64_t kl, int64_t ku, const double *alpha, const double *A, int64_t lda, const double *x, int64_t incx, const double *beta, double *y, int64_t incy)`
 ///
 /// Binds `cublasDgbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgbmv_64(
     handle: cublasHandle_t,
@@ -4433,53 +2030,19 @@ pub unsafe fn dgbmv_64(
     check(&symbols::cublasDgbmv_64, status)
 }
 
-/// `cublasStatus_t cublasCgbmv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int kl, int ku, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-///
-/// Binds `cublasCgbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgbmv(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    kl: c_int,
-    ku: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgbmv(
-        handle, trans, m, n, kl, ku, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasCgbmv, status)
-}
-
 /// `cublasStatus_t cublasCgbmv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, int64_t kl, int64_t ku, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
 ///
 /// Binds `cublasCgbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgbmv_64(
     handle: cublasHandle_t,
@@ -4503,53 +2066,19 @@ pub unsafe fn cgbmv_64(
     check(&symbols::cublasCgbmv_64, status)
 }
 
-/// `cublasStatus_t cublasZgbmv(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int kl, int ku, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-///
-/// Binds `cublasZgbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgbmv(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    kl: c_int,
-    ku: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgbmv(
-        handle, trans, m, n, kl, ku, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasZgbmv, status)
-}
-
 /// `cublasStatus_t cublasZgbmv_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, int64_t kl, int64_t ku, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
 ///
 /// Binds `cublasZgbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgbmv_64(
     handle: cublasHandle_t,
@@ -4573,42 +2102,16 @@ pub unsafe fn zgbmv_64(
     check(&symbols::cublasZgbmv_64, status)
 }
 
-/// `cublasStatus_t cublasStrmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const float *A, int lda, float *x, int incx)`
-///
-/// Binds `cublasStrmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn strmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    a: *const f32,
-    lda: c_int,
-    x: *mut f32,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasStrmv(handle, uplo, trans, diag, n, a, lda, x, incx);
-    check(&symbols::cublasStrmv, status)
-}
-
 /// `cublasStatus_t cublasStrmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const float *A, int64_t lda, float *x, int64_t incx)`
 ///
 /// Binds `cublasStrmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn strmv_64(
     handle: cublasHandle_t,
@@ -4625,42 +2128,16 @@ pub unsafe fn strmv_64(
     check(&symbols::cublasStrmv_64, status)
 }
 
-/// `cublasStatus_t cublasDtrmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const double *A, int lda, double *x, int incx)`
-///
-/// Binds `cublasDtrmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dtrmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    a: *const f64,
-    lda: c_int,
-    x: *mut f64,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasDtrmv(handle, uplo, trans, diag, n, a, lda, x, incx);
-    check(&symbols::cublasDtrmv, status)
-}
-
 /// `cublasStatus_t cublasDtrmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const double *A, int64_t lda, double *x, int64_t incx)`
 ///
 /// Binds `cublasDtrmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtrmv_64(
     handle: cublasHandle_t,
@@ -4677,42 +2154,16 @@ pub unsafe fn dtrmv_64(
     check(&symbols::cublasDtrmv_64, status)
 }
 
-/// `cublasStatus_t cublasCtrmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuComplex *A, int lda, cuComplex *x, int incx)`
-///
-/// Binds `cublasCtrmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ctrmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    a: *const cuComplex,
-    lda: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasCtrmv(handle, uplo, trans, diag, n, a, lda, x, incx);
-    check(&symbols::cublasCtrmv, status)
-}
-
 /// `cublasStatus_t cublasCtrmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuComplex *A, int64_t lda, cuComplex *x, int64_t incx)`
 ///
 /// Binds `cublasCtrmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctrmv_64(
     handle: cublasHandle_t,
@@ -4729,42 +2180,16 @@ pub unsafe fn ctrmv_64(
     check(&symbols::cublasCtrmv_64, status)
 }
 
-/// `cublasStatus_t cublasZtrmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuDoubleComplex *A, int lda, cuDoubleComplex *x, int incx)`
-///
-/// Binds `cublasZtrmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ztrmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasZtrmv(handle, uplo, trans, diag, n, a, lda, x, incx);
-    check(&symbols::cublasZtrmv, status)
-}
-
 /// `cublasStatus_t cublasZtrmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuDoubleComplex *A, int64_t lda, cuDoubleComplex *x, int64_t incx)`
 ///
 /// Binds `cublasZtrmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztrmv_64(
     handle: cublasHandle_t,
@@ -4781,43 +2206,16 @@ pub unsafe fn ztrmv_64(
     check(&symbols::cublasZtrmv_64, status)
 }
 
-/// `cublasStatus_t cublasStbmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const float *A, int lda, float *x, int incx)`
-///
-/// Binds `cublasStbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn stbmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    a: *const f32,
-    lda: c_int,
-    x: *mut f32,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasStbmv(handle, uplo, trans, diag, n, k, a, lda, x, incx);
-    check(&symbols::cublasStbmv, status)
-}
-
 /// `cublasStatus_t cublasStbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const float *A, int64_t lda, float *x, int64_t incx)`
 ///
 /// Binds `cublasStbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn stbmv_64(
     handle: cublasHandle_t,
@@ -4835,43 +2233,16 @@ pub unsafe fn stbmv_64(
     check(&symbols::cublasStbmv_64, status)
 }
 
-/// `cublasStatus_t cublasDtbmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const double *A, int lda, double *x, int incx)`
-///
-/// Binds `cublasDtbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dtbmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    a: *const f64,
-    lda: c_int,
-    x: *mut f64,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasDtbmv(handle, uplo, trans, diag, n, k, a, lda, x, incx);
-    check(&symbols::cublasDtbmv, status)
-}
-
 /// `cublasStatus_t cublasDtbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const double *A, int64_t lda, double *x, int64_t incx)`
 ///
 /// Binds `cublasDtbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtbmv_64(
     handle: cublasHandle_t,
@@ -4889,43 +2260,16 @@ pub unsafe fn dtbmv_64(
     check(&symbols::cublasDtbmv_64, status)
 }
 
-/// `cublasStatus_t cublasCtbmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const cuComplex *A, int lda, cuComplex *x, int incx)`
-///
-/// Binds `cublasCtbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ctbmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    a: *const cuComplex,
-    lda: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasCtbmv(handle, uplo, trans, diag, n, k, a, lda, x, incx);
-    check(&symbols::cublasCtbmv, status)
-}
-
 /// `cublasStatus_t cublasCtbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const cuComplex *A, int64_t lda, cuComplex *x, int64_t incx)`
 ///
 /// Binds `cublasCtbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctbmv_64(
     handle: cublasHandle_t,
@@ -4943,43 +2287,16 @@ pub unsafe fn ctbmv_64(
     check(&symbols::cublasCtbmv_64, status)
 }
 
-/// `cublasStatus_t cublasZtbmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const cuDoubleComplex *A, int lda, cuDoubleComplex *x, int incx)`
-///
-/// Binds `cublasZtbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ztbmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasZtbmv(handle, uplo, trans, diag, n, k, a, lda, x, incx);
-    check(&symbols::cublasZtbmv, status)
-}
-
 /// `cublasStatus_t cublasZtbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const cuDoubleComplex *A, int64_t lda, cuDoubleComplex *x, int64_t incx)`
 ///
 /// Binds `cublasZtbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztbmv_64(
     handle: cublasHandle_t,
@@ -4997,41 +2314,16 @@ pub unsafe fn ztbmv_64(
     check(&symbols::cublasZtbmv_64, status)
 }
 
-/// `cublasStatus_t cublasStpmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const float *AP, float *x, int incx)`
-///
-/// Binds `cublasStpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn stpmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    ap: *const f32,
-    x: *mut f32,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasStpmv(handle, uplo, trans, diag, n, ap, x, incx);
-    check(&symbols::cublasStpmv, status)
-}
-
 /// `cublasStatus_t cublasStpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const float *AP, float *x, int64_t incx)`
 ///
 /// Binds `cublasStpmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn stpmv_64(
     handle: cublasHandle_t,
@@ -5047,41 +2339,16 @@ pub unsafe fn stpmv_64(
     check(&symbols::cublasStpmv_64, status)
 }
 
-/// `cublasStatus_t cublasDtpmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const double *AP, double *x, int incx)`
-///
-/// Binds `cublasDtpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dtpmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    ap: *const f64,
-    x: *mut f64,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasDtpmv(handle, uplo, trans, diag, n, ap, x, incx);
-    check(&symbols::cublasDtpmv, status)
-}
-
 /// `cublasStatus_t cublasDtpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const double *AP, double *x, int64_t incx)`
 ///
 /// Binds `cublasDtpmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtpmv_64(
     handle: cublasHandle_t,
@@ -5097,41 +2364,16 @@ pub unsafe fn dtpmv_64(
     check(&symbols::cublasDtpmv_64, status)
 }
 
-/// `cublasStatus_t cublasCtpmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuComplex *AP, cuComplex *x, int incx)`
-///
-/// Binds `cublasCtpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ctpmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    ap: *const cuComplex,
-    x: *mut cuComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasCtpmv(handle, uplo, trans, diag, n, ap, x, incx);
-    check(&symbols::cublasCtpmv, status)
-}
-
 /// `cublasStatus_t cublasCtpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuComplex *AP, cuComplex *x, int64_t incx)`
 ///
 /// Binds `cublasCtpmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctpmv_64(
     handle: cublasHandle_t,
@@ -5147,41 +2389,16 @@ pub unsafe fn ctpmv_64(
     check(&symbols::cublasCtpmv_64, status)
 }
 
-/// `cublasStatus_t cublasZtpmv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuDoubleComplex *AP, cuDoubleComplex *x, int incx)`
-///
-/// Binds `cublasZtpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ztpmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    ap: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasZtpmv(handle, uplo, trans, diag, n, ap, x, incx);
-    check(&symbols::cublasZtpmv, status)
-}
-
 /// `cublasStatus_t cublasZtpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuDoubleComplex *AP, cuDoubleComplex *x, int64_t incx)`
 ///
 /// Binds `cublasZtpmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztpmv_64(
     handle: cublasHandle_t,
@@ -5197,42 +2414,16 @@ pub unsafe fn ztpmv_64(
     check(&symbols::cublasZtpmv_64, status)
 }
 
-/// `cublasStatus_t cublasStrsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const float *A, int lda, float *x, int incx)`
-///
-/// Binds `cublasStrsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn strsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    a: *const f32,
-    lda: c_int,
-    x: *mut f32,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasStrsv(handle, uplo, trans, diag, n, a, lda, x, incx);
-    check(&symbols::cublasStrsv, status)
-}
-
 /// `cublasStatus_t cublasStrsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const float *A, int64_t lda, float *x, int64_t incx)`
 ///
 /// Binds `cublasStrsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn strsv_64(
     handle: cublasHandle_t,
@@ -5249,42 +2440,16 @@ pub unsafe fn strsv_64(
     check(&symbols::cublasStrsv_64, status)
 }
 
-/// `cublasStatus_t cublasDtrsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const double *A, int lda, double *x, int incx)`
-///
-/// Binds `cublasDtrsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dtrsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    a: *const f64,
-    lda: c_int,
-    x: *mut f64,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasDtrsv(handle, uplo, trans, diag, n, a, lda, x, incx);
-    check(&symbols::cublasDtrsv, status)
-}
-
 /// `cublasStatus_t cublasDtrsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const double *A, int64_t lda, double *x, int64_t incx)`
 ///
 /// Binds `cublasDtrsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtrsv_64(
     handle: cublasHandle_t,
@@ -5301,42 +2466,16 @@ pub unsafe fn dtrsv_64(
     check(&symbols::cublasDtrsv_64, status)
 }
 
-/// `cublasStatus_t cublasCtrsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuComplex *A, int lda, cuComplex *x, int incx)`
-///
-/// Binds `cublasCtrsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ctrsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    a: *const cuComplex,
-    lda: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasCtrsv(handle, uplo, trans, diag, n, a, lda, x, incx);
-    check(&symbols::cublasCtrsv, status)
-}
-
 /// `cublasStatus_t cublasCtrsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuComplex *A, int64_t lda, cuComplex *x, int64_t incx)`
 ///
 /// Binds `cublasCtrsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctrsv_64(
     handle: cublasHandle_t,
@@ -5353,42 +2492,16 @@ pub unsafe fn ctrsv_64(
     check(&symbols::cublasCtrsv_64, status)
 }
 
-/// `cublasStatus_t cublasZtrsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuDoubleComplex *A, int lda, cuDoubleComplex *x, int incx)`
-///
-/// Binds `cublasZtrsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ztrsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasZtrsv(handle, uplo, trans, diag, n, a, lda, x, incx);
-    check(&symbols::cublasZtrsv, status)
-}
-
 /// `cublasStatus_t cublasZtrsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuDoubleComplex *A, int64_t lda, cuDoubleComplex *x, int64_t incx)`
 ///
 /// Binds `cublasZtrsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztrsv_64(
     handle: cublasHandle_t,
@@ -5405,41 +2518,16 @@ pub unsafe fn ztrsv_64(
     check(&symbols::cublasZtrsv_64, status)
 }
 
-/// `cublasStatus_t cublasStpsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const float *AP, float *x, int incx)`
-///
-/// Binds `cublasStpsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn stpsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    ap: *const f32,
-    x: *mut f32,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasStpsv(handle, uplo, trans, diag, n, ap, x, incx);
-    check(&symbols::cublasStpsv, status)
-}
-
 /// `cublasStatus_t cublasStpsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const float *AP, float *x, int64_t incx)`
 ///
 /// Binds `cublasStpsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn stpsv_64(
     handle: cublasHandle_t,
@@ -5455,41 +2543,16 @@ pub unsafe fn stpsv_64(
     check(&symbols::cublasStpsv_64, status)
 }
 
-/// `cublasStatus_t cublasDtpsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const double *AP, double *x, int incx)`
-///
-/// Binds `cublasDtpsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dtpsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    ap: *const f64,
-    x: *mut f64,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasDtpsv(handle, uplo, trans, diag, n, ap, x, incx);
-    check(&symbols::cublasDtpsv, status)
-}
-
 /// `cublasStatus_t cublasDtpsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const double *AP, double *x, int64_t incx)`
 ///
 /// Binds `cublasDtpsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtpsv_64(
     handle: cublasHandle_t,
@@ -5505,41 +2568,16 @@ pub unsafe fn dtpsv_64(
     check(&symbols::cublasDtpsv_64, status)
 }
 
-/// `cublasStatus_t cublasCtpsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuComplex *AP, cuComplex *x, int incx)`
-///
-/// Binds `cublasCtpsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ctpsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    ap: *const cuComplex,
-    x: *mut cuComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasCtpsv(handle, uplo, trans, diag, n, ap, x, incx);
-    check(&symbols::cublasCtpsv, status)
-}
-
 /// `cublasStatus_t cublasCtpsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuComplex *AP, cuComplex *x, int64_t incx)`
 ///
 /// Binds `cublasCtpsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctpsv_64(
     handle: cublasHandle_t,
@@ -5555,41 +2593,16 @@ pub unsafe fn ctpsv_64(
     check(&symbols::cublasCtpsv_64, status)
 }
 
-/// `cublasStatus_t cublasZtpsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, const cuDoubleComplex *AP, cuDoubleComplex *x, int incx)`
-///
-/// Binds `cublasZtpsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ztpsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    ap: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasZtpsv(handle, uplo, trans, diag, n, ap, x, incx);
-    check(&symbols::cublasZtpsv, status)
-}
-
 /// `cublasStatus_t cublasZtpsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, const cuDoubleComplex *AP, cuDoubleComplex *x, int64_t incx)`
 ///
 /// Binds `cublasZtpsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztpsv_64(
     handle: cublasHandle_t,
@@ -5605,43 +2618,16 @@ pub unsafe fn ztpsv_64(
     check(&symbols::cublasZtpsv_64, status)
 }
 
-/// `cublasStatus_t cublasStbsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const float *A, int lda, float *x, int incx)`
-///
-/// Binds `cublasStbsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn stbsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    a: *const f32,
-    lda: c_int,
-    x: *mut f32,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasStbsv(handle, uplo, trans, diag, n, k, a, lda, x, incx);
-    check(&symbols::cublasStbsv, status)
-}
-
 /// `cublasStatus_t cublasStbsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const float *A, int64_t lda, float *x, int64_t incx)`
 ///
 /// Binds `cublasStbsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn stbsv_64(
     handle: cublasHandle_t,
@@ -5659,43 +2645,16 @@ pub unsafe fn stbsv_64(
     check(&symbols::cublasStbsv_64, status)
 }
 
-/// `cublasStatus_t cublasDtbsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const double *A, int lda, double *x, int incx)`
-///
-/// Binds `cublasDtbsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dtbsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    a: *const f64,
-    lda: c_int,
-    x: *mut f64,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasDtbsv(handle, uplo, trans, diag, n, k, a, lda, x, incx);
-    check(&symbols::cublasDtbsv, status)
-}
-
 /// `cublasStatus_t cublasDtbsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const double *A, int64_t lda, double *x, int64_t incx)`
 ///
 /// Binds `cublasDtbsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dtbsv_64(
     handle: cublasHandle_t,
@@ -5713,43 +2672,16 @@ pub unsafe fn dtbsv_64(
     check(&symbols::cublasDtbsv_64, status)
 }
 
-/// `cublasStatus_t cublasCtbsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const cuComplex *A, int lda, cuComplex *x, int incx)`
-///
-/// Binds `cublasCtbsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ctbsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    a: *const cuComplex,
-    lda: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasCtbsv(handle, uplo, trans, diag, n, k, a, lda, x, incx);
-    check(&symbols::cublasCtbsv, status)
-}
-
 /// `cublasStatus_t cublasCtbsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const cuComplex *A, int64_t lda, cuComplex *x, int64_t incx)`
 ///
 /// Binds `cublasCtbsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctbsv_64(
     handle: cublasHandle_t,
@@ -5767,43 +2699,16 @@ pub unsafe fn ctbsv_64(
     check(&symbols::cublasCtbsv_64, status)
 }
 
-/// `cublasStatus_t cublasZtbsv(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int n, int k, const cuDoubleComplex *A, int lda, cuDoubleComplex *x, int incx)`
-///
-/// Binds `cublasZtbsv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ztbsv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-) -> Result<()> {
-    let status = sys::cublasZtbsv(handle, uplo, trans, diag, n, k, a, lda, x, incx);
-    check(&symbols::cublasZtbsv, status)
-}
-
 /// `cublasStatus_t cublasZtbsv_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t n, int64_t k, const cuDoubleComplex *A, int64_t lda, cuDoubleComplex *x, int64_t incx)`
 ///
 /// Binds `cublasZtbsv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tbsv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `x` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ztbsv_64(
     handle: cublasHandle_t,
@@ -5821,50 +2726,19 @@ pub unsafe fn ztbsv_64(
     check(&symbols::cublasZtbsv_64, status)
 }
 
-/// `cublasStatus_t cublasSsymv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *A, int lda, const float *x, int incx, const float *beta, float *y, int incy)`
-///
-/// Binds `cublasSsymv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ssymv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    x: *const f32,
-    incx: c_int,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasSsymv(
-        handle, uplo, n, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasSsymv, status)
-}
-
 /// `cublasStatus_t cublasSsymv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *A, int64_t lda, const float *x, int64_t incx, const float *beta, float *y, int64_t incy)`
 ///
 /// Binds `cublasSsymv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssymv_64(
     handle: cublasHandle_t,
@@ -5885,50 +2759,19 @@ pub unsafe fn ssymv_64(
     check(&symbols::cublasSsymv_64, status)
 }
 
-/// `cublasStatus_t cublasDsymv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *A, int lda, const double *x, int incx, const double *beta, double *y, int incy)`
-///
-/// Binds `cublasDsymv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dsymv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    x: *const f64,
-    incx: c_int,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasDsymv(
-        handle, uplo, n, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasDsymv, status)
-}
-
 /// `cublasStatus_t cublasDsymv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *A, int64_t lda, const double *x, int64_t incx, const double *beta, double *y, int64_t incy)`
 ///
 /// Binds `cublasDsymv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsymv_64(
     handle: cublasHandle_t,
@@ -5949,50 +2792,19 @@ pub unsafe fn dsymv_64(
     check(&symbols::cublasDsymv_64, status)
 }
 
-/// `cublasStatus_t cublasCsymv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-///
-/// Binds `cublasCsymv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csymv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasCsymv(
-        handle, uplo, n, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasCsymv, status)
-}
-
 /// `cublasStatus_t cublasCsymv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
 ///
 /// Binds `cublasCsymv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csymv_64(
     handle: cublasHandle_t,
@@ -6013,50 +2825,19 @@ pub unsafe fn csymv_64(
     check(&symbols::cublasCsymv_64, status)
 }
 
-/// `cublasStatus_t cublasZsymv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-///
-/// Binds `cublasZsymv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zsymv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasZsymv(
-        handle, uplo, n, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasZsymv, status)
-}
-
 /// `cublasStatus_t cublasZsymv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
 ///
 /// Binds `cublasZsymv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zsymv_64(
     handle: cublasHandle_t,
@@ -6077,50 +2858,19 @@ pub unsafe fn zsymv_64(
     check(&symbols::cublasZsymv_64, status)
 }
 
-/// `cublasStatus_t cublasChemv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-///
-/// Binds `cublasChemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn chemv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasChemv(
-        handle, uplo, n, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasChemv, status)
-}
-
 /// `cublasStatus_t cublasChemv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
 ///
 /// Binds `cublasChemv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn chemv_64(
     handle: cublasHandle_t,
@@ -6141,50 +2891,19 @@ pub unsafe fn chemv_64(
     check(&symbols::cublasChemv_64, status)
 }
 
-/// `cublasStatus_t cublasZhemv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-///
-/// Binds `cublasZhemv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zhemv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasZhemv(
-        handle, uplo, n, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasZhemv, status)
-}
-
 /// `cublasStatus_t cublasZhemv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
 ///
 /// Binds `cublasZhemv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zhemv_64(
     handle: cublasHandle_t,
@@ -6205,51 +2924,19 @@ pub unsafe fn zhemv_64(
     check(&symbols::cublasZhemv_64, status)
 }
 
-/// `cublasStatus_t cublasSsbmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, int k, const float *alpha, const float *A, int lda, const float *x, int incx, const float *beta, float *y, int incy)`
-///
-/// Binds `cublasSsbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-sbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ssbmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    x: *const f32,
-    incx: c_int,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasSsbmv(
-        handle, uplo, n, k, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasSsbmv, status)
-}
-
 /// `cublasStatus_t cublasSsbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, const float *x, int64_t incx, const float *beta, float *y, int64_t incy)`
 ///
 /// Binds `cublasSsbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-sbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssbmv_64(
     handle: cublasHandle_t,
@@ -6271,51 +2958,19 @@ pub unsafe fn ssbmv_64(
     check(&symbols::cublasSsbmv_64, status)
 }
 
-/// `cublasStatus_t cublasDsbmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, int k, const double *alpha, const double *A, int lda, const double *x, int incx, const double *beta, double *y, int incy)`
-///
-/// Binds `cublasDsbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-sbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dsbmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    x: *const f64,
-    incx: c_int,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasDsbmv(
-        handle, uplo, n, k, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasDsbmv, status)
-}
-
 /// `cublasStatus_t cublasDsbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, const double *x, int64_t incx, const double *beta, double *y, int64_t incy)`
 ///
 /// Binds `cublasDsbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-sbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsbmv_64(
     handle: cublasHandle_t,
@@ -6337,51 +2992,19 @@ pub unsafe fn dsbmv_64(
     check(&symbols::cublasDsbmv_64, status)
 }
 
-/// `cublasStatus_t cublasChbmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-///
-/// Binds `cublasChbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn chbmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasChbmv(
-        handle, uplo, n, k, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasChbmv, status)
-}
-
 /// `cublasStatus_t cublasChbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
 ///
 /// Binds `cublasChbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn chbmv_64(
     handle: cublasHandle_t,
@@ -6403,51 +3026,19 @@ pub unsafe fn chbmv_64(
     check(&symbols::cublasChbmv_64, status)
 }
 
-/// `cublasStatus_t cublasZhbmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-///
-/// Binds `cublasZhbmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hbmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zhbmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasZhbmv(
-        handle, uplo, n, k, alpha, a, lda, x, incx, beta, y, incy,
-    );
-    check(&symbols::cublasZhbmv, status)
-}
-
 /// `cublasStatus_t cublasZhbmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
 ///
 /// Binds `cublasZhbmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hbmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zhbmv_64(
     handle: cublasHandle_t,
@@ -6469,47 +3060,19 @@ pub unsafe fn zhbmv_64(
     check(&symbols::cublasZhbmv_64, status)
 }
 
-/// `cublasStatus_t cublasSspmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *AP, const float *x, int incx, const float *beta, float *y, int incy)`
-///
-/// Binds `cublasSspmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sspmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    ap: *const f32,
-    x: *const f32,
-    incx: c_int,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasSspmv(handle, uplo, n, alpha, ap, x, incx, beta, y, incy);
-    check(&symbols::cublasSspmv, status)
-}
-
 /// `cublasStatus_t cublasSspmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *AP, const float *x, int64_t incx, const float *beta, float *y, int64_t incy)`
 ///
 /// Binds `cublasSspmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap`, `x` and `y` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sspmv_64(
     handle: cublasHandle_t,
@@ -6527,47 +3090,19 @@ pub unsafe fn sspmv_64(
     check(&symbols::cublasSspmv_64, status)
 }
 
-/// `cublasStatus_t cublasDspmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *AP, const double *x, int incx, const double *beta, double *y, int incy)`
-///
-/// Binds `cublasDspmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dspmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    ap: *const f64,
-    x: *const f64,
-    incx: c_int,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasDspmv(handle, uplo, n, alpha, ap, x, incx, beta, y, incy);
-    check(&symbols::cublasDspmv, status)
-}
-
 /// `cublasStatus_t cublasDspmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *AP, const double *x, int64_t incx, const double *beta, double *y, int64_t incy)`
 ///
 /// Binds `cublasDspmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap`, `x` and `y` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dspmv_64(
     handle: cublasHandle_t,
@@ -6585,47 +3120,19 @@ pub unsafe fn dspmv_64(
     check(&symbols::cublasDspmv_64, status)
 }
 
-/// `cublasStatus_t cublasChpmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *AP, const cuComplex *x, int incx, const cuComplex *beta, cuComplex *y, int incy)`
-///
-/// Binds `cublasChpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn chpmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    ap: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasChpmv(handle, uplo, n, alpha, ap, x, incx, beta, y, incy);
-    check(&symbols::cublasChpmv, status)
-}
-
 /// `cublasStatus_t cublasChpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *AP, const cuComplex *x, int64_t incx, const cuComplex *beta, cuComplex *y, int64_t incy)`
 ///
 /// Binds `cublasChpmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap`, `x` and `y` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn chpmv_64(
     handle: cublasHandle_t,
@@ -6643,47 +3150,19 @@ pub unsafe fn chpmv_64(
     check(&symbols::cublasChpmv_64, status)
 }
 
-/// `cublasStatus_t cublasZhpmv(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *AP, const cuDoubleComplex *x, int incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy)`
-///
-/// Binds `cublasZhpmv_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpmv>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zhpmv(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    ap: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-) -> Result<()> {
-    let status = sys::cublasZhpmv(handle, uplo, n, alpha, ap, x, incx, beta, y, incy);
-    check(&symbols::cublasZhpmv, status)
-}
-
 /// `cublasStatus_t cublasZhpmv_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *AP, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy)`
 ///
 /// Binds `cublasZhpmv_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpmv>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ap`, `x` and `y` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zhpmv_64(
     handle: cublasHandle_t,
@@ -6701,47 +3180,19 @@ pub unsafe fn zhpmv_64(
     check(&symbols::cublasZhpmv_64, status)
 }
 
-/// `cublasStatus_t cublasSger(cublasHandle_t handle, int m, int n, const float *alpha, const float *x, int incx, const float *y, int incy, float *A, int lda)`
-///
-/// Binds `cublasSger_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sger(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    y: *const f32,
-    incy: c_int,
-    a: *mut f32,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasSger(handle, m, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasSger, status)
-}
-
 /// `cublasStatus_t cublasSger_64(cublasHandle_t handle, int64_t m, int64_t n, const float *alpha, const float *x, int64_t incx, const float *y, int64_t incy, float *A, int64_t lda)`
 ///
 /// Binds `cublasSger_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sger_64(
     handle: cublasHandle_t,
@@ -6759,47 +3210,19 @@ pub unsafe fn sger_64(
     check(&symbols::cublasSger_64, status)
 }
 
-/// `cublasStatus_t cublasDger(cublasHandle_t handle, int m, int n, const double *alpha, const double *x, int incx, const double *y, int incy, double *A, int lda)`
-///
-/// Binds `cublasDger_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dger(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    y: *const f64,
-    incy: c_int,
-    a: *mut f64,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasDger(handle, m, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasDger, status)
-}
-
 /// `cublasStatus_t cublasDger_64(cublasHandle_t handle, int64_t m, int64_t n, const double *alpha, const double *x, int64_t incx, const double *y, int64_t incy, double *A, int64_t lda)`
 ///
 /// Binds `cublasDger_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dger_64(
     handle: cublasHandle_t,
@@ -6817,47 +3240,19 @@ pub unsafe fn dger_64(
     check(&symbols::cublasDger_64, status)
 }
 
-/// `cublasStatus_t cublasCgeru(cublasHandle_t handle, int m, int n, const cuComplex *alpha, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *A, int lda)`
-///
-/// Binds `cublasCgeru_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgeru(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    a: *mut cuComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgeru(handle, m, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasCgeru, status)
-}
-
 /// `cublasStatus_t cublasCgeru_64(cublasHandle_t handle, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *A, int64_t lda)`
 ///
 /// Binds `cublasCgeru_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cgeru_64(
     handle: cublasHandle_t,
@@ -6875,47 +3270,19 @@ pub unsafe fn cgeru_64(
     check(&symbols::cublasCgeru_64, status)
 }
 
-/// `cublasStatus_t cublasCgerc(cublasHandle_t handle, int m, int n, const cuComplex *alpha, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *A, int lda)`
-///
-/// Binds `cublasCgerc_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgerc(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    a: *mut cuComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgerc(handle, m, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasCgerc, status)
-}
-
 /// `cublasStatus_t cublasCgerc_64(cublasHandle_t handle, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *A, int64_t lda)`
 ///
 /// Binds `cublasCgerc_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cgerc_64(
     handle: cublasHandle_t,
@@ -6933,47 +3300,19 @@ pub unsafe fn cgerc_64(
     check(&symbols::cublasCgerc_64, status)
 }
 
-/// `cublasStatus_t cublasZgeru(cublasHandle_t handle, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *A, int lda)`
-///
-/// Binds `cublasZgeru_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgeru(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    a: *mut cuDoubleComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgeru(handle, m, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasZgeru, status)
-}
-
 /// `cublasStatus_t cublasZgeru_64(cublasHandle_t handle, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *A, int64_t lda)`
 ///
 /// Binds `cublasZgeru_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zgeru_64(
     handle: cublasHandle_t,
@@ -6991,47 +3330,19 @@ pub unsafe fn zgeru_64(
     check(&symbols::cublasZgeru_64, status)
 }
 
-/// `cublasStatus_t cublasZgerc(cublasHandle_t handle, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *A, int lda)`
-///
-/// Binds `cublasZgerc_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgerc(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    a: *mut cuDoubleComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgerc(handle, m, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasZgerc, status)
-}
-
 /// `cublasStatus_t cublasZgerc_64(cublasHandle_t handle, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *A, int64_t lda)`
 ///
 /// Binds `cublasZgerc_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-ger>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zgerc_64(
     handle: cublasHandle_t,
@@ -7049,45 +3360,19 @@ pub unsafe fn zgerc_64(
     check(&symbols::cublasZgerc_64, status)
 }
 
-/// `cublasStatus_t cublasSsyr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *x, int incx, float *A, int lda)`
-///
-/// Binds `cublasSsyr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ssyr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    a: *mut f32,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasSsyr(handle, uplo, n, alpha, x, incx, a, lda);
-    check(&symbols::cublasSsyr, status)
-}
-
 /// `cublasStatus_t cublasSsyr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *x, int64_t incx, float *A, int64_t lda)`
 ///
 /// Binds `cublasSsyr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ssyr_64(
     handle: cublasHandle_t,
@@ -7103,45 +3388,19 @@ pub unsafe fn ssyr_64(
     check(&symbols::cublasSsyr_64, status)
 }
 
-/// `cublasStatus_t cublasDsyr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *x, int incx, double *A, int lda)`
-///
-/// Binds `cublasDsyr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dsyr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    a: *mut f64,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasDsyr(handle, uplo, n, alpha, x, incx, a, lda);
-    check(&symbols::cublasDsyr, status)
-}
-
 /// `cublasStatus_t cublasDsyr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *x, int64_t incx, double *A, int64_t lda)`
 ///
 /// Binds `cublasDsyr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dsyr_64(
     handle: cublasHandle_t,
@@ -7157,45 +3416,19 @@ pub unsafe fn dsyr_64(
     check(&symbols::cublasDsyr_64, status)
 }
 
-/// `cublasStatus_t cublasCsyr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *x, int incx, cuComplex *A, int lda)`
-///
-/// Binds `cublasCsyr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csyr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    a: *mut cuComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasCsyr(handle, uplo, n, alpha, x, incx, a, lda);
-    check(&symbols::cublasCsyr, status)
-}
-
 /// `cublasStatus_t cublasCsyr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, cuComplex *A, int64_t lda)`
 ///
 /// Binds `cublasCsyr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn csyr_64(
     handle: cublasHandle_t,
@@ -7211,45 +3444,19 @@ pub unsafe fn csyr_64(
     check(&symbols::cublasCsyr_64, status)
 }
 
-/// `cublasStatus_t cublasZsyr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, cuDoubleComplex *A, int lda)`
-///
-/// Binds `cublasZsyr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zsyr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    a: *mut cuDoubleComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasZsyr(handle, uplo, n, alpha, x, incx, a, lda);
-    check(&symbols::cublasZsyr, status)
-}
-
 /// `cublasStatus_t cublasZsyr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *A, int64_t lda)`
 ///
 /// Binds `cublasZsyr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zsyr_64(
     handle: cublasHandle_t,
@@ -7265,45 +3472,19 @@ pub unsafe fn zsyr_64(
     check(&symbols::cublasZsyr_64, status)
 }
 
-/// `cublasStatus_t cublasCher(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const cuComplex *x, int incx, cuComplex *A, int lda)`
-///
-/// Binds `cublasCher_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cher(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const cuComplex,
-    incx: c_int,
-    a: *mut cuComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasCher(handle, uplo, n, alpha, x, incx, a, lda);
-    check(&symbols::cublasCher, status)
-}
-
 /// `cublasStatus_t cublasCher_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const cuComplex *x, int64_t incx, cuComplex *A, int64_t lda)`
 ///
 /// Binds `cublasCher_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cher_64(
     handle: cublasHandle_t,
@@ -7319,45 +3500,19 @@ pub unsafe fn cher_64(
     check(&symbols::cublasCher_64, status)
 }
 
-/// `cublasStatus_t cublasZher(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const cuDoubleComplex *x, int incx, cuDoubleComplex *A, int lda)`
-///
-/// Binds `cublasZher_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zher(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    a: *mut cuDoubleComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasZher(handle, uplo, n, alpha, x, incx, a, lda);
-    check(&symbols::cublasZher, status)
-}
-
 /// `cublasStatus_t cublasZher_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *A, int64_t lda)`
 ///
 /// Binds `cublasZher_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zher_64(
     handle: cublasHandle_t,
@@ -7373,44 +3528,19 @@ pub unsafe fn zher_64(
     check(&symbols::cublasZher_64, status)
 }
 
-/// `cublasStatus_t cublasSspr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *x, int incx, float *AP)`
-///
-/// Binds `cublasSspr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sspr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    ap: *mut f32,
-) -> Result<()> {
-    let status = sys::cublasSspr(handle, uplo, n, alpha, x, incx, ap);
-    check(&symbols::cublasSspr, status)
-}
-
 /// `cublasStatus_t cublasSspr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *x, int64_t incx, float *AP)`
 ///
 /// Binds `cublasSspr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sspr_64(
     handle: cublasHandle_t,
@@ -7425,44 +3555,19 @@ pub unsafe fn sspr_64(
     check(&symbols::cublasSspr_64, status)
 }
 
-/// `cublasStatus_t cublasDspr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *x, int incx, double *AP)`
-///
-/// Binds `cublasDspr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dspr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    ap: *mut f64,
-) -> Result<()> {
-    let status = sys::cublasDspr(handle, uplo, n, alpha, x, incx, ap);
-    check(&symbols::cublasDspr, status)
-}
-
 /// `cublasStatus_t cublasDspr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *x, int64_t incx, double *AP)`
 ///
 /// Binds `cublasDspr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dspr_64(
     handle: cublasHandle_t,
@@ -7477,44 +3582,19 @@ pub unsafe fn dspr_64(
     check(&symbols::cublasDspr_64, status)
 }
 
-/// `cublasStatus_t cublasChpr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const cuComplex *x, int incx, cuComplex *AP)`
-///
-/// Binds `cublasChpr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn chpr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const cuComplex,
-    incx: c_int,
-    ap: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cublasChpr(handle, uplo, n, alpha, x, incx, ap);
-    check(&symbols::cublasChpr, status)
-}
-
 /// `cublasStatus_t cublasChpr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const cuComplex *x, int64_t incx, cuComplex *AP)`
 ///
 /// Binds `cublasChpr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn chpr_64(
     handle: cublasHandle_t,
@@ -7529,44 +3609,19 @@ pub unsafe fn chpr_64(
     check(&symbols::cublasChpr_64, status)
 }
 
-/// `cublasStatus_t cublasZhpr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const cuDoubleComplex *x, int incx, cuDoubleComplex *AP)`
-///
-/// Binds `cublasZhpr_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zhpr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    ap: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cublasZhpr(handle, uplo, n, alpha, x, incx, ap);
-    check(&symbols::cublasZhpr, status)
-}
-
 /// `cublasStatus_t cublasZhpr_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *AP)`
 ///
 /// Binds `cublasZhpr_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x` and `ap` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zhpr_64(
     handle: cublasHandle_t,
@@ -7581,47 +3636,19 @@ pub unsafe fn zhpr_64(
     check(&symbols::cublasZhpr_64, status)
 }
 
-/// `cublasStatus_t cublasSsyr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *x, int incx, const float *y, int incy, float *A, int lda)`
-///
-/// Binds `cublasSsyr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ssyr2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    y: *const f32,
-    incy: c_int,
-    a: *mut f32,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasSsyr2(handle, uplo, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasSsyr2, status)
-}
-
 /// `cublasStatus_t cublasSsyr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *x, int64_t incx, const float *y, int64_t incy, float *A, int64_t lda)`
 ///
 /// Binds `cublasSsyr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ssyr2_64(
     handle: cublasHandle_t,
@@ -7639,47 +3666,19 @@ pub unsafe fn ssyr2_64(
     check(&symbols::cublasSsyr2_64, status)
 }
 
-/// `cublasStatus_t cublasDsyr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *x, int incx, const double *y, int incy, double *A, int lda)`
-///
-/// Binds `cublasDsyr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dsyr2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    y: *const f64,
-    incy: c_int,
-    a: *mut f64,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasDsyr2(handle, uplo, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasDsyr2, status)
-}
-
 /// `cublasStatus_t cublasDsyr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *x, int64_t incx, const double *y, int64_t incy, double *A, int64_t lda)`
 ///
 /// Binds `cublasDsyr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dsyr2_64(
     handle: cublasHandle_t,
@@ -7697,47 +3696,19 @@ pub unsafe fn dsyr2_64(
     check(&symbols::cublasDsyr2_64, status)
 }
 
-/// `cublasStatus_t cublasCsyr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *A, int lda)`
-///
-/// Binds `cublasCsyr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csyr2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    a: *mut cuComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasCsyr2(handle, uplo, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasCsyr2, status)
-}
-
 /// `cublasStatus_t cublasCsyr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *A, int64_t lda)`
 ///
 /// Binds `cublasCsyr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn csyr2_64(
     handle: cublasHandle_t,
@@ -7755,47 +3726,19 @@ pub unsafe fn csyr2_64(
     check(&symbols::cublasCsyr2_64, status)
 }
 
-/// `cublasStatus_t cublasZsyr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *A, int lda)`
-///
-/// Binds `cublasZsyr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zsyr2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    a: *mut cuDoubleComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasZsyr2(handle, uplo, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasZsyr2, status)
-}
-
 /// `cublasStatus_t cublasZsyr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *A, int64_t lda)`
 ///
 /// Binds `cublasZsyr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zsyr2_64(
     handle: cublasHandle_t,
@@ -7813,47 +3756,19 @@ pub unsafe fn zsyr2_64(
     check(&symbols::cublasZsyr2_64, status)
 }
 
-/// `cublasStatus_t cublasCher2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *A, int lda)`
-///
-/// Binds `cublasCher2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cher2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    a: *mut cuComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasCher2(handle, uplo, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasCher2, status)
-}
-
 /// `cublasStatus_t cublasCher2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *A, int64_t lda)`
 ///
 /// Binds `cublasCher2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn cher2_64(
     handle: cublasHandle_t,
@@ -7871,47 +3786,19 @@ pub unsafe fn cher2_64(
     check(&symbols::cublasCher2_64, status)
 }
 
-/// `cublasStatus_t cublasZher2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *A, int lda)`
-///
-/// Binds `cublasZher2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zher2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    a: *mut cuDoubleComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasZher2(handle, uplo, n, alpha, x, incx, y, incy, a, lda);
-    check(&symbols::cublasZher2, status)
-}
-
 /// `cublasStatus_t cublasZher2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *A, int64_t lda)`
 ///
 /// Binds `cublasZher2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `a`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `a` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zher2_64(
     handle: cublasHandle_t,
@@ -7929,46 +3816,19 @@ pub unsafe fn zher2_64(
     check(&symbols::cublasZher2_64, status)
 }
 
-/// `cublasStatus_t cublasSspr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *alpha, const float *x, int incx, const float *y, int incy, float *AP)`
-///
-/// Binds `cublasSspr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sspr2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    y: *const f32,
-    incy: c_int,
-    ap: *mut f32,
-) -> Result<()> {
-    let status = sys::cublasSspr2(handle, uplo, n, alpha, x, incx, y, incy, ap);
-    check(&symbols::cublasSspr2, status)
-}
-
 /// `cublasStatus_t cublasSspr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const float *alpha, const float *x, int64_t incx, const float *y, int64_t incy, float *AP)`
 ///
 /// Binds `cublasSspr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `ap` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn sspr2_64(
     handle: cublasHandle_t,
@@ -7985,46 +3845,19 @@ pub unsafe fn sspr2_64(
     check(&symbols::cublasSspr2_64, status)
 }
 
-/// `cublasStatus_t cublasDspr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *alpha, const double *x, int incx, const double *y, int incy, double *AP)`
-///
-/// Binds `cublasDspr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dspr2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    y: *const f64,
-    incy: c_int,
-    ap: *mut f64,
-) -> Result<()> {
-    let status = sys::cublasDspr2(handle, uplo, n, alpha, x, incx, y, incy, ap);
-    check(&symbols::cublasDspr2, status)
-}
-
 /// `cublasStatus_t cublasDspr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const double *alpha, const double *x, int64_t incx, const double *y, int64_t incy, double *AP)`
 ///
 /// Binds `cublasDspr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-spr2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `ap` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dspr2_64(
     handle: cublasHandle_t,
@@ -8041,46 +3874,19 @@ pub unsafe fn dspr2_64(
     check(&symbols::cublasDspr2_64, status)
 }
 
-/// `cublasStatus_t cublasChpr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *alpha, const cuComplex *x, int incx, const cuComplex *y, int incy, cuComplex *AP)`
-///
-/// Binds `cublasChpr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn chpr2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    ap: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cublasChpr2(handle, uplo, n, alpha, x, incx, y, incy, ap);
-    check(&symbols::cublasChpr2, status)
-}
-
 /// `cublasStatus_t cublasChpr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuComplex *alpha, const cuComplex *x, int64_t incx, const cuComplex *y, int64_t incy, cuComplex *AP)`
 ///
 /// Binds `cublasChpr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `ap` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn chpr2_64(
     handle: cublasHandle_t,
@@ -8097,46 +3903,19 @@ pub unsafe fn chpr2_64(
     check(&symbols::cublasChpr2_64, status)
 }
 
-/// `cublasStatus_t cublasZhpr2(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int incx, const cuDoubleComplex *y, int incy, cuDoubleComplex *AP)`
-///
-/// Binds `cublasZhpr2_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr2>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zhpr2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    ap: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cublasZhpr2(handle, uplo, n, alpha, x, incx, y, incy, ap);
-    check(&symbols::cublasZhpr2, status)
-}
-
 /// `cublasStatus_t cublasZhpr2_64(cublasHandle_t handle, cublasFillMode_t uplo, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *x, int64_t incx, const cuDoubleComplex *y, int64_t incy, cuDoubleComplex *AP)`
 ///
 /// Binds `cublasZhpr2_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hpr2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `y`, `ap`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `y` and `ap` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn zhpr2_64(
     handle: cublasHandle_t,
@@ -8153,53 +3932,20 @@ pub unsafe fn zhpr2_64(
     check(&symbols::cublasZhpr2_64, status)
 }
 
-/// `cublasStatus_t cublasSgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const float *const *Aarray, int lda, const float *const *xarray, int incx, const float *beta, float *const *yarray, int incy, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sgemv_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    aarray: *const *const f32,
-    lda: c_int,
-    xarray: *const *const f32,
-    incx: c_int,
-    beta: *const f32,
-    yarray: *const *mut f32,
-    incy: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgemvBatched(
-        handle, trans, m, n, alpha, aarray, lda, xarray, incx, beta, yarray, incy,
-        batch_count,
-    );
-    check(&symbols::cublasSgemvBatched, status)
-}
-
 /// `cublasStatus_t cublasSgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const float *const *Aarray, int64_t lda, const float *const *xarray, int64_t incx, const float *beta, float *const *yarray, int64_t incy, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemv_batched_64(
     handle: cublasHandle_t,
@@ -8223,53 +3969,20 @@ pub unsafe fn sgemv_batched_64(
     check(&symbols::cublasSgemvBatched_64, status)
 }
 
-/// `cublasStatus_t cublasDgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const double *alpha, const double *const *Aarray, int lda, const double *const *xarray, int incx, const double *beta, double *const *yarray, int incy, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dgemv_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    aarray: *const *const f64,
-    lda: c_int,
-    xarray: *const *const f64,
-    incx: c_int,
-    beta: *const f64,
-    yarray: *const *mut f64,
-    incy: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasDgemvBatched(
-        handle, trans, m, n, alpha, aarray, lda, xarray, incx, beta, yarray, incy,
-        batch_count,
-    );
-    check(&symbols::cublasDgemvBatched, status)
-}
-
 /// `cublasStatus_t cublasDgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const double *alpha, const double *const *Aarray, int64_t lda, const double *const *xarray, int64_t incx, const double *beta, double *const *yarray, int64_t incy, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemv_batched_64(
     handle: cublasHandle_t,
@@ -8293,53 +4006,20 @@ pub unsafe fn dgemv_batched_64(
     check(&symbols::cublasDgemvBatched_64, status)
 }
 
-/// `cublasStatus_t cublasCgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuComplex *alpha, const cuComplex *const *Aarray, int lda, const cuComplex *const *xarray, int incx, const cuComplex *beta, cuComplex *const *yarray, int incy, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemv_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    aarray: *const *const cuComplex,
-    lda: c_int,
-    xarray: *const *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    yarray: *const *mut cuComplex,
-    incy: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemvBatched(
-        handle, trans, m, n, alpha, aarray, lda, xarray, incx, beta, yarray, incy,
-        batch_count,
-    );
-    check(&symbols::cublasCgemvBatched, status)
-}
-
 /// `cublasStatus_t cublasCgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *const *Aarray, int64_t lda, const cuComplex *const *xarray, int64_t incx, const cuComplex *beta, cuComplex *const *yarray, int64_t incy, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemv_batched_64(
     handle: cublasHandle_t,
@@ -8363,53 +4043,20 @@ pub unsafe fn cgemv_batched_64(
     check(&symbols::cublasCgemvBatched_64, status)
 }
 
-/// `cublasStatus_t cublasZgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *const *Aarray, int lda, const cuDoubleComplex *const *xarray, int incx, const cuDoubleComplex *beta, cuDoubleComplex *const *yarray, int incy, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgemv_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    aarray: *const *const cuDoubleComplex,
-    lda: c_int,
-    xarray: *const *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    yarray: *const *mut cuDoubleComplex,
-    incy: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgemvBatched(
-        handle, trans, m, n, alpha, aarray, lda, xarray, incx, beta, yarray, incy,
-        batch_count,
-    );
-    check(&symbols::cublasZgemvBatched, status)
-}
-
 /// `cublasStatus_t cublasZgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *const *Aarray, int64_t lda, const cuDoubleComplex *const *xarray, int64_t incx, const cuDoubleComplex *beta, cuDoubleComplex *const *yarray, int64_t incy, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemv_batched_64(
     handle: cublasHandle_t,
@@ -8433,53 +4080,20 @@ pub unsafe fn zgemv_batched_64(
     check(&symbols::cublasZgemvBatched_64, status)
 }
 
-/// `cublasStatus_t cublasHSHgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __half *const *Aarray, int lda, const __half *const *xarray, int incx, const float *beta, __half *const *yarray, int incy, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hshgemv_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    aarray: *const *const __half,
-    lda: c_int,
-    xarray: *const *const __half,
-    incx: c_int,
-    beta: *const f32,
-    yarray: *const *mut __half,
-    incy: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasHSHgemvBatched(
-        handle, trans, m, n, alpha, aarray, lda, xarray, incx, beta, yarray, incy,
-        batch_count,
-    );
-    check(&symbols::cublasHSHgemvBatched, status)
-}
-
 /// `cublasStatus_t cublasHSHgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __half *const *Aarray, int64_t lda, const __half *const *xarray, int64_t incx, const float *beta, __half *const *yarray, int64_t incy, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hshgemv_batched_64(
     handle: cublasHandle_t,
@@ -8503,53 +4117,20 @@ pub unsafe fn hshgemv_batched_64(
     check(&symbols::cublasHSHgemvBatched_64, status)
 }
 
-/// `cublasStatus_t cublasHSSgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __half *const *Aarray, int lda, const __half *const *xarray, int incx, const float *beta, float *const *yarray, int incy, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hssgemv_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    aarray: *const *const __half,
-    lda: c_int,
-    xarray: *const *const __half,
-    incx: c_int,
-    beta: *const f32,
-    yarray: *const *mut f32,
-    incy: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasHSSgemvBatched(
-        handle, trans, m, n, alpha, aarray, lda, xarray, incx, beta, yarray, incy,
-        batch_count,
-    );
-    check(&symbols::cublasHSSgemvBatched, status)
-}
-
 /// `cublasStatus_t cublasHSSgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __half *const *Aarray, int64_t lda, const __half *const *xarray, int64_t incx, const float *beta, float *const *yarray, int64_t incy, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hssgemv_batched_64(
     handle: cublasHandle_t,
@@ -8573,53 +4154,20 @@ pub unsafe fn hssgemv_batched_64(
     check(&symbols::cublasHSSgemvBatched_64, status)
 }
 
-/// `cublasStatus_t cublasTSTgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __nv_bfloat16 *const *Aarray, int lda, const __nv_bfloat16 *const *xarray, int incx, const float *beta, __nv_bfloat16 *const *yarray, int incy, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn tstgemv_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    aarray: *const *const __nv_bfloat16,
-    lda: c_int,
-    xarray: *const *const __nv_bfloat16,
-    incx: c_int,
-    beta: *const f32,
-    yarray: *const *mut __nv_bfloat16,
-    incy: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasTSTgemvBatched(
-        handle, trans, m, n, alpha, aarray, lda, xarray, incx, beta, yarray, incy,
-        batch_count,
-    );
-    check(&symbols::cublasTSTgemvBatched, status)
-}
-
 /// `cublasStatus_t cublasTSTgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __nv_bfloat16 *const *Aarray, int64_t lda, const __nv_bfloat16 *const *xarray, int64_t incx, const float *beta, __nv_bfloat16 *const *yarray, int64_t incy, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn tstgemv_batched_64(
     handle: cublasHandle_t,
@@ -8643,53 +4191,20 @@ pub unsafe fn tstgemv_batched_64(
     check(&symbols::cublasTSTgemvBatched_64, status)
 }
 
-/// `cublasStatus_t cublasTSSgemvBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __nv_bfloat16 *const *Aarray, int lda, const __nv_bfloat16 *const *xarray, int incx, const float *beta, float *const *yarray, int incy, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn tssgemv_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    aarray: *const *const __nv_bfloat16,
-    lda: c_int,
-    xarray: *const *const __nv_bfloat16,
-    incx: c_int,
-    beta: *const f32,
-    yarray: *const *mut f32,
-    incy: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasTSSgemvBatched(
-        handle, trans, m, n, alpha, aarray, lda, xarray, incx, beta, yarray, incy,
-        batch_count,
-    );
-    check(&symbols::cublasTSSgemvBatched, status)
-}
-
 /// `cublasStatus_t cublasTSSgemvBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __nv_bfloat16 *const *Aarray, int64_t lda, const __nv_bfloat16 *const *xarray, int64_t incx, const float *beta, float *const *yarray, int64_t incy, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `xarray`, `yarray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `xarray` and `yarray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn tssgemv_batched_64(
     handle: cublasHandle_t,
@@ -8713,56 +4228,19 @@ pub unsafe fn tssgemv_batched_64(
     check(&symbols::cublasTSSgemvBatched_64, status)
 }
 
-/// `cublasStatus_t cublasSgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const float *A, int lda, long long strideA, const float *x, int incx, long long stridex, const float *beta, float *y, int incy, long long stridey, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sgemv_strided_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    stride_a: i64,
-    x: *const f32,
-    incx: c_int,
-    stridex: i64,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
-    stridey: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgemvStridedBatched(
-        handle, trans, m, n, alpha, a, lda, stride_a, x, incx, stridex, beta, y, incy,
-        stridey, batch_count,
-    );
-    check(&symbols::cublasSgemvStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasSgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, long long strideA, const float *x, int64_t incx, long long stridex, const float *beta, float *y, int64_t incy, long long stridey, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemv_strided_batched_64(
     handle: cublasHandle_t,
@@ -8789,56 +4267,19 @@ pub unsafe fn sgemv_strided_batched_64(
     check(&symbols::cublasSgemvStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasDgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const double *alpha, const double *A, int lda, long long strideA, const double *x, int incx, long long stridex, const double *beta, double *y, int incy, long long stridey, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dgemv_strided_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    stride_a: i64,
-    x: *const f64,
-    incx: c_int,
-    stridex: i64,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
-    stridey: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasDgemvStridedBatched(
-        handle, trans, m, n, alpha, a, lda, stride_a, x, incx, stridex, beta, y, incy,
-        stridey, batch_count,
-    );
-    check(&symbols::cublasDgemvStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasDgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, long long strideA, const double *x, int64_t incx, long long stridex, const double *beta, double *y, int64_t incy, long long stridey, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemv_strided_batched_64(
     handle: cublasHandle_t,
@@ -8865,56 +4306,19 @@ pub unsafe fn dgemv_strided_batched_64(
     check(&symbols::cublasDgemvStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasCgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, long long strideA, const cuComplex *x, int incx, long long stridex, const cuComplex *beta, cuComplex *y, int incy, long long stridey, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemv_strided_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    stride_a: i64,
-    x: *const cuComplex,
-    incx: c_int,
-    stridex: i64,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
-    stridey: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemvStridedBatched(
-        handle, trans, m, n, alpha, a, lda, stride_a, x, incx, stridex, beta, y, incy,
-        stridey, batch_count,
-    );
-    check(&symbols::cublasCgemvStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasCgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, long long strideA, const cuComplex *x, int64_t incx, long long stridex, const cuComplex *beta, cuComplex *y, int64_t incy, long long stridey, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemv_strided_batched_64(
     handle: cublasHandle_t,
@@ -8941,56 +4345,19 @@ pub unsafe fn cgemv_strided_batched_64(
     check(&symbols::cublasCgemvStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasZgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, long long strideA, const cuDoubleComplex *x, int incx, long long stridex, const cuDoubleComplex *beta, cuDoubleComplex *y, int incy, long long stridey, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgemv_strided_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    stride_a: i64,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    stridex: i64,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-    stridey: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgemvStridedBatched(
-        handle, trans, m, n, alpha, a, lda, stride_a, x, incx, stridex, beta, y, incy,
-        stridey, batch_count,
-    );
-    check(&symbols::cublasZgemvStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasZgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, long long strideA, const cuDoubleComplex *x, int64_t incx, long long stridex, const cuDoubleComplex *beta, cuDoubleComplex *y, int64_t incy, long long stridey, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemv_strided_batched_64(
     handle: cublasHandle_t,
@@ -9017,56 +4384,19 @@ pub unsafe fn zgemv_strided_batched_64(
     check(&symbols::cublasZgemvStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasHSHgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __half *A, int lda, long long strideA, const __half *x, int incx, long long stridex, const float *beta, __half *y, int incy, long long stridey, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hshgemv_strided_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const __half,
-    lda: c_int,
-    stride_a: i64,
-    x: *const __half,
-    incx: c_int,
-    stridex: i64,
-    beta: *const f32,
-    y: *mut __half,
-    incy: c_int,
-    stridey: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasHSHgemvStridedBatched(
-        handle, trans, m, n, alpha, a, lda, stride_a, x, incx, stridex, beta, y, incy,
-        stridey, batch_count,
-    );
-    check(&symbols::cublasHSHgemvStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasHSHgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __half *A, int64_t lda, long long strideA, const __half *x, int64_t incx, long long stridex, const float *beta, __half *y, int64_t incy, long long stridey, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hshgemv_strided_batched_64(
     handle: cublasHandle_t,
@@ -9093,56 +4423,19 @@ pub unsafe fn hshgemv_strided_batched_64(
     check(&symbols::cublasHSHgemvStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasHSSgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __half *A, int lda, long long strideA, const __half *x, int incx, long long stridex, const float *beta, float *y, int incy, long long stridey, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hssgemv_strided_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const __half,
-    lda: c_int,
-    stride_a: i64,
-    x: *const __half,
-    incx: c_int,
-    stridex: i64,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
-    stridey: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasHSSgemvStridedBatched(
-        handle, trans, m, n, alpha, a, lda, stride_a, x, incx, stridex, beta, y, incy,
-        stridey, batch_count,
-    );
-    check(&symbols::cublasHSSgemvStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasHSSgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __half *A, int64_t lda, long long strideA, const __half *x, int64_t incx, long long stridex, const float *beta, float *y, int64_t incy, long long stridey, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hssgemv_strided_batched_64(
     handle: cublasHandle_t,
@@ -9169,56 +4462,19 @@ pub unsafe fn hssgemv_strided_batched_64(
     check(&symbols::cublasHSSgemvStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasTSTgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __nv_bfloat16 *A, int lda, long long strideA, const __nv_bfloat16 *x, int incx, long long stridex, const float *beta, __nv_bfloat16 *y, int incy, long long stridey, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn tstgemv_strided_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const __nv_bfloat16,
-    lda: c_int,
-    stride_a: i64,
-    x: *const __nv_bfloat16,
-    incx: c_int,
-    stridex: i64,
-    beta: *const f32,
-    y: *mut __nv_bfloat16,
-    incy: c_int,
-    stridey: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasTSTgemvStridedBatched(
-        handle, trans, m, n, alpha, a, lda, stride_a, x, incx, stridex, beta, y, incy,
-        stridey, batch_count,
-    );
-    check(&symbols::cublasTSTgemvStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasTSTgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __nv_bfloat16 *A, int64_t lda, long long strideA, const __nv_bfloat16 *x, int64_t incx, long long stridex, const float *beta, __nv_bfloat16 *y, int64_t incy, long long stridey, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn tstgemv_strided_batched_64(
     handle: cublasHandle_t,
@@ -9245,56 +4501,19 @@ pub unsafe fn tstgemv_strided_batched_64(
     check(&symbols::cublasTSTgemvStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasTSSgemvStridedBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, const float *alpha, const __nv_bfloat16 *A, int lda, long long strideA, const __nv_bfloat16 *x, int incx, long long stridex, const float *beta, float *y, int incy, long long stridey, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn tssgemv_strided_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const __nv_bfloat16,
-    lda: c_int,
-    stride_a: i64,
-    x: *const __nv_bfloat16,
-    incx: c_int,
-    stridex: i64,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
-    stridey: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasTSSgemvStridedBatched(
-        handle, trans, m, n, alpha, a, lda, stride_a, x, incx, stridex, beta, y, incy,
-        stridey, batch_count,
-    );
-    check(&symbols::cublasTSSgemvStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasTSSgemvStridedBatched_64(cublasHandle_t handle, cublasOperation_t trans, int64_t m, int64_t n, const float *alpha, const __nv_bfloat16 *A, int64_t lda, long long strideA, const __nv_bfloat16 *x, int64_t incx, long long stridex, const float *beta, float *y, int64_t incy, long long stridey, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemvstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn tssgemv_strided_batched_64(
     handle: cublasHandle_t,
@@ -9321,53 +4540,19 @@ pub unsafe fn tssgemv_strided_batched_64(
     check(&symbols::cublasTSSgemvStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const float *alpha, const float *A, int lda, const float *B, int ldb, const float *beta, float *C, int ldc)`
-///
-/// Binds `cublasSgemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sgemm(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    b: *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    c: *mut f32,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgemm(
-        handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasSgemm, status)
-}
-
 /// `cublasStatus_t cublasSgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, const float *B, int64_t ldb, const float *beta, float *C, int64_t ldc)`
 ///
 /// Binds `cublasSgemm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemm_64(
     handle: cublasHandle_t,
@@ -9391,53 +4576,19 @@ pub unsafe fn sgemm_64(
     check(&symbols::cublasSgemm_64, status)
 }
 
-/// `cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const double *alpha, const double *A, int lda, const double *B, int ldb, const double *beta, double *C, int ldc)`
-///
-/// Binds `cublasDgemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dgemm(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    b: *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    c: *mut f64,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasDgemm(
-        handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasDgemm, status)
-}
-
 /// `cublasStatus_t cublasDgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, const double *B, int64_t ldb, const double *beta, double *C, int64_t ldc)`
 ///
 /// Binds `cublasDgemm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemm_64(
     handle: cublasHandle_t,
@@ -9461,53 +4612,19 @@ pub unsafe fn dgemm_64(
     check(&symbols::cublasDgemm_64, status)
 }
 
-/// `cublasStatus_t cublasCgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-///
-/// Binds `cublasCgemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemm(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemm(
-        handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasCgemm, status)
-}
-
 /// `cublasStatus_t cublasCgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasCgemm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm_64(
     handle: cublasHandle_t,
@@ -9531,53 +4648,19 @@ pub unsafe fn cgemm_64(
     check(&symbols::cublasCgemm_64, status)
 }
 
-/// `cublasStatus_t cublasCgemm3m(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm3m>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemm3m(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemm3m(
-        handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasCgemm3m, status)
-}
-
 /// `cublasStatus_t cublasCgemm3m_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm3m>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm3m_64(
     handle: cublasHandle_t,
@@ -9601,57 +4684,19 @@ pub unsafe fn cgemm3m_64(
     check(&symbols::cublasCgemm3m_64, status)
 }
 
-/// `cublasStatus_t cublasCgemm3mEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const void *A, cudaDataType Atype, int lda, const void *B, cudaDataType Btype, int ldb, const cuComplex *beta, void *C, cudaDataType Ctype, int ldc)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasCgemm3mEx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemm3m_ex(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const c_void,
-    atype: cudaDataType,
-    lda: c_int,
-    b: *const c_void,
-    btype: cudaDataType,
-    ldb: c_int,
-    beta: *const cuComplex,
-    c: *mut c_void,
-    ctype: cudaDataType,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemm3mEx(
-        handle, transa, transb, m, n, k, alpha, a, atype, lda, b, btype, ldb, beta, c,
-        ctype, ldc,
-    );
-    check(&symbols::cublasCgemm3mEx, status)
-}
-
 /// `cublasStatus_t cublasCgemm3mEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const void *A, cudaDataType Atype, int64_t lda, const void *B, cudaDataType Btype, int64_t ldb, const cuComplex *beta, void *C, cudaDataType Ctype, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasCgemm3mEx_64>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm3m_ex_64(
     handle: cublasHandle_t,
@@ -9679,53 +4724,19 @@ pub unsafe fn cgemm3m_ex_64(
     check(&symbols::cublasCgemm3mEx_64, status)
 }
 
-/// `cublasStatus_t cublasZgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-///
-/// Binds `cublasZgemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgemm(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgemm(
-        handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasZgemm, status)
-}
-
 /// `cublasStatus_t cublasZgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasZgemm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemm_64(
     handle: cublasHandle_t,
@@ -9749,53 +4760,19 @@ pub unsafe fn zgemm_64(
     check(&symbols::cublasZgemm_64, status)
 }
 
-/// `cublasStatus_t cublasZgemm3m(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm3m>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgemm3m(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgemm3m(
-        handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasZgemm3m, status)
-}
-
 /// `cublasStatus_t cublasZgemm3m_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm3m>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemm3m_64(
     handle: cublasHandle_t,
@@ -9819,53 +4796,19 @@ pub unsafe fn zgemm3m_64(
     check(&symbols::cublasZgemm3m_64, status)
 }
 
-/// `cublasStatus_t cublasHgemm(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const __half *alpha, const __half *A, int lda, const __half *B, int ldb, const __half *beta, __half *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hgemm(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const __half,
-    a: *const __half,
-    lda: c_int,
-    b: *const __half,
-    ldb: c_int,
-    beta: *const __half,
-    c: *mut __half,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasHgemm(
-        handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasHgemm, status)
-}
-
 /// `cublasStatus_t cublasHgemm_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const __half *alpha, const __half *A, int64_t lda, const __half *B, int64_t ldb, const __half *beta, __half *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hgemm_64(
     handle: cublasHandle_t,
@@ -9889,57 +4832,19 @@ pub unsafe fn hgemm_64(
     check(&symbols::cublasHgemm_64, status)
 }
 
-/// `cublasStatus_t cublasSgemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const float *alpha, const void *A, cudaDataType Atype, int lda, const void *B, cudaDataType Btype, int ldb, const float *beta, void *C, cudaDataType Ctype, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sgemm_ex(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    a: *const c_void,
-    atype: cudaDataType,
-    lda: c_int,
-    b: *const c_void,
-    btype: cudaDataType,
-    ldb: c_int,
-    beta: *const f32,
-    c: *mut c_void,
-    ctype: cudaDataType,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgemmEx(
-        handle, transa, transb, m, n, k, alpha, a, atype, lda, b, btype, ldb, beta, c,
-        ctype, ldc,
-    );
-    check(&symbols::cublasSgemmEx, status)
-}
-
 /// `cublasStatus_t cublasSgemmEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const float *alpha, const void *A, cudaDataType Atype, int64_t lda, const void *B, cudaDataType Btype, int64_t ldb, const float *beta, void *C, cudaDataType Ctype, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemm_ex_64(
     handle: cublasHandle_t,
@@ -9967,59 +4872,19 @@ pub unsafe fn sgemm_ex_64(
     check(&symbols::cublasSgemmEx_64, status)
 }
 
-/// `cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const void *alpha, const void *A, cudaDataType Atype, int lda, const void *B, cudaDataType Btype, int ldb, const void *beta, void *C, cudaDataType Ctype, int ldc, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgemmex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn gemm_ex(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const c_void,
-    a: *const c_void,
-    atype: cudaDataType,
-    lda: c_int,
-    b: *const c_void,
-    btype: cudaDataType,
-    ldb: c_int,
-    beta: *const c_void,
-    c: *mut c_void,
-    ctype: cudaDataType,
-    ldc: c_int,
-    compute_type: cublasComputeType_t,
-    algo: cublasGemmAlgo_t,
-) -> Result<()> {
-    let status = sys::cublasGemmEx(
-        handle, transa, transb, m, n, k, alpha, a, atype, lda, b, btype, ldb, beta, c,
-        ctype, ldc, compute_type, algo,
-    );
-    check(&symbols::cublasGemmEx, status)
-}
-
 /// `cublasStatus_t cublasGemmEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const void *alpha, const void *A, cudaDataType Atype, int64_t lda, const void *B, cudaDataType Btype, int64_t ldb, const void *beta, void *C, cudaDataType Ctype, int64_t ldc, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgemmex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn gemm_ex_64(
     handle: cublasHandle_t,
@@ -10049,57 +4914,19 @@ pub unsafe fn gemm_ex_64(
     check(&symbols::cublasGemmEx_64, status)
 }
 
-/// `cublasStatus_t cublasCgemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const void *A, cudaDataType Atype, int lda, const void *B, cudaDataType Btype, int ldb, const cuComplex *beta, void *C, cudaDataType Ctype, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemm_ex(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const c_void,
-    atype: cudaDataType,
-    lda: c_int,
-    b: *const c_void,
-    btype: cudaDataType,
-    ldb: c_int,
-    beta: *const cuComplex,
-    c: *mut c_void,
-    ctype: cudaDataType,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemmEx(
-        handle, transa, transb, m, n, k, alpha, a, atype, lda, b, btype, ldb, beta, c,
-        ctype, ldc,
-    );
-    check(&symbols::cublasCgemmEx, status)
-}
-
 /// `cublasStatus_t cublasCgemmEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const void *A, cudaDataType Atype, int64_t lda, const void *B, cudaDataType Btype, int64_t ldb, const cuComplex *beta, void *C, cudaDataType Ctype, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm_ex_64(
     handle: cublasHandle_t,
@@ -10127,50 +4954,19 @@ pub unsafe fn cgemm_ex_64(
     check(&symbols::cublasCgemmEx_64, status)
 }
 
-/// `cublasStatus_t cublasSsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const float *A, int lda, const float *beta, float *C, int ldc)`
-///
-/// Binds `cublasSsyrk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ssyrk(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    beta: *const f32,
-    c: *mut f32,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasSsyrk(
-        handle, uplo, trans, n, k, alpha, a, lda, beta, c, ldc,
-    );
-    check(&symbols::cublasSsyrk, status)
-}
-
 /// `cublasStatus_t cublasSsyrk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, const float *beta, float *C, int64_t ldc)`
 ///
 /// Binds `cublasSsyrk_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssyrk_64(
     handle: cublasHandle_t,
@@ -10191,50 +4987,19 @@ pub unsafe fn ssyrk_64(
     check(&symbols::cublasSsyrk_64, status)
 }
 
-/// `cublasStatus_t cublasDsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const double *alpha, const double *A, int lda, const double *beta, double *C, int ldc)`
-///
-/// Binds `cublasDsyrk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dsyrk(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    beta: *const f64,
-    c: *mut f64,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasDsyrk(
-        handle, uplo, trans, n, k, alpha, a, lda, beta, c, ldc,
-    );
-    check(&symbols::cublasDsyrk, status)
-}
-
 /// `cublasStatus_t cublasDsyrk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, const double *beta, double *C, int64_t ldc)`
 ///
 /// Binds `cublasDsyrk_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsyrk_64(
     handle: cublasHandle_t,
@@ -10255,50 +5020,19 @@ pub unsafe fn dsyrk_64(
     check(&symbols::cublasDsyrk_64, status)
 }
 
-/// `cublasStatus_t cublasCsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *beta, cuComplex *C, int ldc)`
-///
-/// Binds `cublasCsyrk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csyrk(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCsyrk(
-        handle, uplo, trans, n, k, alpha, a, lda, beta, c, ldc,
-    );
-    check(&symbols::cublasCsyrk, status)
-}
-
 /// `cublasStatus_t cublasCsyrk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *beta, cuComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasCsyrk_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csyrk_64(
     handle: cublasHandle_t,
@@ -10319,50 +5053,19 @@ pub unsafe fn csyrk_64(
     check(&symbols::cublasCsyrk_64, status)
 }
 
-/// `cublasStatus_t cublasZsyrk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-///
-/// Binds `cublasZsyrk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zsyrk(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    beta: *const cuDoubleComplex,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZsyrk(
-        handle, uplo, trans, n, k, alpha, a, lda, beta, c, ldc,
-    );
-    check(&symbols::cublasZsyrk, status)
-}
-
 /// `cublasStatus_t cublasZsyrk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasZsyrk_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrk>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zsyrk_64(
     handle: cublasHandle_t,
@@ -10383,52 +5086,19 @@ pub unsafe fn zsyrk_64(
     check(&symbols::cublasZsyrk_64, status)
 }
 
-/// `cublasStatus_t cublasCsyrkEx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const void *A, cudaDataType Atype, int lda, const cuComplex *beta, void *C, cudaDataType Ctype, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublascsyrkex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csyrk_ex(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const c_void,
-    atype: cudaDataType,
-    lda: c_int,
-    beta: *const cuComplex,
-    c: *mut c_void,
-    ctype: cudaDataType,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCsyrkEx(
-        handle, uplo, trans, n, k, alpha, a, atype, lda, beta, c, ctype, ldc,
-    );
-    check(&symbols::cublasCsyrkEx, status)
-}
-
 /// `cublasStatus_t cublasCsyrkEx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const void *A, cudaDataType Atype, int64_t lda, const cuComplex *beta, void *C, cudaDataType Ctype, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublascsyrkex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csyrk_ex_64(
     handle: cublasHandle_t,
@@ -10451,52 +5121,19 @@ pub unsafe fn csyrk_ex_64(
     check(&symbols::cublasCsyrkEx_64, status)
 }
 
-/// `cublasStatus_t cublasCsyrk3mEx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const void *A, cudaDataType Atype, int lda, const cuComplex *beta, void *C, cudaDataType Ctype, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublascsyrk3mex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csyrk3m_ex(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const c_void,
-    atype: cudaDataType,
-    lda: c_int,
-    beta: *const cuComplex,
-    c: *mut c_void,
-    ctype: cudaDataType,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCsyrk3mEx(
-        handle, uplo, trans, n, k, alpha, a, atype, lda, beta, c, ctype, ldc,
-    );
-    check(&symbols::cublasCsyrk3mEx, status)
-}
-
 /// `cublasStatus_t cublasCsyrk3mEx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const void *A, cudaDataType Atype, int64_t lda, const cuComplex *beta, void *C, cudaDataType Ctype, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublascsyrk3mex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csyrk3m_ex_64(
     handle: cublasHandle_t,
@@ -10519,50 +5156,19 @@ pub unsafe fn csyrk3m_ex_64(
     check(&symbols::cublasCsyrk3mEx_64, status)
 }
 
-/// `cublasStatus_t cublasCherk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const cuComplex *A, int lda, const float *beta, cuComplex *C, int ldc)`
-///
-/// Binds `cublasCherk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herk>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cherk(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    a: *const cuComplex,
-    lda: c_int,
-    beta: *const f32,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCherk(
-        handle, uplo, trans, n, k, alpha, a, lda, beta, c, ldc,
-    );
-    check(&symbols::cublasCherk, status)
-}
-
 /// `cublasStatus_t cublasCherk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const cuComplex *A, int64_t lda, const float *beta, cuComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasCherk_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herk>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cherk_64(
     handle: cublasHandle_t,
@@ -10583,50 +5189,19 @@ pub unsafe fn cherk_64(
     check(&symbols::cublasCherk_64, status)
 }
 
-/// `cublasStatus_t cublasZherk(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const double *alpha, const cuDoubleComplex *A, int lda, const double *beta, cuDoubleComplex *C, int ldc)`
-///
-/// Binds `cublasZherk_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herk>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zherk(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    beta: *const f64,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZherk(
-        handle, uplo, trans, n, k, alpha, a, lda, beta, c, ldc,
-    );
-    check(&symbols::cublasZherk, status)
-}
-
 /// `cublasStatus_t cublasZherk_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const double *alpha, const cuDoubleComplex *A, int64_t lda, const double *beta, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasZherk_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herk>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zherk_64(
     handle: cublasHandle_t,
@@ -10647,52 +5222,19 @@ pub unsafe fn zherk_64(
     check(&symbols::cublasZherk_64, status)
 }
 
-/// `cublasStatus_t cublasCherkEx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const void *A, cudaDataType Atype, int lda, const float *beta, void *C, cudaDataType Ctype, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublascherkex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cherk_ex(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    a: *const c_void,
-    atype: cudaDataType,
-    lda: c_int,
-    beta: *const f32,
-    c: *mut c_void,
-    ctype: cudaDataType,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCherkEx(
-        handle, uplo, trans, n, k, alpha, a, atype, lda, beta, c, ctype, ldc,
-    );
-    check(&symbols::cublasCherkEx, status)
-}
-
 /// `cublasStatus_t cublasCherkEx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const void *A, cudaDataType Atype, int64_t lda, const float *beta, void *C, cudaDataType Ctype, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublascherkex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cherk_ex_64(
     handle: cublasHandle_t,
@@ -10715,52 +5257,19 @@ pub unsafe fn cherk_ex_64(
     check(&symbols::cublasCherkEx_64, status)
 }
 
-/// `cublasStatus_t cublasCherk3mEx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const void *A, cudaDataType Atype, int lda, const float *beta, void *C, cudaDataType Ctype, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublascherk3mex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cherk3m_ex(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    a: *const c_void,
-    atype: cudaDataType,
-    lda: c_int,
-    beta: *const f32,
-    c: *mut c_void,
-    ctype: cudaDataType,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCherk3mEx(
-        handle, uplo, trans, n, k, alpha, a, atype, lda, beta, c, ctype, ldc,
-    );
-    check(&symbols::cublasCherk3mEx, status)
-}
-
 /// `cublasStatus_t cublasCherk3mEx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const void *A, cudaDataType Atype, int64_t lda, const float *beta, void *C, cudaDataType Ctype, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublascherk3mex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cherk3m_ex_64(
     handle: cublasHandle_t,
@@ -10783,52 +5292,19 @@ pub unsafe fn cherk3m_ex_64(
     check(&symbols::cublasCherk3mEx_64, status)
 }
 
-/// `cublasStatus_t cublasSsyr2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const float *A, int lda, const float *B, int ldb, const float *beta, float *C, int ldc)`
-///
-/// Binds `cublasSsyr2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ssyr2k(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    b: *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    c: *mut f32,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasSsyr2k(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasSsyr2k, status)
-}
-
 /// `cublasStatus_t cublasSsyr2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, const float *B, int64_t ldb, const float *beta, float *C, int64_t ldc)`
 ///
 /// Binds `cublasSsyr2k_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssyr2k_64(
     handle: cublasHandle_t,
@@ -10851,52 +5327,19 @@ pub unsafe fn ssyr2k_64(
     check(&symbols::cublasSsyr2k_64, status)
 }
 
-/// `cublasStatus_t cublasDsyr2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const double *alpha, const double *A, int lda, const double *B, int ldb, const double *beta, double *C, int ldc)`
-///
-/// Binds `cublasDsyr2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dsyr2k(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    b: *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    c: *mut f64,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasDsyr2k(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasDsyr2k, status)
-}
-
 /// `cublasStatus_t cublasDsyr2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, const double *B, int64_t ldb, const double *beta, double *C, int64_t ldc)`
 ///
 /// Binds `cublasDsyr2k_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsyr2k_64(
     handle: cublasHandle_t,
@@ -10919,52 +5362,19 @@ pub unsafe fn dsyr2k_64(
     check(&symbols::cublasDsyr2k_64, status)
 }
 
-/// `cublasStatus_t cublasCsyr2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-///
-/// Binds `cublasCsyr2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csyr2k(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCsyr2k(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasCsyr2k, status)
-}
-
 /// `cublasStatus_t cublasCsyr2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasCsyr2k_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csyr2k_64(
     handle: cublasHandle_t,
@@ -10987,52 +5397,19 @@ pub unsafe fn csyr2k_64(
     check(&symbols::cublasCsyr2k_64, status)
 }
 
-/// `cublasStatus_t cublasZsyr2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-///
-/// Binds `cublasZsyr2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zsyr2k(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZsyr2k(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasZsyr2k, status)
-}
-
 /// `cublasStatus_t cublasZsyr2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasZsyr2k_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syr2k>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zsyr2k_64(
     handle: cublasHandle_t,
@@ -11055,52 +5432,19 @@ pub unsafe fn zsyr2k_64(
     check(&symbols::cublasZsyr2k_64, status)
 }
 
-/// `cublasStatus_t cublasCher2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const float *beta, cuComplex *C, int ldc)`
-///
-/// Binds `cublasCher2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2k>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cher2k(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    beta: *const f32,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCher2k(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasCher2k, status)
-}
-
 /// `cublasStatus_t cublasCher2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const float *beta, cuComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasCher2k_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2k>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cher2k_64(
     handle: cublasHandle_t,
@@ -11123,52 +5467,19 @@ pub unsafe fn cher2k_64(
     check(&symbols::cublasCher2k_64, status)
 }
 
-/// `cublasStatus_t cublasZher2k(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const double *beta, cuDoubleComplex *C, int ldc)`
-///
-/// Binds `cublasZher2k_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2k>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zher2k(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const f64,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZher2k(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasZher2k, status)
-}
-
 /// `cublasStatus_t cublasZher2k_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const double *beta, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasZher2k_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-her2k>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zher2k_64(
     handle: cublasHandle_t,
@@ -11191,52 +5502,19 @@ pub unsafe fn zher2k_64(
     check(&symbols::cublasZher2k_64, status)
 }
 
-/// `cublasStatus_t cublasSsyrkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const float *alpha, const float *A, int lda, const float *B, int ldb, const float *beta, float *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ssyrkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    b: *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    c: *mut f32,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasSsyrkx(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasSsyrkx, status)
-}
-
 /// `cublasStatus_t cublasSsyrkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, const float *B, int64_t ldb, const float *beta, float *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssyrkx_64(
     handle: cublasHandle_t,
@@ -11259,52 +5537,19 @@ pub unsafe fn ssyrkx_64(
     check(&symbols::cublasSsyrkx_64, status)
 }
 
-/// `cublasStatus_t cublasDsyrkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const double *alpha, const double *A, int lda, const double *B, int ldb, const double *beta, double *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dsyrkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    b: *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    c: *mut f64,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasDsyrkx(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasDsyrkx, status)
-}
-
 /// `cublasStatus_t cublasDsyrkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, const double *B, int64_t ldb, const double *beta, double *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsyrkx_64(
     handle: cublasHandle_t,
@@ -11327,52 +5572,19 @@ pub unsafe fn dsyrkx_64(
     check(&symbols::cublasDsyrkx_64, status)
 }
 
-/// `cublasStatus_t cublasCsyrkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csyrkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCsyrkx(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasCsyrkx, status)
-}
-
 /// `cublasStatus_t cublasCsyrkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csyrkx_64(
     handle: cublasHandle_t,
@@ -11395,52 +5607,19 @@ pub unsafe fn csyrkx_64(
     check(&symbols::cublasCsyrkx_64, status)
 }
 
-/// `cublasStatus_t cublasZsyrkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zsyrkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZsyrkx(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasZsyrkx, status)
-}
-
 /// `cublasStatus_t cublasZsyrkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-syrkx>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zsyrkx_64(
     handle: cublasHandle_t,
@@ -11463,52 +5642,19 @@ pub unsafe fn zsyrkx_64(
     check(&symbols::cublasZsyrkx_64, status)
 }
 
-/// `cublasStatus_t cublasCherkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const float *beta, cuComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herkx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cherkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    beta: *const f32,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCherkx(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasCherkx, status)
-}
-
 /// `cublasStatus_t cublasCherkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const float *beta, cuComplex *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herkx>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cherkx_64(
     handle: cublasHandle_t,
@@ -11531,52 +5677,19 @@ pub unsafe fn cherkx_64(
     check(&symbols::cublasCherkx_64, status)
 }
 
-/// `cublasStatus_t cublasZherkx(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const double *beta, cuDoubleComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herkx>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zherkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const f64,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZherkx(
-        handle, uplo, trans, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasZherkx, status)
-}
-
 /// `cublasStatus_t cublasZherkx_64(cublasHandle_t handle, cublasFillMode_t uplo, cublasOperation_t trans, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const double *beta, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-herkx>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zherkx_64(
     handle: cublasHandle_t,
@@ -11599,52 +5712,19 @@ pub unsafe fn zherkx_64(
     check(&symbols::cublasZherkx_64, status)
 }
 
-/// `cublasStatus_t cublasSsymm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const float *alpha, const float *A, int lda, const float *B, int ldb, const float *beta, float *C, int ldc)`
-///
-/// Binds `cublasSsymm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ssymm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    b: *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    c: *mut f32,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasSsymm(
-        handle, side, uplo, m, n, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasSsymm, status)
-}
-
 /// `cublasStatus_t cublasSsymm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, const float *B, int64_t ldb, const float *beta, float *C, int64_t ldc)`
 ///
 /// Binds `cublasSsymm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ssymm_64(
     handle: cublasHandle_t,
@@ -11667,52 +5747,19 @@ pub unsafe fn ssymm_64(
     check(&symbols::cublasSsymm_64, status)
 }
 
-/// `cublasStatus_t cublasDsymm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const double *alpha, const double *A, int lda, const double *B, int ldb, const double *beta, double *C, int ldc)`
-///
-/// Binds `cublasDsymm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dsymm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    b: *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    c: *mut f64,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasDsymm(
-        handle, side, uplo, m, n, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasDsymm, status)
-}
-
 /// `cublasStatus_t cublasDsymm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, const double *B, int64_t ldb, const double *beta, double *C, int64_t ldc)`
 ///
 /// Binds `cublasDsymm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dsymm_64(
     handle: cublasHandle_t,
@@ -11735,52 +5782,19 @@ pub unsafe fn dsymm_64(
     check(&symbols::cublasDsymm_64, status)
 }
 
-/// `cublasStatus_t cublasCsymm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-///
-/// Binds `cublasCsymm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn csymm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCsymm(
-        handle, side, uplo, m, n, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasCsymm, status)
-}
-
 /// `cublasStatus_t cublasCsymm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasCsymm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn csymm_64(
     handle: cublasHandle_t,
@@ -11803,52 +5817,19 @@ pub unsafe fn csymm_64(
     check(&symbols::cublasCsymm_64, status)
 }
 
-/// `cublasStatus_t cublasZsymm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-///
-/// Binds `cublasZsymm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zsymm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZsymm(
-        handle, side, uplo, m, n, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasZsymm, status)
-}
-
 /// `cublasStatus_t cublasZsymm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasZsymm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-symm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zsymm_64(
     handle: cublasHandle_t,
@@ -11871,52 +5852,19 @@ pub unsafe fn zsymm_64(
     check(&symbols::cublasZsymm_64, status)
 }
 
-/// `cublasStatus_t cublasChemm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-///
-/// Binds `cublasChemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn chemm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasChemm(
-        handle, side, uplo, m, n, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasChemm, status)
-}
-
 /// `cublasStatus_t cublasChemm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, const cuComplex *beta, cuComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasChemm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn chemm_64(
     handle: cublasHandle_t,
@@ -11939,52 +5887,19 @@ pub unsafe fn chemm_64(
     check(&symbols::cublasChemm_64, status)
 }
 
-/// `cublasStatus_t cublasZhemm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-///
-/// Binds `cublasZhemm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zhemm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZhemm(
-        handle, side, uplo, m, n, alpha, a, lda, b, ldb, beta, c, ldc,
-    );
-    check(&symbols::cublasZhemm, status)
-}
-
 /// `cublasStatus_t cublasZhemm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasZhemm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-hemm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zhemm_64(
     handle: cublasHandle_t,
@@ -12007,51 +5922,19 @@ pub unsafe fn zhemm_64(
     check(&symbols::cublasZhemm_64, status)
 }
 
-/// `cublasStatus_t cublasStrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const float *alpha, const float *A, int lda, float *B, int ldb)`
-///
-/// Binds `cublasStrsm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn strsm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    b: *mut f32,
-    ldb: c_int,
-) -> Result<()> {
-    let status = sys::cublasStrsm(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb,
-    );
-    check(&symbols::cublasStrsm, status)
-}
-
 /// `cublasStatus_t cublasStrsm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, float *B, int64_t ldb)`
 ///
 /// Binds `cublasStrsm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn strsm_64(
     handle: cublasHandle_t,
@@ -12073,51 +5956,19 @@ pub unsafe fn strsm_64(
     check(&symbols::cublasStrsm_64, status)
 }
 
-/// `cublasStatus_t cublasDtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const double *alpha, const double *A, int lda, double *B, int ldb)`
-///
-/// Binds `cublasDtrsm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dtrsm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    b: *mut f64,
-    ldb: c_int,
-) -> Result<()> {
-    let status = sys::cublasDtrsm(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb,
-    );
-    check(&symbols::cublasDtrsm, status)
-}
-
 /// `cublasStatus_t cublasDtrsm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, double *B, int64_t ldb)`
 ///
 /// Binds `cublasDtrsm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dtrsm_64(
     handle: cublasHandle_t,
@@ -12139,51 +5990,19 @@ pub unsafe fn dtrsm_64(
     check(&symbols::cublasDtrsm_64, status)
 }
 
-/// `cublasStatus_t cublasCtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, cuComplex *B, int ldb)`
-///
-/// Binds `cublasCtrsm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ctrsm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    b: *mut cuComplex,
-    ldb: c_int,
-) -> Result<()> {
-    let status = sys::cublasCtrsm(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb,
-    );
-    check(&symbols::cublasCtrsm, status)
-}
-
 /// `cublasStatus_t cublasCtrsm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, cuComplex *B, int64_t ldb)`
 ///
 /// Binds `cublasCtrsm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ctrsm_64(
     handle: cublasHandle_t,
@@ -12205,51 +6024,19 @@ pub unsafe fn ctrsm_64(
     check(&symbols::cublasCtrsm_64, status)
 }
 
-/// `cublasStatus_t cublasZtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, cuDoubleComplex *B, int ldb)`
-///
-/// Binds `cublasZtrsm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ztrsm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    b: *mut cuDoubleComplex,
-    ldb: c_int,
-) -> Result<()> {
-    let status = sys::cublasZtrsm(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb,
-    );
-    check(&symbols::cublasZtrsm, status)
-}
-
 /// `cublasStatus_t cublasZtrsm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, cuDoubleComplex *B, int64_t ldb)`
 ///
 /// Binds `cublasZtrsm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ztrsm_64(
     handle: cublasHandle_t,
@@ -12271,53 +6058,19 @@ pub unsafe fn ztrsm_64(
     check(&symbols::cublasZtrsm_64, status)
 }
 
-/// `cublasStatus_t cublasStrmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const float *alpha, const float *A, int lda, const float *B, int ldb, float *C, int ldc)`
-///
-/// Binds `cublasStrmm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn strmm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    b: *const f32,
-    ldb: c_int,
-    c: *mut f32,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasStrmm(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, c, ldc,
-    );
-    check(&symbols::cublasStrmm, status)
-}
-
 /// `cublasStatus_t cublasStrmm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, const float *B, int64_t ldb, float *C, int64_t ldc)`
 ///
 /// Binds `cublasStrmm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn strmm_64(
     handle: cublasHandle_t,
@@ -12341,53 +6094,19 @@ pub unsafe fn strmm_64(
     check(&symbols::cublasStrmm_64, status)
 }
 
-/// `cublasStatus_t cublasDtrmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const double *alpha, const double *A, int lda, const double *B, int ldb, double *C, int ldc)`
-///
-/// Binds `cublasDtrmm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dtrmm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    b: *const f64,
-    ldb: c_int,
-    c: *mut f64,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasDtrmm(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, c, ldc,
-    );
-    check(&symbols::cublasDtrmm, status)
-}
-
 /// `cublasStatus_t cublasDtrmm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, const double *B, int64_t ldb, double *C, int64_t ldc)`
 ///
 /// Binds `cublasDtrmm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dtrmm_64(
     handle: cublasHandle_t,
@@ -12411,53 +6130,19 @@ pub unsafe fn dtrmm_64(
     check(&symbols::cublasDtrmm_64, status)
 }
 
-/// `cublasStatus_t cublasCtrmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *B, int ldb, cuComplex *C, int ldc)`
-///
-/// Binds `cublasCtrmm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ctrmm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCtrmm(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, c, ldc,
-    );
-    check(&symbols::cublasCtrmm, status)
-}
-
 /// `cublasStatus_t cublasCtrmm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *B, int64_t ldb, cuComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasCtrmm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ctrmm_64(
     handle: cublasHandle_t,
@@ -12481,53 +6166,19 @@ pub unsafe fn ctrmm_64(
     check(&symbols::cublasCtrmm_64, status)
 }
 
-/// `cublasStatus_t cublasZtrmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *B, int ldb, cuDoubleComplex *C, int ldc)`
-///
-/// Binds `cublasZtrmm_v2`. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ztrmm(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZtrmm(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, c, ldc,
-    );
-    check(&symbols::cublasZtrmm, status)
-}
-
 /// `cublasStatus_t cublasZtrmm_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *B, int64_t ldb, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Binds `cublasZtrmm_v2_64`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trmm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ztrmm_64(
     handle: cublasHandle_t,
@@ -12551,55 +6202,20 @@ pub unsafe fn ztrmm_64(
     check(&symbols::cublasZtrmm_64, status)
 }
 
-/// `cublasStatus_t cublasHgemmBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const __half *alpha, const __half *const *Aarray, int lda, const __half *const *Barray, int ldb, const __half *beta, __half *const *Carray, int ldc, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hgemm_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const __half,
-    aarray: *const *const __half,
-    lda: c_int,
-    barray: *const *const __half,
-    ldb: c_int,
-    beta: *const __half,
-    carray: *const *mut __half,
-    ldc: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasHgemmBatched(
-        handle, transa, transb, m, n, k, alpha, aarray, lda, barray, ldb, beta, carray,
-        ldc, batch_count,
-    );
-    check(&symbols::cublasHgemmBatched, status)
-}
-
 /// `cublasStatus_t cublasHgemmBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const __half *alpha, const __half *const *Aarray, int64_t lda, const __half *const *Barray, int64_t ldb, const __half *beta, __half *const *Carray, int64_t ldc, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hgemm_batched_64(
     handle: cublasHandle_t,
@@ -12625,55 +6241,20 @@ pub unsafe fn hgemm_batched_64(
     check(&symbols::cublasHgemmBatched_64, status)
 }
 
-/// `cublasStatus_t cublasSgemmBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const float *alpha, const float *const *Aarray, int lda, const float *const *Barray, int ldb, const float *beta, float *const *Carray, int ldc, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sgemm_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    aarray: *const *const f32,
-    lda: c_int,
-    barray: *const *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    carray: *const *mut f32,
-    ldc: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgemmBatched(
-        handle, transa, transb, m, n, k, alpha, aarray, lda, barray, ldb, beta, carray,
-        ldc, batch_count,
-    );
-    check(&symbols::cublasSgemmBatched, status)
-}
-
 /// `cublasStatus_t cublasSgemmBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const float *alpha, const float *const *Aarray, int64_t lda, const float *const *Barray, int64_t ldb, const float *beta, float *const *Carray, int64_t ldc, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemm_batched_64(
     handle: cublasHandle_t,
@@ -12699,55 +6280,20 @@ pub unsafe fn sgemm_batched_64(
     check(&symbols::cublasSgemmBatched_64, status)
 }
 
-/// `cublasStatus_t cublasDgemmBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const double *alpha, const double *const *Aarray, int lda, const double *const *Barray, int ldb, const double *beta, double *const *Carray, int ldc, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dgemm_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    aarray: *const *const f64,
-    lda: c_int,
-    barray: *const *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    carray: *const *mut f64,
-    ldc: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasDgemmBatched(
-        handle, transa, transb, m, n, k, alpha, aarray, lda, barray, ldb, beta, carray,
-        ldc, batch_count,
-    );
-    check(&symbols::cublasDgemmBatched, status)
-}
-
 /// `cublasStatus_t cublasDgemmBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const double *alpha, const double *const *Aarray, int64_t lda, const double *const *Barray, int64_t ldb, const double *beta, double *const *Carray, int64_t ldc, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemm_batched_64(
     handle: cublasHandle_t,
@@ -12773,55 +6319,20 @@ pub unsafe fn dgemm_batched_64(
     check(&symbols::cublasDgemmBatched_64, status)
 }
 
-/// `cublasStatus_t cublasCgemmBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *const *Aarray, int lda, const cuComplex *const *Barray, int ldb, const cuComplex *beta, cuComplex *const *Carray, int ldc, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemm_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    aarray: *const *const cuComplex,
-    lda: c_int,
-    barray: *const *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    carray: *const *mut cuComplex,
-    ldc: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemmBatched(
-        handle, transa, transb, m, n, k, alpha, aarray, lda, barray, ldb, beta, carray,
-        ldc, batch_count,
-    );
-    check(&symbols::cublasCgemmBatched, status)
-}
-
 /// `cublasStatus_t cublasCgemmBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *const *Aarray, int64_t lda, const cuComplex *const *Barray, int64_t ldb, const cuComplex *beta, cuComplex *const *Carray, int64_t ldc, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm_batched_64(
     handle: cublasHandle_t,
@@ -12847,55 +6358,20 @@ pub unsafe fn cgemm_batched_64(
     check(&symbols::cublasCgemmBatched_64, status)
 }
 
-/// `cublasStatus_t cublasCgemm3mBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *const *Aarray, int lda, const cuComplex *const *Barray, int ldb, const cuComplex *beta, cuComplex *const *Carray, int ldc, int batchCount)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasCgemm3mBatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemm3m_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    aarray: *const *const cuComplex,
-    lda: c_int,
-    barray: *const *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    carray: *const *mut cuComplex,
-    ldc: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemm3mBatched(
-        handle, transa, transb, m, n, k, alpha, aarray, lda, barray, ldb, beta, carray,
-        ldc, batch_count,
-    );
-    check(&symbols::cublasCgemm3mBatched, status)
-}
-
 /// `cublasStatus_t cublasCgemm3mBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *const *Aarray, int64_t lda, const cuComplex *const *Barray, int64_t ldb, const cuComplex *beta, cuComplex *const *Carray, int64_t ldc, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasCgemm3mBatched_64>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm3m_batched_64(
     handle: cublasHandle_t,
@@ -12921,55 +6397,20 @@ pub unsafe fn cgemm3m_batched_64(
     check(&symbols::cublasCgemm3mBatched_64, status)
 }
 
-/// `cublasStatus_t cublasZgemmBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *const *Aarray, int lda, const cuDoubleComplex *const *Barray, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *const *Carray, int ldc, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgemm_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    aarray: *const *const cuDoubleComplex,
-    lda: c_int,
-    barray: *const *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    carray: *const *mut cuDoubleComplex,
-    ldc: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgemmBatched(
-        handle, transa, transb, m, n, k, alpha, aarray, lda, barray, ldb, beta, carray,
-        ldc, batch_count,
-    );
-    check(&symbols::cublasZgemmBatched, status)
-}
-
 /// `cublasStatus_t cublasZgemmBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *const *Aarray, int64_t lda, const cuDoubleComplex *const *Barray, int64_t ldb, const cuDoubleComplex *beta, cuDoubleComplex *const *Carray, int64_t ldc, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemm_batched_64(
     handle: cublasHandle_t,
@@ -12995,58 +6436,19 @@ pub unsafe fn zgemm_batched_64(
     check(&symbols::cublasZgemmBatched_64, status)
 }
 
-/// `cublasStatus_t cublasHgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const __half *alpha, const __half *A, int lda, long long strideA, const __half *B, int ldb, long long strideB, const __half *beta, __half *C, int ldc, long long strideC, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hgemm_strided_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const __half,
-    a: *const __half,
-    lda: c_int,
-    stride_a: i64,
-    b: *const __half,
-    ldb: c_int,
-    stride_b: i64,
-    beta: *const __half,
-    c: *mut __half,
-    ldc: c_int,
-    stride_c: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasHgemmStridedBatched(
-        handle, transa, transb, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b,
-        beta, c, ldc, stride_c, batch_count,
-    );
-    check(&symbols::cublasHgemmStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasHgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const __half *alpha, const __half *A, int64_t lda, long long strideA, const __half *B, int64_t ldb, long long strideB, const __half *beta, __half *C, int64_t ldc, long long strideC, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn hgemm_strided_batched_64(
     handle: cublasHandle_t,
@@ -13075,58 +6477,19 @@ pub unsafe fn hgemm_strided_batched_64(
     check(&symbols::cublasHgemmStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const float *alpha, const float *A, int lda, long long strideA, const float *B, int ldb, long long strideB, const float *beta, float *C, int ldc, long long strideC, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sgemm_strided_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    stride_a: i64,
-    b: *const f32,
-    ldb: c_int,
-    stride_b: i64,
-    beta: *const f32,
-    c: *mut f32,
-    ldc: c_int,
-    stride_c: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgemmStridedBatched(
-        handle, transa, transb, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b,
-        beta, c, ldc, stride_c, batch_count,
-    );
-    check(&symbols::cublasSgemmStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasSgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const float *alpha, const float *A, int64_t lda, long long strideA, const float *B, int64_t ldb, long long strideB, const float *beta, float *C, int64_t ldc, long long strideC, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgemm_strided_batched_64(
     handle: cublasHandle_t,
@@ -13155,58 +6518,19 @@ pub unsafe fn sgemm_strided_batched_64(
     check(&symbols::cublasSgemmStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const double *alpha, const double *A, int lda, long long strideA, const double *B, int ldb, long long strideB, const double *beta, double *C, int ldc, long long strideC, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dgemm_strided_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    stride_a: i64,
-    b: *const f64,
-    ldb: c_int,
-    stride_b: i64,
-    beta: *const f64,
-    c: *mut f64,
-    ldc: c_int,
-    stride_c: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasDgemmStridedBatched(
-        handle, transa, transb, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b,
-        beta, c, ldc, stride_c, batch_count,
-    );
-    check(&symbols::cublasDgemmStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasDgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const double *alpha, const double *A, int64_t lda, long long strideA, const double *B, int64_t ldb, long long strideB, const double *beta, double *C, int64_t ldc, long long strideC, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgemm_strided_batched_64(
     handle: cublasHandle_t,
@@ -13235,58 +6559,19 @@ pub unsafe fn dgemm_strided_batched_64(
     check(&symbols::cublasDgemmStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasCgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, long long strideA, const cuComplex *B, int ldb, long long strideB, const cuComplex *beta, cuComplex *C, int ldc, long long strideC, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemm_strided_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    stride_a: i64,
-    b: *const cuComplex,
-    ldb: c_int,
-    stride_b: i64,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-    stride_c: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemmStridedBatched(
-        handle, transa, transb, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b,
-        beta, c, ldc, stride_c, batch_count,
-    );
-    check(&symbols::cublasCgemmStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasCgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, long long strideA, const cuComplex *B, int64_t ldb, long long strideB, const cuComplex *beta, cuComplex *C, int64_t ldc, long long strideC, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm_strided_batched_64(
     handle: cublasHandle_t,
@@ -13315,58 +6600,19 @@ pub unsafe fn cgemm_strided_batched_64(
     check(&symbols::cublasCgemmStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasCgemm3mStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuComplex *alpha, const cuComplex *A, int lda, long long strideA, const cuComplex *B, int ldb, long long strideB, const cuComplex *beta, cuComplex *C, int ldc, long long strideC, int batchCount)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasCgemm3mStridedBatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemm3m_strided_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    stride_a: i64,
-    b: *const cuComplex,
-    ldb: c_int,
-    stride_b: i64,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-    stride_c: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgemm3mStridedBatched(
-        handle, transa, transb, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b,
-        beta, c, ldc, stride_c, batch_count,
-    );
-    check(&symbols::cublasCgemm3mStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasCgemm3mStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuComplex *alpha, const cuComplex *A, int64_t lda, long long strideA, const cuComplex *B, int64_t ldb, long long strideB, const cuComplex *beta, cuComplex *C, int64_t ldc, long long strideC, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=cublasCgemm3mStridedBatched_64>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgemm3m_strided_batched_64(
     handle: cublasHandle_t,
@@ -13395,58 +6641,19 @@ pub unsafe fn cgemm3m_strided_batched_64(
     check(&symbols::cublasCgemm3mStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasZgemmStridedBatched(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, long long strideA, const cuDoubleComplex *B, int ldb, long long strideB, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc, long long strideC, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgemm_strided_batched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    stride_a: i64,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    stride_b: i64,
-    beta: *const cuDoubleComplex,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-    stride_c: i64,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgemmStridedBatched(
-        handle, transa, transb, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b,
-        beta, c, ldc, stride_c, batch_count,
-    );
-    check(&symbols::cublasZgemmStridedBatched, status)
-}
-
 /// `cublasStatus_t cublasZgemmStridedBatched_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, long long strideA, const cuDoubleComplex *B, int64_t ldb, long long strideB, const cuDoubleComplex *beta, cuDoubleComplex *C, int64_t ldc, long long strideC, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gemmstridedbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgemm_strided_batched_64(
     handle: cublasHandle_t,
@@ -13475,60 +6682,20 @@ pub unsafe fn zgemm_strided_batched_64(
     check(&symbols::cublasZgemmStridedBatched_64, status)
 }
 
-/// `cublasStatus_t cublasGemmBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const void *alpha, const void *const *Aarray, cudaDataType Atype, int lda, const void *const *Barray, cudaDataType Btype, int ldb, const void *beta, void *const *Carray, cudaDataType Ctype, int ldc, int batchCount, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgemmbatchedex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn gemm_batched_ex(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const c_void,
-    aarray: *const *const c_void,
-    atype: cudaDataType,
-    lda: c_int,
-    barray: *const *const c_void,
-    btype: cudaDataType,
-    ldb: c_int,
-    beta: *const c_void,
-    carray: *const *mut c_void,
-    ctype: cudaDataType,
-    ldc: c_int,
-    batch_count: c_int,
-    compute_type: cublasComputeType_t,
-    algo: cublasGemmAlgo_t,
-) -> Result<()> {
-    let status = sys::cublasGemmBatchedEx(
-        handle, transa, transb, m, n, k, alpha, aarray, atype, lda, barray, btype, ldb,
-        beta, carray, ctype, ldc, batch_count, compute_type, algo,
-    );
-    check(&symbols::cublasGemmBatchedEx, status)
-}
-
 /// `cublasStatus_t cublasGemmBatchedEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const void *alpha, const void *const *Aarray, cudaDataType Atype, int64_t lda, const void *const *Barray, cudaDataType Btype, int64_t ldb, const void *beta, void *const *Carray, cudaDataType Ctype, int64_t ldc, int64_t batchCount, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgemmbatchedex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn gemm_batched_ex_64(
     handle: cublasHandle_t,
@@ -13559,63 +6726,19 @@ pub unsafe fn gemm_batched_ex_64(
     check(&symbols::cublasGemmBatchedEx_64, status)
 }
 
-/// `cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, int k, const void *alpha, const void *A, cudaDataType Atype, int lda, long long strideA, const void *B, cudaDataType Btype, int ldb, long long strideB, const void *beta, void *C, cudaDataType Ctype, int ldc, long long strideC, int batchCount, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasgemmstridedbatchedex>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn gemm_strided_batched_ex(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const c_void,
-    a: *const c_void,
-    atype: cudaDataType,
-    lda: c_int,
-    stride_a: i64,
-    b: *const c_void,
-    btype: cudaDataType,
-    ldb: c_int,
-    stride_b: i64,
-    beta: *const c_void,
-    c: *mut c_void,
-    ctype: cudaDataType,
-    ldc: c_int,
-    stride_c: i64,
-    batch_count: c_int,
-    compute_type: cublasComputeType_t,
-    algo: cublasGemmAlgo_t,
-) -> Result<()> {
-    let status = sys::cublasGemmStridedBatchedEx(
-        handle, transa, transb, m, n, k, alpha, a, atype, lda, stride_a, b, btype, ldb,
-        stride_b, beta, c, ctype, ldc, stride_c, batch_count, compute_type, algo,
-    );
-    check(&symbols::cublasGemmStridedBatchedEx, status)
-}
-
 /// `cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, int64_t k, const void *alpha, const void *A, cudaDataType Atype, int64_t lda, long long strideA, const void *B, cudaDataType Btype, int64_t ldb, long long strideB, const void *beta, void *C, cudaDataType Ctype, int64_t ldc, long long strideC, int64_t batchCount, cublasComputeType_t computeType, cublasGemmAlgo_t algo)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublasgemmstridedbatchedex>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn gemm_strided_batched_ex_64(
     handle: cublasHandle_t,
@@ -13649,52 +6772,19 @@ pub unsafe fn gemm_strided_batched_ex_64(
     check(&symbols::cublasGemmStridedBatchedEx_64, status)
 }
 
-/// `cublasStatus_t cublasSgeam(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, const float *alpha, const float *A, int lda, const float *beta, const float *B, int ldb, float *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sgeam(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    beta: *const f32,
-    b: *const f32,
-    ldb: c_int,
-    c: *mut f32,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgeam(
-        handle, transa, transb, m, n, alpha, a, lda, beta, b, ldb, c, ldc,
-    );
-    check(&symbols::cublasSgeam, status)
-}
-
 /// `cublasStatus_t cublasSgeam_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, const float *alpha, const float *A, int64_t lda, const float *beta, const float *B, int64_t ldb, float *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn sgeam_64(
     handle: cublasHandle_t,
@@ -13717,52 +6807,19 @@ pub unsafe fn sgeam_64(
     check(&symbols::cublasSgeam_64, status)
 }
 
-/// `cublasStatus_t cublasDgeam(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, const double *alpha, const double *A, int lda, const double *beta, const double *B, int ldb, double *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dgeam(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    beta: *const f64,
-    b: *const f64,
-    ldb: c_int,
-    c: *mut f64,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasDgeam(
-        handle, transa, transb, m, n, alpha, a, lda, beta, b, ldb, c, ldc,
-    );
-    check(&symbols::cublasDgeam, status)
-}
-
 /// `cublasStatus_t cublasDgeam_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, const double *alpha, const double *A, int64_t lda, const double *beta, const double *B, int64_t ldb, double *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dgeam_64(
     handle: cublasHandle_t,
@@ -13785,52 +6842,19 @@ pub unsafe fn dgeam_64(
     check(&symbols::cublasDgeam_64, status)
 }
 
-/// `cublasStatus_t cublasCgeam(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *beta, const cuComplex *B, int ldb, cuComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgeam(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    beta: *const cuComplex,
-    b: *const cuComplex,
-    ldb: c_int,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgeam(
-        handle, transa, transb, m, n, alpha, a, lda, beta, b, ldb, c, ldc,
-    );
-    check(&symbols::cublasCgeam, status)
-}
-
 /// `cublasStatus_t cublasCgeam_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *A, int64_t lda, const cuComplex *beta, const cuComplex *B, int64_t ldb, cuComplex *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cgeam_64(
     handle: cublasHandle_t,
@@ -13853,52 +6877,19 @@ pub unsafe fn cgeam_64(
     check(&symbols::cublasCgeam_64, status)
 }
 
-/// `cublasStatus_t cublasZgeam(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *beta, const cuDoubleComplex *B, int ldb, cuDoubleComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgeam(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    beta: *const cuDoubleComplex,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgeam(
-        handle, transa, transb, m, n, alpha, a, lda, beta, b, ldb, c, ldc,
-    );
-    check(&symbols::cublasZgeam, status)
-}
-
 /// `cublasStatus_t cublasZgeam_64(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *beta, const cuDoubleComplex *B, int64_t ldb, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geam>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zgeam_64(
     handle: cublasHandle_t,
@@ -13921,52 +6912,19 @@ pub unsafe fn zgeam_64(
     check(&symbols::cublasZgeam_64, status)
 }
 
-/// `cublasStatus_t cublasStrsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const float *alpha, const float *const *A, int lda, float *const *B, int ldb, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn strsm_batched(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const *const f32,
-    lda: c_int,
-    b: *const *mut f32,
-    ldb: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasStrsmBatched(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, batch_count,
-    );
-    check(&symbols::cublasStrsmBatched, status)
-}
-
 /// `cublasStatus_t cublasStrsmBatched_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const float *alpha, const float *const *A, int64_t lda, float *const *B, int64_t ldb, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn strsm_batched_64(
     handle: cublasHandle_t,
@@ -13989,52 +6947,19 @@ pub unsafe fn strsm_batched_64(
     check(&symbols::cublasStrsmBatched_64, status)
 }
 
-/// `cublasStatus_t cublasDtrsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const double *alpha, const double *const *A, int lda, double *const *B, int ldb, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dtrsm_batched(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    a: *const *const f64,
-    lda: c_int,
-    b: *const *mut f64,
-    ldb: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasDtrsmBatched(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, batch_count,
-    );
-    check(&symbols::cublasDtrsmBatched, status)
-}
-
 /// `cublasStatus_t cublasDtrsmBatched_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const double *alpha, const double *const *A, int64_t lda, double *const *B, int64_t ldb, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn dtrsm_batched_64(
     handle: cublasHandle_t,
@@ -14057,52 +6982,19 @@ pub unsafe fn dtrsm_batched_64(
     check(&symbols::cublasDtrsmBatched_64, status)
 }
 
-/// `cublasStatus_t cublasCtrsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuComplex *alpha, const cuComplex *const *A, int lda, cuComplex *const *B, int ldb, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ctrsm_batched(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const *const cuComplex,
-    lda: c_int,
-    b: *const *mut cuComplex,
-    ldb: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasCtrsmBatched(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, batch_count,
-    );
-    check(&symbols::cublasCtrsmBatched, status)
-}
-
 /// `cublasStatus_t cublasCtrsmBatched_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuComplex *alpha, const cuComplex *const *A, int64_t lda, cuComplex *const *B, int64_t ldb, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ctrsm_batched_64(
     handle: cublasHandle_t,
@@ -14125,52 +7017,19 @@ pub unsafe fn ctrsm_batched_64(
     check(&symbols::cublasCtrsmBatched_64, status)
 }
 
-/// `cublasStatus_t cublasZtrsmBatched(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *const *A, int lda, cuDoubleComplex *const *B, int ldb, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn ztrsm_batched(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const *const cuDoubleComplex,
-    lda: c_int,
-    b: *const *mut cuDoubleComplex,
-    ldb: c_int,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cublasZtrsmBatched(
-        handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, batch_count,
-    );
-    check(&symbols::cublasZtrsmBatched, status)
-}
-
 /// `cublasStatus_t cublasZtrsmBatched_64(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, int64_t m, int64_t n, const cuDoubleComplex *alpha, const cuDoubleComplex *const *A, int64_t lda, cuDoubleComplex *const *B, int64_t ldb, int64_t batchCount)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trsmbatched>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `b` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[inline]
 pub unsafe fn ztrsm_batched_64(
     handle: cublasHandle_t,
@@ -14193,43 +7052,16 @@ pub unsafe fn ztrsm_batched_64(
     check(&symbols::cublasZtrsmBatched_64, status)
 }
 
-/// `cublasStatus_t cublasSdgmm(cublasHandle_t handle, cublasSideMode_t mode, int m, int n, const float *A, int lda, const float *x, int incx, float *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-#[inline]
-pub unsafe fn sdgmm(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: c_int,
-    n: c_int,
-    a: *const f32,
-    lda: c_int,
-    x: *const f32,
-    incx: c_int,
-    c: *mut f32,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasSdgmm(handle, mode, m, n, a, lda, x, incx, c, ldc);
-    check(&symbols::cublasSdgmm, status)
-}
-
 /// `cublasStatus_t cublasSdgmm_64(cublasHandle_t handle, cublasSideMode_t mode, int64_t m, int64_t n, const float *A, int64_t lda, const float *x, int64_t incx, float *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn sdgmm_64(
     handle: cublasHandle_t,
@@ -14247,43 +7079,16 @@ pub unsafe fn sdgmm_64(
     check(&symbols::cublasSdgmm_64, status)
 }
 
-/// `cublasStatus_t cublasDdgmm(cublasHandle_t handle, cublasSideMode_t mode, int m, int n, const double *A, int lda, const double *x, int incx, double *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-#[inline]
-pub unsafe fn ddgmm(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: c_int,
-    n: c_int,
-    a: *const f64,
-    lda: c_int,
-    x: *const f64,
-    incx: c_int,
-    c: *mut f64,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasDdgmm(handle, mode, m, n, a, lda, x, incx, c, ldc);
-    check(&symbols::cublasDdgmm, status)
-}
-
 /// `cublasStatus_t cublasDdgmm_64(cublasHandle_t handle, cublasSideMode_t mode, int64_t m, int64_t n, const double *A, int64_t lda, const double *x, int64_t incx, double *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ddgmm_64(
     handle: cublasHandle_t,
@@ -14301,43 +7106,16 @@ pub unsafe fn ddgmm_64(
     check(&symbols::cublasDdgmm_64, status)
 }
 
-/// `cublasStatus_t cublasCdgmm(cublasHandle_t handle, cublasSideMode_t mode, int m, int n, const cuComplex *A, int lda, const cuComplex *x, int incx, cuComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-#[inline]
-pub unsafe fn cdgmm(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: c_int,
-    n: c_int,
-    a: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasCdgmm(handle, mode, m, n, a, lda, x, incx, c, ldc);
-    check(&symbols::cublasCdgmm, status)
-}
-
 /// `cublasStatus_t cublasCdgmm_64(cublasHandle_t handle, cublasSideMode_t mode, int64_t m, int64_t n, const cuComplex *A, int64_t lda, const cuComplex *x, int64_t incx, cuComplex *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn cdgmm_64(
     handle: cublasHandle_t,
@@ -14355,43 +7133,16 @@ pub unsafe fn cdgmm_64(
     check(&symbols::cublasCdgmm_64, status)
 }
 
-/// `cublasStatus_t cublasZdgmm(cublasHandle_t handle, cublasSideMode_t mode, int m, int n, const cuDoubleComplex *A, int lda, const cuDoubleComplex *x, int incx, cuDoubleComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-#[inline]
-pub unsafe fn zdgmm(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: c_int,
-    n: c_int,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cublasZdgmm(handle, mode, m, n, a, lda, x, incx, c, ldc);
-    check(&symbols::cublasZdgmm, status)
-}
-
 /// `cublasStatus_t cublasZdgmm_64(cublasHandle_t handle, cublasSideMode_t mode, int64_t m, int64_t n, const cuDoubleComplex *A, int64_t lda, const cuDoubleComplex *x, int64_t incx, cuDoubleComplex *C, int64_t ldc)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cublas/#cublas-t-dgmm>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zdgmm_64(
     handle: cublasHandle_t,
@@ -14407,954 +7158,4 @@ pub unsafe fn zdgmm_64(
 ) -> Result<()> {
     let status = sys::cublasZdgmm_64(handle, mode, m, n, a, lda, x, incx, c, ldc);
     check(&symbols::cublasZdgmm_64, status)
-}
-
-/// `cublasStatus_t cublasSmatinvBatched(cublasHandle_t handle, int n, const float *const *A, int lda, float *const *Ainv, int lda_inv, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-matinvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ainv`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn smatinv_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *const f32,
-    lda: c_int,
-    ainv: *const *mut f32,
-    lda_inv: c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasSmatinvBatched(
-        handle, n, a, lda, ainv, lda_inv, info, batch_size,
-    );
-    check(&symbols::cublasSmatinvBatched, status)
-}
-
-/// `cublasStatus_t cublasDmatinvBatched(cublasHandle_t handle, int n, const double *const *A, int lda, double *const *Ainv, int lda_inv, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-matinvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ainv`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn dmatinv_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *const f64,
-    lda: c_int,
-    ainv: *const *mut f64,
-    lda_inv: c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasDmatinvBatched(
-        handle, n, a, lda, ainv, lda_inv, info, batch_size,
-    );
-    check(&symbols::cublasDmatinvBatched, status)
-}
-
-/// `cublasStatus_t cublasCmatinvBatched(cublasHandle_t handle, int n, const cuComplex *const *A, int lda, cuComplex *const *Ainv, int lda_inv, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-matinvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ainv`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn cmatinv_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *const cuComplex,
-    lda: c_int,
-    ainv: *const *mut cuComplex,
-    lda_inv: c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasCmatinvBatched(
-        handle, n, a, lda, ainv, lda_inv, info, batch_size,
-    );
-    check(&symbols::cublasCmatinvBatched, status)
-}
-
-/// `cublasStatus_t cublasZmatinvBatched(cublasHandle_t handle, int n, const cuDoubleComplex *const *A, int lda, cuDoubleComplex *const *Ainv, int lda_inv, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-matinvbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ainv`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn zmatinv_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *const cuDoubleComplex,
-    lda: c_int,
-    ainv: *const *mut cuDoubleComplex,
-    lda_inv: c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasZmatinvBatched(
-        handle, n, a, lda, ainv, lda_inv, info, batch_size,
-    );
-    check(&symbols::cublasZmatinvBatched, status)
-}
-
-/// `cublasStatus_t cublasSgeqrfBatched(cublasHandle_t handle, int m, int n, float *const *Aarray, int lda, float *const *TauArray, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `tau_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[inline]
-pub unsafe fn sgeqrf_batched(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    aarray: *const *mut f32,
-    lda: c_int,
-    tau_array: *const *mut f32,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasSgeqrfBatched(
-        handle, m, n, aarray, lda, tau_array,
-        &raw mut info,
-        batch_size,
-    );
-    check(&symbols::cublasSgeqrfBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasDgeqrfBatched(cublasHandle_t handle, int m, int n, double *const *Aarray, int lda, double *const *TauArray, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `tau_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[inline]
-pub unsafe fn dgeqrf_batched(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    aarray: *const *mut f64,
-    lda: c_int,
-    tau_array: *const *mut f64,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasDgeqrfBatched(
-        handle, m, n, aarray, lda, tau_array,
-        &raw mut info,
-        batch_size,
-    );
-    check(&symbols::cublasDgeqrfBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasCgeqrfBatched(cublasHandle_t handle, int m, int n, cuComplex *const *Aarray, int lda, cuComplex *const *TauArray, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `tau_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[inline]
-pub unsafe fn cgeqrf_batched(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    aarray: *const *mut cuComplex,
-    lda: c_int,
-    tau_array: *const *mut cuComplex,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasCgeqrfBatched(
-        handle, m, n, aarray, lda, tau_array,
-        &raw mut info,
-        batch_size,
-    );
-    check(&symbols::cublasCgeqrfBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasZgeqrfBatched(cublasHandle_t handle, int m, int n, cuDoubleComplex *const *Aarray, int lda, cuDoubleComplex *const *TauArray, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-geqrfbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `tau_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[inline]
-pub unsafe fn zgeqrf_batched(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    aarray: *const *mut cuDoubleComplex,
-    lda: c_int,
-    tau_array: *const *mut cuDoubleComplex,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasZgeqrfBatched(
-        handle, m, n, aarray, lda, tau_array,
-        &raw mut info,
-        batch_size,
-    );
-    check(&symbols::cublasZgeqrfBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasSgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, float *const *Aarray, int lda, float *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `carray`, `dev_info_array`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
-#[inline]
-pub unsafe fn sgels_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    nrhs: c_int,
-    aarray: *const *mut f32,
-    lda: c_int,
-    carray: *const *mut f32,
-    ldc: c_int,
-    dev_info_array: *mut c_int,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasSgelsBatched(
-        handle, trans, m, n, nrhs, aarray, lda, carray, ldc,
-        &raw mut info,
-        dev_info_array, batch_size,
-    );
-    check(&symbols::cublasSgelsBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasDgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, double *const *Aarray, int lda, double *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `carray`, `dev_info_array`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
-#[inline]
-pub unsafe fn dgels_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    nrhs: c_int,
-    aarray: *const *mut f64,
-    lda: c_int,
-    carray: *const *mut f64,
-    ldc: c_int,
-    dev_info_array: *mut c_int,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasDgelsBatched(
-        handle, trans, m, n, nrhs, aarray, lda, carray, ldc,
-        &raw mut info,
-        dev_info_array, batch_size,
-    );
-    check(&symbols::cublasDgelsBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasCgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, cuComplex *const *Aarray, int lda, cuComplex *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `carray`, `dev_info_array`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
-#[inline]
-pub unsafe fn cgels_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    nrhs: c_int,
-    aarray: *const *mut cuComplex,
-    lda: c_int,
-    carray: *const *mut cuComplex,
-    ldc: c_int,
-    dev_info_array: *mut c_int,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasCgelsBatched(
-        handle, trans, m, n, nrhs, aarray, lda, carray, ldc,
-        &raw mut info,
-        dev_info_array, batch_size,
-    );
-    check(&symbols::cublasCgelsBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasZgelsBatched(cublasHandle_t handle, cublasOperation_t trans, int m, int n, int nrhs, cuDoubleComplex *const *Aarray, int lda, cuDoubleComplex *const *Carray, int ldc, int *info, int *devInfoArray, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-gelsbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `carray`, `dev_info_array`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
-#[inline]
-pub unsafe fn zgels_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    nrhs: c_int,
-    aarray: *const *mut cuDoubleComplex,
-    lda: c_int,
-    carray: *const *mut cuDoubleComplex,
-    ldc: c_int,
-    dev_info_array: *mut c_int,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasZgelsBatched(
-        handle, trans, m, n, nrhs, aarray, lda, carray, ldc,
-        &raw mut info,
-        dev_info_array, batch_size,
-    );
-    check(&symbols::cublasZgelsBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasStpttr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *AP, float *A, int lda)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpttr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn stpttr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    ap: *const f32,
-    a: *mut f32,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasStpttr(handle, uplo, n, ap, a, lda);
-    check(&symbols::cublasStpttr, status)
-}
-
-/// `cublasStatus_t cublasDtpttr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *AP, double *A, int lda)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpttr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dtpttr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    ap: *const f64,
-    a: *mut f64,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasDtpttr(handle, uplo, n, ap, a, lda);
-    check(&symbols::cublasDtpttr, status)
-}
-
-/// `cublasStatus_t cublasCtpttr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *AP, cuComplex *A, int lda)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpttr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ctpttr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    ap: *const cuComplex,
-    a: *mut cuComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasCtpttr(handle, uplo, n, ap, a, lda);
-    check(&symbols::cublasCtpttr, status)
-}
-
-/// `cublasStatus_t cublasZtpttr(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *AP, cuDoubleComplex *A, int lda)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-tpttr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ap`, `a`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ztpttr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    ap: *const cuDoubleComplex,
-    a: *mut cuDoubleComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cublasZtpttr(handle, uplo, n, ap, a, lda);
-    check(&symbols::cublasZtpttr, status)
-}
-
-/// `cublasStatus_t cublasStrttp(cublasHandle_t handle, cublasFillMode_t uplo, int n, const float *A, int lda, float *AP)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trttp>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn strttp(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    a: *const f32,
-    lda: c_int,
-    ap: *mut f32,
-) -> Result<()> {
-    let status = sys::cublasStrttp(handle, uplo, n, a, lda, ap);
-    check(&symbols::cublasStrttp, status)
-}
-
-/// `cublasStatus_t cublasDtrttp(cublasHandle_t handle, cublasFillMode_t uplo, int n, const double *A, int lda, double *AP)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trttp>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dtrttp(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    a: *const f64,
-    lda: c_int,
-    ap: *mut f64,
-) -> Result<()> {
-    let status = sys::cublasDtrttp(handle, uplo, n, a, lda, ap);
-    check(&symbols::cublasDtrttp, status)
-}
-
-/// `cublasStatus_t cublasCtrttp(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuComplex *A, int lda, cuComplex *AP)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trttp>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ctrttp(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    a: *const cuComplex,
-    lda: c_int,
-    ap: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cublasCtrttp(handle, uplo, n, a, lda, ap);
-    check(&symbols::cublasCtrttp, status)
-}
-
-/// `cublasStatus_t cublasZtrttp(cublasHandle_t handle, cublasFillMode_t uplo, int n, const cuDoubleComplex *A, int lda, cuDoubleComplex *AP)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-trttp>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ap`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn ztrttp(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    ap: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cublasZtrttp(handle, uplo, n, a, lda, ap);
-    check(&symbols::cublasZtrttp, status)
-}
-
-/// `cublasStatus_t cublasSgetrfBatched(cublasHandle_t handle, int n, float *const *A, int lda, int *P, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrfbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn sgetrf_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *mut f32,
-    lda: c_int,
-    p: *mut c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgetrfBatched(handle, n, a, lda, p, info, batch_size);
-    check(&symbols::cublasSgetrfBatched, status)
-}
-
-/// `cublasStatus_t cublasDgetrfBatched(cublasHandle_t handle, int n, double *const *A, int lda, int *P, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrfbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn dgetrf_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *mut f64,
-    lda: c_int,
-    p: *mut c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasDgetrfBatched(handle, n, a, lda, p, info, batch_size);
-    check(&symbols::cublasDgetrfBatched, status)
-}
-
-/// `cublasStatus_t cublasCgetrfBatched(cublasHandle_t handle, int n, cuComplex *const *A, int lda, int *P, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrfbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn cgetrf_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *mut cuComplex,
-    lda: c_int,
-    p: *mut c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgetrfBatched(handle, n, a, lda, p, info, batch_size);
-    check(&symbols::cublasCgetrfBatched, status)
-}
-
-/// `cublasStatus_t cublasZgetrfBatched(cublasHandle_t handle, int n, cuDoubleComplex *const *A, int lda, int *P, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrfbatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn zgetrf_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *mut cuDoubleComplex,
-    lda: c_int,
-    p: *mut c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgetrfBatched(handle, n, a, lda, p, info, batch_size);
-    check(&symbols::cublasZgetrfBatched, status)
-}
-
-/// `cublasStatus_t cublasSgetriBatched(cublasHandle_t handle, int n, const float *const *A, int lda, const int *P, float *const *C, int ldc, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getribatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `c`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[inline]
-pub unsafe fn sgetri_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *const f32,
-    lda: c_int,
-    p: *const c_int,
-    c: *const *mut f32,
-    ldc: c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasSgetriBatched(
-        handle, n, a, lda, p, c, ldc, info, batch_size,
-    );
-    check(&symbols::cublasSgetriBatched, status)
-}
-
-/// `cublasStatus_t cublasDgetriBatched(cublasHandle_t handle, int n, const double *const *A, int lda, const int *P, double *const *C, int ldc, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getribatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `c`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[inline]
-pub unsafe fn dgetri_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *const f64,
-    lda: c_int,
-    p: *const c_int,
-    c: *const *mut f64,
-    ldc: c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasDgetriBatched(
-        handle, n, a, lda, p, c, ldc, info, batch_size,
-    );
-    check(&symbols::cublasDgetriBatched, status)
-}
-
-/// `cublasStatus_t cublasCgetriBatched(cublasHandle_t handle, int n, const cuComplex *const *A, int lda, const int *P, cuComplex *const *C, int ldc, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getribatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `c`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[inline]
-pub unsafe fn cgetri_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *const cuComplex,
-    lda: c_int,
-    p: *const c_int,
-    c: *const *mut cuComplex,
-    ldc: c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasCgetriBatched(
-        handle, n, a, lda, p, c, ldc, info, batch_size,
-    );
-    check(&symbols::cublasCgetriBatched, status)
-}
-
-/// `cublasStatus_t cublasZgetriBatched(cublasHandle_t handle, int n, const cuDoubleComplex *const *A, int lda, const int *P, cuDoubleComplex *const *C, int ldc, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getribatched>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `p`, `c`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[inline]
-pub unsafe fn zgetri_batched(
-    handle: cublasHandle_t,
-    n: c_int,
-    a: *const *const cuDoubleComplex,
-    lda: c_int,
-    p: *const c_int,
-    c: *const *mut cuDoubleComplex,
-    ldc: c_int,
-    info: *mut c_int,
-    batch_size: c_int,
-) -> Result<()> {
-    let status = sys::cublasZgetriBatched(
-        handle, n, a, lda, p, c, ldc, info, batch_size,
-    );
-    check(&symbols::cublasZgetriBatched, status)
-}
-
-/// `cublasStatus_t cublasSgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const float *const *Aarray, int lda, const int *devIpiv, float *const *Barray, int ldb, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `dev_ipiv`, `barray`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-#[inline]
-pub unsafe fn sgetrs_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    nrhs: c_int,
-    aarray: *const *const f32,
-    lda: c_int,
-    dev_ipiv: *const c_int,
-    barray: *const *mut f32,
-    ldb: c_int,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasSgetrsBatched(
-        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb,
-        &raw mut info,
-        batch_size,
-    );
-    check(&symbols::cublasSgetrsBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasDgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const double *const *Aarray, int lda, const int *devIpiv, double *const *Barray, int ldb, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `dev_ipiv`, `barray`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-#[inline]
-pub unsafe fn dgetrs_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    nrhs: c_int,
-    aarray: *const *const f64,
-    lda: c_int,
-    dev_ipiv: *const c_int,
-    barray: *const *mut f64,
-    ldb: c_int,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasDgetrsBatched(
-        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb,
-        &raw mut info,
-        batch_size,
-    );
-    check(&symbols::cublasDgetrsBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasCgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const cuComplex *const *Aarray, int lda, const int *devIpiv, cuComplex *const *Barray, int ldb, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `dev_ipiv`, `barray`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-#[inline]
-pub unsafe fn cgetrs_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    nrhs: c_int,
-    aarray: *const *const cuComplex,
-    lda: c_int,
-    dev_ipiv: *const c_int,
-    barray: *const *mut cuComplex,
-    ldb: c_int,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasCgetrsBatched(
-        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb,
-        &raw mut info,
-        batch_size,
-    );
-    check(&symbols::cublasCgetrsBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasZgetrsBatched(cublasHandle_t handle, cublasOperation_t trans, int n, int nrhs, const cuDoubleComplex *const *Aarray, int lda, const int *devIpiv, cuDoubleComplex *const *Barray, int ldb, int *info, int batchSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublas-t-getrsbatched>.
-///
-/// Returns `info`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `dev_ipiv`, `barray`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-#[inline]
-pub unsafe fn zgetrs_batched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    nrhs: c_int,
-    aarray: *const *const cuDoubleComplex,
-    lda: c_int,
-    dev_ipiv: *const c_int,
-    barray: *const *mut cuDoubleComplex,
-    ldb: c_int,
-    batch_size: c_int,
-) -> Result<c_int> {
-    let mut info: c_int = 0;
-    let status = sys::cublasZgetrsBatched(
-        handle, trans, n, nrhs, aarray, lda, dev_ipiv, barray, ldb,
-        &raw mut info,
-        batch_size,
-    );
-    check(&symbols::cublasZgetrsBatched, status)?;
-    Ok(info)
-}
-
-/// `cublasStatus_t cublasUint8gemmBias(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, cublasOperation_t transc, int m, int n, int k, const unsigned char *A, int A_bias, int lda, const unsigned char *B, int B_bias, int ldb, unsigned char *C, int C_bias, int ldc, int C_mult, int C_shift)`
-///
-/// See <https://docs.nvidia.com/search/?term=cublasUint8gemmBias>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-#[inline]
-pub unsafe fn uint8gemm_bias(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    transc: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    a: *const u8,
-    a_bias: c_int,
-    lda: c_int,
-    b: *const u8,
-    b_bias: c_int,
-    ldb: c_int,
-    c: *mut u8,
-    c_bias: c_int,
-    ldc: c_int,
-    c_mult: c_int,
-    c_shift: c_int,
-) -> Result<()> {
-    let status = sys::cublasUint8gemmBias(
-        handle, transa, transb, transc, m, n, k, a, a_bias, lda, b, b_bias, ldb, c,
-        c_bias, ldc, c_mult, c_shift,
-    );
-    check(&symbols::cublasUint8gemmBias, status)
 }

@@ -9,7 +9,7 @@ use crate::revisions::cublas::v11_8::types::{
 use crate::revisions::cublas::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = cublas, file = LIBCUBLAS_SO_12, revision = "12.4")]
+    #![library = cublas]
 
     /// `cublasStatus_t cublasSgemmGroupedBatched(cublasHandle_t handle, const cublasOperation_t *transa_array, const cublasOperation_t *transb_array, const int *m_array, const int *n_array, const int *k_array, const float *alpha_array, const float *const *Aarray, const int *lda_array, const float *const *Barray, const int *ldb_array, const float *beta_array, float *const *Carray, const int *ldc_array, int group_count, const int *group_size)`
     ///

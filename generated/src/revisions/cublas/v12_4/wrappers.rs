@@ -13,12 +13,13 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - The handle's pointer mode is the host's. `Aarray`, `Barray` and `Carray` each have as many
-///   pointers as `group_size` adds up to.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The handle is in host pointer mode. The length of each of `aarray`, `barray`
+///   and `carray` is the sum of `group_size`.
 #[inline]
 pub unsafe fn sgemm_grouped_batched(
     handle: cublasHandle_t,
@@ -80,12 +81,13 @@ pub unsafe fn sgemm_grouped_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - The handle's pointer mode is the host's. `Aarray`, `Barray` and `Carray` each have as many
-///   pointers as `group_size` adds up to.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The handle is in host pointer mode. The length of each of `aarray`, `barray`
+///   and `carray` is the sum of `group_size`.
 #[inline]
 pub unsafe fn sgemm_grouped_batched_64(
     handle: cublasHandle_t,
@@ -147,12 +149,13 @@ pub unsafe fn sgemm_grouped_batched_64(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - The handle's pointer mode is the host's. `Aarray`, `Barray` and `Carray` each have as many
-///   pointers as `group_size` adds up to.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The handle is in host pointer mode. The length of each of `aarray`, `barray`
+///   and `carray` is the sum of `group_size`.
 #[inline]
 pub unsafe fn dgemm_grouped_batched(
     handle: cublasHandle_t,
@@ -214,12 +217,13 @@ pub unsafe fn dgemm_grouped_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - The handle's pointer mode is the host's. `Aarray`, `Barray` and `Carray` each have as many
-///   pointers as `group_size` adds up to.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The handle is in host pointer mode. The length of each of `aarray`, `barray`
+///   and `carray` is the sum of `group_size`.
 #[inline]
 pub unsafe fn dgemm_grouped_batched_64(
     handle: cublasHandle_t,

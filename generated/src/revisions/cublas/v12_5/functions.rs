@@ -10,7 +10,7 @@ use crate::revisions::cublas::v11_8::status::unavailable;
 use crate::revisions::runtime::v11_8::types::cudaDataType_t;
 
 functions! {
-    #![source(library = cublas, file = LIBCUBLAS_SO_12, revision = "12.5")]
+    #![library = cublas]
 
     /// `cublasStatus_t cublasGemmGroupedBatchedEx(cublasHandle_t handle, const cublasOperation_t *transa_array, const cublasOperation_t *transb_array, const int *m_array, const int *n_array, const int *k_array, const void *alpha_array, const void *const *Aarray, cudaDataType_t Atype, const int *lda_array, const void *const *Barray, cudaDataType_t Btype, const int *ldb_array, const void *beta_array, void *const *Carray, cudaDataType_t Ctype, const int *ldc_array, int group_count, const int *group_size, cublasComputeType_t computeType)`
     ///

@@ -16,15 +16,16 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha_array`, `beta_array`: the pointer is valid for all that the C function reads or writes
-///   through it.
-/// - The handle's pointer mode is the host's, and `alpha_array` and `beta_array` each have a value of
-///   the scale type for every group, on the host. `Aarray`, `Barray` and `Carray` each have as many
-///   pointers as `group_size` adds up to.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha_array` and `beta_array` must be valid for everything that the C function reads or
+///   writes through it.
+/// - You must ensure the following. The handle is in host pointer mode. `alpha_array` and `beta_array`
+///   are on the host, and each has one value of the scale type for every group. The length of each of `aarray`, `barray`
+///   and `carray` is the sum of `group_size`.
 #[inline]
 pub unsafe fn gemm_grouped_batched_ex(
     handle: cublasHandle_t,
@@ -87,15 +88,16 @@ pub unsafe fn gemm_grouped_batched_ex(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `barray`, `carray`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha_array`, `beta_array`: the pointer is valid for all that the C function reads or writes
-///   through it.
-/// - The handle's pointer mode is the host's, and `alpha_array` and `beta_array` each have a value of
-///   the scale type for every group, on the host. `Aarray`, `Barray` and `Carray` each have as many
-///   pointers as `group_size` adds up to.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray`, `barray` and `carray` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha_array` and `beta_array` must be valid for everything that the C function reads or
+///   writes through it.
+/// - You must ensure the following. The handle is in host pointer mode. `alpha_array` and `beta_array`
+///   are on the host, and each has one value of the scale type for every group. The length of each of `aarray`, `barray`
+///   and `carray` is the sum of `group_size`.
 #[inline]
 pub unsafe fn gemm_grouped_batched_ex_64(
     handle: cublasHandle_t,

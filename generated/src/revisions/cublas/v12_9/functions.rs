@@ -5,10 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::cublas::v11_8::types::{cublasHandle_t, cublasStatus_t};
 use crate::revisions::cublas::v11_8::status::unavailable;
-use super::types::cublasEmulationStrategy_t;
+use crate::revisions::cublas::v12_9::types::cublasEmulationStrategy_t;
 
 functions! {
-    #![source(library = cublas, file = LIBCUBLAS_SO_12, revision = "12.9")]
+    #![library = cublas]
 
     /// `cublasStatus_t cublasGetEmulationStrategy(cublasHandle_t handle, cublasEmulationStrategy_t *emulationStrategy)`
     ///

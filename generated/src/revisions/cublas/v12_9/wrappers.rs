@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::cublas::v11_8::types::cublasHandle_t;
 use crate::revisions::cublas::v11_8::status::check_call as check;
-use super::types::cublasEmulationStrategy_t;
+use crate::revisions::cublas::v12_9::types::cublasEmulationStrategy_t;
 use super::functions::{self as sys, symbols};
 
 /// `cublasStatus_t cublasGetEmulationStrategy(cublasHandle_t handle, cublasEmulationStrategy_t *emulationStrategy)`
@@ -16,8 +16,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_emulation_strategy(
     handle: cublasHandle_t,
@@ -34,8 +34,8 @@ pub unsafe fn get_emulation_strategy(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_emulation_strategy(
     handle: cublasHandle_t,

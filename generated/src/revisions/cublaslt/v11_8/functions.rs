@@ -4,24 +4,20 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cublas::v11_8::types::{cublasComputeType_t, cublasStatus_t};
-use super::types::{
+use crate::revisions::cublaslt::v11_8::types::{
     cublasLtHandle_t, cublasLtLoggerCallback_t, cublasLtMatmulAlgoCapAttributes_t,
     cublasLtMatmulAlgoConfigAttributes_t, cublasLtMatmulAlgo_t,
-    cublasLtMatmulDescAttributes_t, cublasLtMatmulDescOpaque_t, cublasLtMatmulDesc_t,
-    cublasLtMatmulPreferenceAttributes_t, cublasLtMatmulPreferenceOpaque_t,
-    cublasLtMatmulPreference_t, cublasLtMatrixLayoutAttribute_t,
-    cublasLtMatrixLayoutOpaque_t, cublasLtMatrixLayout_t,
     cublasLtMatrixTransformDescAttributes_t, cublasLtMatrixTransformDescOpaque_t,
     cublasLtMatrixTransformDesc_t,
 };
-use super::status::unavailable;
+use crate::revisions::cublaslt::v11_8::status::unavailable;
 use crate::revisions::cusparse::v11_8::types::FILE;
 use crate::revisions::runtime::v11_8::types::{
-    cudaDataType, cudaDataType_t, cudaStream_t, libraryPropertyType,
+    cudaDataType, cudaDataType_t, libraryPropertyType,
 };
 
 functions! {
-    #![source(library = cublaslt, file = LIBCUBLASLT_SO_11, revision = "11.8")]
+    #![library = cublaslt]
 
     /// `cublasStatus_t cublasLtCreate(cublasLtHandle_t *lightHandle)`
     ///
@@ -74,175 +70,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/cuda/cublas/#cublasltheuristicscachesetcapacity>.
     pub fn cublasLtHeuristicsCacheSetCapacity(capacity: usize) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t computeDesc, const void *alpha, const void *A, cublasLtMatrixLayout_t Adesc, const void *B, cublasLtMatrixLayout_t Bdesc, const void *beta, const void *C, cublasLtMatrixLayout_t Cdesc, void *D, cublasLtMatrixLayout_t Ddesc, const cublasLtMatmulAlgo_t *algo, void *workspace, size_t workspaceSizeInBytes, cudaStream_t stream)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmul>.
-    pub fn cublasLtMatmul(
-        lightHandle: cublasLtHandle_t,
-        computeDesc: cublasLtMatmulDesc_t,
-        alpha: *const c_void,
-        A: *const c_void,
-        Adesc: cublasLtMatrixLayout_t,
-        B: *const c_void,
-        Bdesc: cublasLtMatrixLayout_t,
-        beta: *const c_void,
-        C: *const c_void,
-        Cdesc: cublasLtMatrixLayout_t,
-        D: *mut c_void,
-        Ddesc: cublasLtMatrixLayout_t,
-        algo: *const cublasLtMatmulAlgo_t,
-        workspace: *mut c_void,
-        workspaceSizeInBytes: usize,
-        stream: cudaStream_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t lightHandle, cublasLtMatrixTransformDesc_t transformDesc, const void *alpha, const void *A, cublasLtMatrixLayout_t Adesc, const void *beta, const void *B, cublasLtMatrixLayout_t Bdesc, void *C, cublasLtMatrixLayout_t Cdesc, cudaStream_t stream)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixtransform>.
-    pub fn cublasLtMatrixTransform(
-        lightHandle: cublasLtHandle_t,
-        transformDesc: cublasLtMatrixTransformDesc_t,
-        alpha: *const c_void,
-        A: *const c_void,
-        Adesc: cublasLtMatrixLayout_t,
-        beta: *const c_void,
-        B: *const c_void,
-        Bdesc: cublasLtMatrixLayout_t,
-        C: *mut c_void,
-        Cdesc: cublasLtMatrixLayout_t,
-        stream: cudaStream_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatrixLayoutInit_internal(cublasLtMatrixLayout_t matLayout, size_t size, cudaDataType type, uint64_t rows, uint64_t cols, int64_t ld)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutinit>.
-    pub fn cublasLtMatrixLayoutInit_internal(
-        matLayout: cublasLtMatrixLayout_t,
-        size: usize,
-        type_: cudaDataType,
-        rows: u64,
-        cols: u64,
-        ld: i64,
-    ) -> cublasStatus_t;
-
-    #[passes(
-        matLayout,
-        core::mem::size_of::<cublasLtMatrixLayoutOpaque_t>(),
-        type_, rows, cols,
-        ld
-    )]
-    /// `cublasStatus_t cublasLtMatrixLayoutInit(cublasLtMatrixLayout_t matLayout, cudaDataType type, uint64_t rows, uint64_t cols, int64_t ld)`
-    ///
-    /// Binds `cublasLtMatrixLayoutInit_internal`. See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutinit>.
-    #[symbol = "cublasLtMatrixLayoutInit_internal"]
-    pub fn cublasLtMatrixLayoutInit(
-        matLayout: cublasLtMatrixLayout_t,
-        type_: cudaDataType,
-        rows: u64,
-        cols: u64,
-        ld: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *matLayout, cudaDataType type, uint64_t rows, uint64_t cols, int64_t ld)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutcreate>.
-    pub fn cublasLtMatrixLayoutCreate(
-        matLayout: *mut cublasLtMatrixLayout_t,
-        type_: cudaDataType,
-        rows: u64,
-        cols: u64,
-        ld: i64,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t matLayout)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutdestroy>.
-    pub fn cublasLtMatrixLayoutDestroy(
-        matLayout: cublasLtMatrixLayout_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t matLayout, cublasLtMatrixLayoutAttribute_t attr, const void *buf, size_t sizeInBytes)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutsetattribute>.
-    pub fn cublasLtMatrixLayoutSetAttribute(
-        matLayout: cublasLtMatrixLayout_t,
-        attr: cublasLtMatrixLayoutAttribute_t,
-        buf: *const c_void,
-        sizeInBytes: usize,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatrixLayoutGetAttribute(cublasLtMatrixLayout_t matLayout, cublasLtMatrixLayoutAttribute_t attr, void *buf, size_t sizeInBytes, size_t *sizeWritten)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutgetattribute>.
-    pub fn cublasLtMatrixLayoutGetAttribute(
-        matLayout: cublasLtMatrixLayout_t,
-        attr: cublasLtMatrixLayoutAttribute_t,
-        buf: *mut c_void,
-        sizeInBytes: usize,
-        sizeWritten: *mut usize,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmulDescInit_internal(cublasLtMatmulDesc_t matmulDesc, size_t size, cublasComputeType_t computeType, cudaDataType_t scaleType)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldescinit>.
-    pub fn cublasLtMatmulDescInit_internal(
-        matmulDesc: cublasLtMatmulDesc_t,
-        size: usize,
-        computeType: cublasComputeType_t,
-        scaleType: cudaDataType_t,
-    ) -> cublasStatus_t;
-
-    #[passes(
-        matmulDesc,
-        core::mem::size_of::<cublasLtMatmulDescOpaque_t>(),
-        computeType,
-        scaleType
-    )]
-    /// `cublasStatus_t cublasLtMatmulDescInit(cublasLtMatmulDesc_t matmulDesc, cublasComputeType_t computeType, cudaDataType_t scaleType)`
-    ///
-    /// Binds `cublasLtMatmulDescInit_internal`. See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldescinit>.
-    #[symbol = "cublasLtMatmulDescInit_internal"]
-    pub fn cublasLtMatmulDescInit(
-        matmulDesc: cublasLtMatmulDesc_t,
-        computeType: cublasComputeType_t,
-        scaleType: cudaDataType_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *matmulDesc, cublasComputeType_t computeType, cudaDataType_t scaleType)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldesccreate>.
-    pub fn cublasLtMatmulDescCreate(
-        matmulDesc: *mut cublasLtMatmulDesc_t,
-        computeType: cublasComputeType_t,
-        scaleType: cudaDataType_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t matmulDesc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldescdestroy>.
-    pub fn cublasLtMatmulDescDestroy(matmulDesc: cublasLtMatmulDesc_t) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t matmulDesc, cublasLtMatmulDescAttributes_t attr, const void *buf, size_t sizeInBytes)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldescsetattribute>.
-    pub fn cublasLtMatmulDescSetAttribute(
-        matmulDesc: cublasLtMatmulDesc_t,
-        attr: cublasLtMatmulDescAttributes_t,
-        buf: *const c_void,
-        sizeInBytes: usize,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmulDescGetAttribute(cublasLtMatmulDesc_t matmulDesc, cublasLtMatmulDescAttributes_t attr, void *buf, size_t sizeInBytes, size_t *sizeWritten)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldescgetattribute>.
-    pub fn cublasLtMatmulDescGetAttribute(
-        matmulDesc: cublasLtMatmulDesc_t,
-        attr: cublasLtMatmulDescAttributes_t,
-        buf: *mut c_void,
-        sizeInBytes: usize,
-        sizeWritten: *mut usize,
-    ) -> cublasStatus_t;
 
     /// `cublasStatus_t cublasLtMatrixTransformDescInit_internal(cublasLtMatrixTransformDesc_t transformDesc, size_t size, cudaDataType scaleType)`
     ///
@@ -298,58 +125,6 @@ functions! {
     pub fn cublasLtMatrixTransformDescGetAttribute(
         transformDesc: cublasLtMatrixTransformDesc_t,
         attr: cublasLtMatrixTransformDescAttributes_t,
-        buf: *mut c_void,
-        sizeInBytes: usize,
-        sizeWritten: *mut usize,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmulPreferenceInit_internal(cublasLtMatmulPreference_t pref, size_t size)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferenceinit>.
-    pub fn cublasLtMatmulPreferenceInit_internal(
-        pref: cublasLtMatmulPreference_t,
-        size: usize,
-    ) -> cublasStatus_t;
-
-    #[passes(pref, core::mem::size_of::<cublasLtMatmulPreferenceOpaque_t>())]
-    /// `cublasStatus_t cublasLtMatmulPreferenceInit(cublasLtMatmulPreference_t pref)`
-    ///
-    /// Binds `cublasLtMatmulPreferenceInit_internal`. See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferenceinit>.
-    #[symbol = "cublasLtMatmulPreferenceInit_internal"]
-    pub fn cublasLtMatmulPreferenceInit(
-        pref: cublasLtMatmulPreference_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *pref)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferencecreate>.
-    pub fn cublasLtMatmulPreferenceCreate(
-        pref: *mut cublasLtMatmulPreference_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t pref)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferencedestroy>.
-    pub fn cublasLtMatmulPreferenceDestroy(
-        pref: cublasLtMatmulPreference_t,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t pref, cublasLtMatmulPreferenceAttributes_t attr, const void *buf, size_t sizeInBytes)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferencesetattribute>.
-    pub fn cublasLtMatmulPreferenceSetAttribute(
-        pref: cublasLtMatmulPreference_t,
-        attr: cublasLtMatmulPreferenceAttributes_t,
-        buf: *const c_void,
-        sizeInBytes: usize,
-    ) -> cublasStatus_t;
-
-    /// `cublasStatus_t cublasLtMatmulPreferenceGetAttribute(cublasLtMatmulPreference_t pref, cublasLtMatmulPreferenceAttributes_t attr, void *buf, size_t sizeInBytes, size_t *sizeWritten)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferencegetattribute>.
-    pub fn cublasLtMatmulPreferenceGetAttribute(
-        pref: cublasLtMatmulPreference_t,
-        attr: cublasLtMatmulPreferenceAttributes_t,
         buf: *mut c_void,
         sizeInBytes: usize,
         sizeWritten: *mut usize,

@@ -33,7 +33,7 @@ pub(crate) fn check_call(
     }
 }
 
-/// A failure may only mean that `sys` had nothing to call.
+/// A failure may only mean that `sys` had nothing to call, or that an adapter refused an argument.
 #[cold]
 #[inline(never)]
 fn explain_failure(
@@ -41,6 +41,7 @@ fn explain_failure(
     status: cublasStatus_t,
 ) -> Result<()> {
     symbol.resolve()?;
+    symbol.check_refusal()?;
     check_by_name(symbol.function(), status)
 }
 

@@ -4,20 +4,16 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cublas::v11_8::types::{cublasComputeType_t, cublasStatus_t};
-use super::types::{
+use crate::revisions::cublaslt::v11_8::types::{
     cublasLtHandle_t, cublasLtLoggerCallback_t, cublasLtMatmulAlgoCapAttributes_t,
     cublasLtMatmulAlgoConfigAttributes_t, cublasLtMatmulAlgo_t,
-    cublasLtMatmulDescAttributes_t, cublasLtMatmulDescOpaque_t, cublasLtMatmulDesc_t,
-    cublasLtMatmulPreferenceAttributes_t, cublasLtMatmulPreferenceOpaque_t,
-    cublasLtMatmulPreference_t, cublasLtMatrixLayoutAttribute_t,
-    cublasLtMatrixLayoutOpaque_t, cublasLtMatrixLayout_t,
     cublasLtMatrixTransformDescAttributes_t, cublasLtMatrixTransformDescOpaque_t,
     cublasLtMatrixTransformDesc_t,
 };
-use super::status::check_call as check;
+use crate::revisions::cublaslt::v11_8::status::check_call as check;
 use crate::revisions::cusparse::v11_8::types::FILE;
 use crate::revisions::runtime::v11_8::types::{
-    cudaDataType, cudaDataType_t, cudaStream_t, libraryPropertyType,
+    cudaDataType, cudaDataType_t, libraryPropertyType,
 };
 use super::functions::{self as sys, symbols};
 
@@ -27,7 +23,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `lightHandle`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create() -> Result<cublasLtHandle_t> {
     let mut light_handle: cublasLtHandle_t = core::ptr::null_mut();
@@ -42,9 +38,10 @@ pub fn create() -> Result<cublasLtHandle_t> {
 ///
 /// # Safety
 ///
-/// - `light_handle`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The object came from `…Create`, not `…Init`, and is not used again.
+/// - `light_handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object came from a `…Create` function, not from an `…Init`
+///   function, and is not used again.
 #[inline]
 pub unsafe fn destroy(light_handle: cublasLtHandle_t) -> Result<()> {
     let status = sys::cublasLtDestroy(light_handle);
@@ -57,11 +54,13 @@ pub unsafe fn destroy(light_handle: cublasLtHandle_t) -> Result<()> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_status_name(status_: cublasStatus_t) -> Result<CString> {
     symbols::cublasLtGetStatusName.resolve()?;
     let returned = unsafe { sys::cublasLtGetStatusName(status_) };
+    symbols::cublasLtGetStatusName.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -71,11 +70,13 @@ pub fn get_status_name(status_: cublasStatus_t) -> Result<CString> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_status_string(status_: cublasStatus_t) -> Result<CString> {
     symbols::cublasLtGetStatusString.resolve()?;
     let returned = unsafe { sys::cublasLtGetStatusString(status_) };
+    symbols::cublasLtGetStatusString.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -85,11 +86,12 @@ pub fn get_status_string(status_: cublasStatus_t) -> Result<CString> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Returns a constant.
+/// Why this is safe: It returns a constant.
 #[inline]
 pub fn get_version() -> Result<usize> {
     symbols::cublasLtGetVersion.resolve()?;
     let returned = unsafe { sys::cublasLtGetVersion() };
+    symbols::cublasLtGetVersion.check_refusal()?;
     Ok(returned)
 }
 
@@ -99,11 +101,12 @@ pub fn get_version() -> Result<usize> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Returns a constant.
+/// Why this is safe: It returns a constant.
 #[inline]
 pub fn get_cudart_version() -> Result<usize> {
     symbols::cublasLtGetCudartVersion.resolve()?;
     let returned = unsafe { sys::cublasLtGetCudartVersion() };
+    symbols::cublasLtGetCudartVersion.check_refusal()?;
     Ok(returned)
 }
 
@@ -113,7 +116,7 @@ pub fn get_cudart_version() -> Result<usize> {
 ///
 /// Returns `value`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
     let mut value: c_int = 0;
@@ -128,7 +131,7 @@ pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
 ///
 /// Returns `capacity`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn heuristics_cache_get_capacity() -> Result<usize> {
     let mut capacity: usize = 0;
@@ -143,354 +146,11 @@ pub fn heuristics_cache_get_capacity() -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
+/// - You must ensure the following. No other thread is in a call to cuBLAS or cuBLASLt.
 #[inline]
 pub unsafe fn heuristics_cache_set_capacity(capacity: usize) -> Result<()> {
     let status = sys::cublasLtHeuristicsCacheSetCapacity(capacity);
     check(&symbols::cublasLtHeuristicsCacheSetCapacity, status)
-}
-
-/// `cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t computeDesc, const void *alpha, const void *A, cublasLtMatrixLayout_t Adesc, const void *B, cublasLtMatrixLayout_t Bdesc, const void *beta, const void *C, cublasLtMatrixLayout_t Cdesc, void *D, cublasLtMatrixLayout_t Ddesc, const cublasLtMatmulAlgo_t *algo, void *workspace, size_t workspaceSizeInBytes, cudaStream_t stream)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmul>.
-///
-/// # Safety
-///
-/// - `light_handle`, `compute_desc`, `adesc`, `bdesc`, `cdesc`, `ddesc`, `stream`: each came from the
-///   library and outlives the call and its work, or is a special value that C allows.
-/// - `a`, `b`, `c`, `d`, `workspace`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - The pointer mode is that of `computeDesc`, as is the type of `alpha` and `beta`; some modes make
-///   them vectors. The addresses in the descriptors' attributes are valid, and `algo` came from this
-///   version of the library.
-#[inline]
-pub unsafe fn matmul(
-    light_handle: cublasLtHandle_t,
-    compute_desc: cublasLtMatmulDesc_t,
-    alpha: *const c_void,
-    a: *const c_void,
-    adesc: cublasLtMatrixLayout_t,
-    b: *const c_void,
-    bdesc: cublasLtMatrixLayout_t,
-    beta: *const c_void,
-    c: *const c_void,
-    cdesc: cublasLtMatrixLayout_t,
-    d: *mut c_void,
-    ddesc: cublasLtMatrixLayout_t,
-    algo: Option<&cublasLtMatmulAlgo_t>,
-    workspace: *mut c_void,
-    workspace_size_in_bytes: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = sys::cublasLtMatmul(
-        light_handle, compute_desc, alpha, a, adesc, b, bdesc, beta, c, cdesc, d, ddesc,
-        support::ptr(algo),
-        workspace, workspace_size_in_bytes, stream,
-    );
-    check(&symbols::cublasLtMatmul, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t lightHandle, cublasLtMatrixTransformDesc_t transformDesc, const void *alpha, const void *A, cublasLtMatrixLayout_t Adesc, const void *beta, const void *B, cublasLtMatrixLayout_t Bdesc, void *C, cublasLtMatrixLayout_t Cdesc, cudaStream_t stream)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixtransform>.
-///
-/// # Safety
-///
-/// - `light_handle`, `transform_desc`, `adesc`, `bdesc`, `cdesc`, `stream`: each came from the library
-///   and outlives the call and its work, or is a special value that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - The pointer mode is that of `transformDesc`, as is the type of `alpha` and `beta`.
-#[inline]
-pub unsafe fn matrix_transform(
-    light_handle: cublasLtHandle_t,
-    transform_desc: cublasLtMatrixTransformDesc_t,
-    alpha: *const c_void,
-    a: *const c_void,
-    adesc: cublasLtMatrixLayout_t,
-    beta: *const c_void,
-    b: *const c_void,
-    bdesc: cublasLtMatrixLayout_t,
-    c: *mut c_void,
-    cdesc: cublasLtMatrixLayout_t,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = sys::cublasLtMatrixTransform(
-        light_handle, transform_desc, alpha, a, adesc, beta, b, bdesc, c, cdesc, stream,
-    );
-    check(&symbols::cublasLtMatrixTransform, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutInit_internal(cublasLtMatrixLayout_t matLayout, size_t size, cudaDataType type, uint64_t rows, uint64_t cols, int64_t ld)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutinit>.
-///
-/// # Safety
-///
-/// - `mat_layout`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The descriptor points to `size` bytes of the caller's, aligned to 8.
-#[inline]
-pub unsafe fn matrix_layout_init_internal(
-    mat_layout: cublasLtMatrixLayout_t,
-    size: usize,
-    type_: cudaDataType,
-    rows: u64,
-    cols: u64,
-    ld: i64,
-) -> Result<()> {
-    let status = sys::cublasLtMatrixLayoutInit_internal(
-        mat_layout, size, type_, rows, cols, ld,
-    );
-    check(&symbols::cublasLtMatrixLayoutInit_internal, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutInit(cublasLtMatrixLayout_t matLayout, cudaDataType type, uint64_t rows, uint64_t cols, int64_t ld)`
-///
-/// Binds `cublasLtMatrixLayoutInit_internal`. See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutinit>.
-///
-/// # Safety
-///
-/// - The descriptor stays in place while it is used, and is not destroyed. It has room only for the
-///   attributes of this release.
-#[inline]
-pub unsafe fn matrix_layout_init(
-    mat_layout: &mut cublasLtMatrixLayoutOpaque_t,
-    type_: cudaDataType,
-    rows: u64,
-    cols: u64,
-    ld: i64,
-) -> Result<()> {
-    let status = sys::cublasLtMatrixLayoutInit(mat_layout, type_, rows, cols, ld);
-    check(&symbols::cublasLtMatrixLayoutInit, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *matLayout, cudaDataType type, uint64_t rows, uint64_t cols, int64_t ld)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutcreate>.
-///
-/// Returns `matLayout`.
-///
-/// # Safety
-///
-/// - Each enum argument is one of its enumerators.
-#[inline]
-pub unsafe fn matrix_layout_create(
-    type_: cudaDataType,
-    rows: u64,
-    cols: u64,
-    ld: i64,
-) -> Result<cublasLtMatrixLayout_t> {
-    let mut mat_layout: cublasLtMatrixLayout_t = core::ptr::null_mut();
-    let status = sys::cublasLtMatrixLayoutCreate(
-        &raw mut mat_layout,
-        type_, rows, cols, ld,
-    );
-    check(&symbols::cublasLtMatrixLayoutCreate, status)?;
-    Ok(mat_layout)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t matLayout)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutdestroy>.
-///
-/// # Safety
-///
-/// - `mat_layout`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The object came from `…Create`, not `…Init`, and is not used again.
-#[inline]
-pub unsafe fn matrix_layout_destroy(mat_layout: cublasLtMatrixLayout_t) -> Result<()> {
-    let status = sys::cublasLtMatrixLayoutDestroy(mat_layout);
-    check(&symbols::cublasLtMatrixLayoutDestroy, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t matLayout, cublasLtMatrixLayoutAttribute_t attr, const void *buf, size_t sizeInBytes)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutsetattribute>.
-///
-/// # Safety
-///
-/// - `mat_layout`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `buf` holds a value of the attribute's type. If that is an address, it is valid wherever it is
-///   later used.
-#[inline]
-pub unsafe fn matrix_layout_set_attribute(
-    mat_layout: cublasLtMatrixLayout_t,
-    attr: cublasLtMatrixLayoutAttribute_t,
-    buf: &[u8],
-) -> Result<()> {
-    let size_in_bytes: usize = buf.len();
-    let status = sys::cublasLtMatrixLayoutSetAttribute(
-        mat_layout, attr,
-        support::slice_ptr(buf).cast(),
-        size_in_bytes,
-    );
-    check(&symbols::cublasLtMatrixLayoutSetAttribute, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutGetAttribute(cublasLtMatrixLayout_t matLayout, cublasLtMatrixLayoutAttribute_t attr, void *buf, size_t sizeInBytes, size_t *sizeWritten)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutgetattribute>.
-///
-/// Returns `sizeWritten`.
-///
-/// # Safety
-///
-/// - `mat_layout`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn matrix_layout_get_attribute(
-    mat_layout: cublasLtMatrixLayout_t,
-    attr: cublasLtMatrixLayoutAttribute_t,
-    buf: &mut [u8],
-) -> Result<usize> {
-    let size_in_bytes: usize = buf.len();
-    let mut size_written: usize = 0;
-    let status = sys::cublasLtMatrixLayoutGetAttribute(
-        mat_layout, attr,
-        support::slice_mut_ptr(buf).cast(),
-        size_in_bytes,
-        &raw mut size_written,
-    );
-    check(&symbols::cublasLtMatrixLayoutGetAttribute, status)?;
-    Ok(size_written)
-}
-
-/// `cublasStatus_t cublasLtMatmulDescInit_internal(cublasLtMatmulDesc_t matmulDesc, size_t size, cublasComputeType_t computeType, cudaDataType_t scaleType)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldescinit>.
-///
-/// # Safety
-///
-/// - `matmul_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The descriptor points to `size` bytes of the caller's, aligned to 8.
-#[inline]
-pub unsafe fn matmul_desc_init_internal(
-    matmul_desc: cublasLtMatmulDesc_t,
-    size: usize,
-    compute_type: cublasComputeType_t,
-    scale_type: cudaDataType_t,
-) -> Result<()> {
-    let status = sys::cublasLtMatmulDescInit_internal(
-        matmul_desc, size, compute_type, scale_type,
-    );
-    check(&symbols::cublasLtMatmulDescInit_internal, status)
-}
-
-/// `cublasStatus_t cublasLtMatmulDescInit(cublasLtMatmulDesc_t matmulDesc, cublasComputeType_t computeType, cudaDataType_t scaleType)`
-///
-/// Binds `cublasLtMatmulDescInit_internal`. See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldescinit>.
-///
-/// # Safety
-///
-/// - The descriptor stays in place while it is used, and is not destroyed. It has room only for the
-///   attributes of this release.
-#[inline]
-pub unsafe fn matmul_desc_init(
-    matmul_desc: &mut cublasLtMatmulDescOpaque_t,
-    compute_type: cublasComputeType_t,
-    scale_type: cudaDataType_t,
-) -> Result<()> {
-    let status = sys::cublasLtMatmulDescInit(matmul_desc, compute_type, scale_type);
-    check(&symbols::cublasLtMatmulDescInit, status)
-}
-
-/// `cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *matmulDesc, cublasComputeType_t computeType, cudaDataType_t scaleType)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldesccreate>.
-///
-/// Returns `matmulDesc`.
-///
-/// # Safety
-///
-/// - Each enum argument is one of its enumerators.
-#[inline]
-pub unsafe fn matmul_desc_create(
-    compute_type: cublasComputeType_t,
-    scale_type: cudaDataType_t,
-) -> Result<cublasLtMatmulDesc_t> {
-    let mut matmul_desc: cublasLtMatmulDesc_t = core::ptr::null_mut();
-    let status = sys::cublasLtMatmulDescCreate(
-        &raw mut matmul_desc,
-        compute_type, scale_type,
-    );
-    check(&symbols::cublasLtMatmulDescCreate, status)?;
-    Ok(matmul_desc)
-}
-
-/// `cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t matmulDesc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldescdestroy>.
-///
-/// # Safety
-///
-/// - `matmul_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The object came from `…Create`, not `…Init`, and is not used again.
-#[inline]
-pub unsafe fn matmul_desc_destroy(matmul_desc: cublasLtMatmulDesc_t) -> Result<()> {
-    let status = sys::cublasLtMatmulDescDestroy(matmul_desc);
-    check(&symbols::cublasLtMatmulDescDestroy, status)
-}
-
-/// `cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t matmulDesc, cublasLtMatmulDescAttributes_t attr, const void *buf, size_t sizeInBytes)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldescsetattribute>.
-///
-/// # Safety
-///
-/// - `matmul_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `buf` holds a value of the attribute's type. If that is an address, it is valid wherever it is
-///   later used.
-#[inline]
-pub unsafe fn matmul_desc_set_attribute(
-    matmul_desc: cublasLtMatmulDesc_t,
-    attr: cublasLtMatmulDescAttributes_t,
-    buf: &[u8],
-) -> Result<()> {
-    let size_in_bytes: usize = buf.len();
-    let status = sys::cublasLtMatmulDescSetAttribute(
-        matmul_desc, attr,
-        support::slice_ptr(buf).cast(),
-        size_in_bytes,
-    );
-    check(&symbols::cublasLtMatmulDescSetAttribute, status)
-}
-
-/// `cublasStatus_t cublasLtMatmulDescGetAttribute(cublasLtMatmulDesc_t matmulDesc, cublasLtMatmulDescAttributes_t attr, void *buf, size_t sizeInBytes, size_t *sizeWritten)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmuldescgetattribute>.
-///
-/// Returns `sizeWritten`.
-///
-/// # Safety
-///
-/// - `matmul_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn matmul_desc_get_attribute(
-    matmul_desc: cublasLtMatmulDesc_t,
-    attr: cublasLtMatmulDescAttributes_t,
-    buf: &mut [u8],
-) -> Result<usize> {
-    let size_in_bytes: usize = buf.len();
-    let mut size_written: usize = 0;
-    let status = sys::cublasLtMatmulDescGetAttribute(
-        matmul_desc, attr,
-        support::slice_mut_ptr(buf).cast(),
-        size_in_bytes,
-        &raw mut size_written,
-    );
-    check(&symbols::cublasLtMatmulDescGetAttribute, status)?;
-    Ok(size_written)
 }
 
 /// `cublasStatus_t cublasLtMatrixTransformDescInit_internal(cublasLtMatrixTransformDesc_t transformDesc, size_t size, cudaDataType scaleType)`
@@ -499,9 +159,10 @@ pub unsafe fn matmul_desc_get_attribute(
 ///
 /// # Safety
 ///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The descriptor points to `size` bytes of the caller's, aligned to 8.
+/// - `transform_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. The descriptor points to `size` bytes that the caller owns, aligned
+///   to 8 bytes.
 #[inline]
 pub unsafe fn matrix_transform_desc_init_internal(
     transform_desc: cublasLtMatrixTransformDesc_t,
@@ -520,8 +181,9 @@ pub unsafe fn matrix_transform_desc_init_internal(
 ///
 /// # Safety
 ///
-/// - The descriptor stays in place while it is used, and is not destroyed. It has room only for the
-///   attributes of this release.
+/// - You must ensure the following. The descriptor is not moved while it is in use, and is never passed
+///   to a `…Destroy` function. Only attributes of this release are set on it, because it has no room
+///   for later ones.
 #[inline]
 pub unsafe fn matrix_transform_desc_init(
     transform_desc: &mut cublasLtMatrixTransformDescOpaque_t,
@@ -539,7 +201,7 @@ pub unsafe fn matrix_transform_desc_init(
 ///
 /// # Safety
 ///
-/// - Each enum argument is one of its enumerators.
+/// - You must ensure the following. Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn matrix_transform_desc_create(
     scale_type: cudaDataType,
@@ -559,9 +221,10 @@ pub unsafe fn matrix_transform_desc_create(
 ///
 /// # Safety
 ///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The object came from `…Create`, not `…Init`, and is not used again.
+/// - `transform_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. The object came from a `…Create` function, not from an `…Init`
+///   function, and is not used again.
 #[inline]
 pub unsafe fn matrix_transform_desc_destroy(
     transform_desc: cublasLtMatrixTransformDesc_t,
@@ -576,10 +239,10 @@ pub unsafe fn matrix_transform_desc_destroy(
 ///
 /// # Safety
 ///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `buf` holds a value of the attribute's type. If that is an address, it is valid wherever it is
-///   later used.
+/// - `transform_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. `buf` holds a value of the attribute's type. If the value is an
+///   address, that address is valid whenever the library uses it.
 #[inline]
 pub unsafe fn matrix_transform_desc_set_attribute(
     transform_desc: cublasLtMatrixTransformDesc_t,
@@ -603,8 +266,8 @@ pub unsafe fn matrix_transform_desc_set_attribute(
 ///
 /// # Safety
 ///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `transform_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
 #[inline]
 pub unsafe fn matrix_transform_desc_get_attribute(
     transform_desc: cublasLtMatrixTransformDesc_t,
@@ -623,123 +286,6 @@ pub unsafe fn matrix_transform_desc_get_attribute(
     Ok(size_written)
 }
 
-/// `cublasStatus_t cublasLtMatmulPreferenceInit_internal(cublasLtMatmulPreference_t pref, size_t size)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferenceinit>.
-///
-/// # Safety
-///
-/// - `pref`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The descriptor points to `size` bytes of the caller's, aligned to 8.
-#[inline]
-pub unsafe fn matmul_preference_init_internal(
-    pref: cublasLtMatmulPreference_t,
-    size: usize,
-) -> Result<()> {
-    let status = sys::cublasLtMatmulPreferenceInit_internal(pref, size);
-    check(&symbols::cublasLtMatmulPreferenceInit_internal, status)
-}
-
-/// `cublasStatus_t cublasLtMatmulPreferenceInit(cublasLtMatmulPreference_t pref)`
-///
-/// Binds `cublasLtMatmulPreferenceInit_internal`. See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferenceinit>.
-///
-/// # Safety
-///
-/// - The descriptor stays in place while it is used, and is not destroyed. It has room only for the
-///   attributes of this release.
-#[inline]
-pub unsafe fn matmul_preference_init(
-    pref: &mut cublasLtMatmulPreferenceOpaque_t,
-) -> Result<()> {
-    let status = sys::cublasLtMatmulPreferenceInit(pref);
-    check(&symbols::cublasLtMatmulPreferenceInit, status)
-}
-
-/// `cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *pref)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferencecreate>.
-///
-/// Returns `pref`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn matmul_preference_create() -> Result<cublasLtMatmulPreference_t> {
-    let mut pref: cublasLtMatmulPreference_t = core::ptr::null_mut();
-    let status = unsafe { sys::cublasLtMatmulPreferenceCreate(&raw mut pref) };
-    check(&symbols::cublasLtMatmulPreferenceCreate, status)?;
-    Ok(pref)
-}
-
-/// `cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t pref)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferencedestroy>.
-///
-/// # Safety
-///
-/// - `pref`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object came from `…Create`, not `…Init`, and is not used again.
-#[inline]
-pub unsafe fn matmul_preference_destroy(pref: cublasLtMatmulPreference_t) -> Result<()> {
-    let status = sys::cublasLtMatmulPreferenceDestroy(pref);
-    check(&symbols::cublasLtMatmulPreferenceDestroy, status)
-}
-
-/// `cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t pref, cublasLtMatmulPreferenceAttributes_t attr, const void *buf, size_t sizeInBytes)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferencesetattribute>.
-///
-/// # Safety
-///
-/// - `pref`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `buf` holds a value of the attribute's type. If that is an address, it is valid wherever it is
-///   later used.
-#[inline]
-pub unsafe fn matmul_preference_set_attribute(
-    pref: cublasLtMatmulPreference_t,
-    attr: cublasLtMatmulPreferenceAttributes_t,
-    buf: &[u8],
-) -> Result<()> {
-    let size_in_bytes: usize = buf.len();
-    let status = sys::cublasLtMatmulPreferenceSetAttribute(
-        pref, attr,
-        support::slice_ptr(buf).cast(),
-        size_in_bytes,
-    );
-    check(&symbols::cublasLtMatmulPreferenceSetAttribute, status)
-}
-
-/// `cublasStatus_t cublasLtMatmulPreferenceGetAttribute(cublasLtMatmulPreference_t pref, cublasLtMatmulPreferenceAttributes_t attr, void *buf, size_t sizeInBytes, size_t *sizeWritten)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulpreferencegetattribute>.
-///
-/// Returns `sizeWritten`.
-///
-/// # Safety
-///
-/// - `pref`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn matmul_preference_get_attribute(
-    pref: cublasLtMatmulPreference_t,
-    attr: cublasLtMatmulPreferenceAttributes_t,
-    buf: &mut [u8],
-) -> Result<usize> {
-    let size_in_bytes: usize = buf.len();
-    let mut size_written: usize = 0;
-    let status = sys::cublasLtMatmulPreferenceGetAttribute(
-        pref, attr,
-        support::slice_mut_ptr(buf).cast(),
-        size_in_bytes,
-        &raw mut size_written,
-    );
-    check(&symbols::cublasLtMatmulPreferenceGetAttribute, status)?;
-    Ok(size_written)
-}
-
 /// `cublasStatus_t cublasLtMatmulAlgoGetIds(cublasLtHandle_t lightHandle, cublasComputeType_t computeType, cudaDataType_t scaleType, cudaDataType_t Atype, cudaDataType_t Btype, cudaDataType_t Ctype, cudaDataType_t Dtype, int requestedAlgoCount, int *algoIdsArray, int *returnAlgoCount)`
 ///
 /// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulalgogetids>.
@@ -748,8 +294,8 @@ pub unsafe fn matmul_preference_get_attribute(
 ///
 /// # Safety
 ///
-/// - `light_handle`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `light_handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn matmul_algo_get_ids(
     light_handle: cublasLtHandle_t,
@@ -784,8 +330,8 @@ pub unsafe fn matmul_algo_get_ids(
 ///
 /// # Safety
 ///
-/// - `light_handle`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `light_handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn matmul_algo_init(
     light_handle: cublasLtHandle_t,
@@ -814,7 +360,7 @@ pub unsafe fn matmul_algo_init(
 ///
 /// # Safety
 ///
-/// - `algo` came from this version of the library.
+/// - You must ensure the following. `algo` came from this version of the library.
 #[inline]
 pub unsafe fn matmul_algo_cap_get_attribute(
     algo: &cublasLtMatmulAlgo_t,
@@ -839,7 +385,8 @@ pub unsafe fn matmul_algo_cap_get_attribute(
 ///
 /// # Safety
 ///
-/// - `algo` came from this version of the library, and `buf` holds a value of the attribute's type.
+/// - You must ensure the following. `algo` came from this version of the library, and `buf` holds a
+///   value of the attribute's type.
 #[inline]
 pub unsafe fn matmul_algo_config_set_attribute(
     algo: &mut cublasLtMatmulAlgo_t,
@@ -863,7 +410,7 @@ pub unsafe fn matmul_algo_config_set_attribute(
 ///
 /// # Safety
 ///
-/// - `algo` came from this version of the library.
+/// - You must ensure the following. `algo` came from this version of the library.
 #[inline]
 pub unsafe fn matmul_algo_config_get_attribute(
     algo: &cublasLtMatmulAlgo_t,
@@ -888,9 +435,8 @@ pub unsafe fn matmul_algo_config_get_attribute(
 ///
 /// # Safety
 ///
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
+/// - `callback` must be safe for the library to call from any thread, for as long as it is registered.
+/// - You must ensure the following. No other thread is in a call to cuBLAS or cuBLASLt.
 #[inline]
 pub unsafe fn logger_set_callback(callback: cublasLtLoggerCallback_t) -> Result<()> {
     let status = sys::cublasLtLoggerSetCallback(callback);
@@ -903,9 +449,10 @@ pub unsafe fn logger_set_callback(callback: cublasLtLoggerCallback_t) -> Result<
 ///
 /// # Safety
 ///
-/// - `file`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `file` stays open until another is set. No other thread is in a call to cuBLAS or cuBLASLt.
+/// - `file` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `file` stays open until another file is set. No other thread is in
+///   a call to cuBLAS or cuBLASLt.
 #[inline]
 pub unsafe fn logger_set_file(file: *mut FILE) -> Result<()> {
     let status = sys::cublasLtLoggerSetFile(file);
@@ -918,7 +465,7 @@ pub unsafe fn logger_set_file(file: *mut FILE) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
+/// - You must ensure the following. No other thread is in a call to cuBLAS or cuBLASLt.
 #[inline]
 pub unsafe fn logger_open_file(log_file: &CStr) -> Result<()> {
     let status = sys::cublasLtLoggerOpenFile(support::string_ptr(Some(log_file)));
@@ -931,7 +478,7 @@ pub unsafe fn logger_open_file(log_file: &CStr) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
+/// - You must ensure the following. No other thread is in a call to cuBLAS or cuBLASLt.
 #[inline]
 pub unsafe fn logger_set_level(level: c_int) -> Result<()> {
     let status = sys::cublasLtLoggerSetLevel(level);
@@ -944,7 +491,7 @@ pub unsafe fn logger_set_level(level: c_int) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
+/// - You must ensure the following. No other thread is in a call to cuBLAS or cuBLASLt.
 #[inline]
 pub unsafe fn logger_set_mask(mask: c_int) -> Result<()> {
     let status = sys::cublasLtLoggerSetMask(mask);
@@ -957,7 +504,7 @@ pub unsafe fn logger_set_mask(mask: c_int) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
+/// - You must ensure the following. No other thread is in a call to cuBLAS or cuBLASLt.
 #[inline]
 pub unsafe fn logger_force_disable() -> Result<()> {
     let status = sys::cublasLtLoggerForceDisable();

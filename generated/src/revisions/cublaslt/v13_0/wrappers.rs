@@ -3,453 +3,12 @@
 //! The wrappers of `cublaslt` that are new or changed in 13.0.
 
 use crate::support::prelude::*;
-use crate::revisions::cublas::v11_8::types::{cublasComputeType_t, cublasStatus_t};
-use crate::revisions::cublaslt::v11_8::types::{
-    cublasLtHandle_t, cublasLtLoggerCallback_t, cublasLtMatmulAlgoCapAttributes_t,
-    cublasLtMatmulAlgoConfigAttributes_t, cublasLtMatmulAlgo_t,
-    cublasLtMatrixLayoutAttribute_t, cublasLtMatrixLayoutOpaque_t,
-    cublasLtMatrixLayout_t, cublasLtMatrixTransformDescAttributes_t,
-    cublasLtMatrixTransformDescOpaque_t, cublasLtMatrixTransformDesc_t,
-};
 use crate::revisions::cublaslt::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::cublaslt::v13_0::types::{
     cublasLtEmulationDescAttributes_t, cublasLtEmulationDescOpaque_t,
     cublasLtEmulationDesc_t,
 };
-use crate::revisions::cusparse::v11_8::types::FILE;
-use crate::revisions::runtime::v11_8::types::{
-    cudaDataType, cudaDataType_t, cudaStream_t, libraryPropertyType,
-};
 use super::functions::{self as sys, symbols};
-
-/// `cublasStatus_t cublasLtCreate(cublasLtHandle_t *lightHandle)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltcreate>.
-///
-/// Returns `lightHandle`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create() -> Result<cublasLtHandle_t> {
-    let mut light_handle: cublasLtHandle_t = core::ptr::null_mut();
-    let status = unsafe { sys::cublasLtCreate(&raw mut light_handle) };
-    check(&symbols::cublasLtCreate, status)?;
-    Ok(light_handle)
-}
-
-/// `cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltdestroy>.
-///
-/// # Safety
-///
-/// - `light_handle`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The object came from `…Create`, not `…Init`, and is not used again.
-#[inline]
-pub unsafe fn destroy(light_handle: cublasLtHandle_t) -> Result<()> {
-    let status = sys::cublasLtDestroy(light_handle);
-    check(&symbols::cublasLtDestroy, status)
-}
-
-/// `const char *cublasLtGetStatusName(cublasStatus_t status)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltgetstatusname>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
-#[inline]
-pub fn get_status_name(status_: cublasStatus_t) -> Result<CString> {
-    symbols::cublasLtGetStatusName.resolve()?;
-    let returned = unsafe { sys::cublasLtGetStatusName(status_) };
-    Ok(unsafe { support::owned_string(returned.cast()) })
-}
-
-/// `const char *cublasLtGetStatusString(cublasStatus_t status)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltgetstatusstring>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
-#[inline]
-pub fn get_status_string(status_: cublasStatus_t) -> Result<CString> {
-    symbols::cublasLtGetStatusString.resolve()?;
-    let returned = unsafe { sys::cublasLtGetStatusString(status_) };
-    Ok(unsafe { support::owned_string(returned.cast()) })
-}
-
-/// `size_t cublasLtGetVersion(void)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltgetversion>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Returns a constant.
-#[inline]
-pub fn get_version() -> Result<usize> {
-    symbols::cublasLtGetVersion.resolve()?;
-    let returned = unsafe { sys::cublasLtGetVersion() };
-    Ok(returned)
-}
-
-/// `size_t cublasLtGetCudartVersion(void)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltgetcudartversion>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Returns a constant.
-#[inline]
-pub fn get_cudart_version() -> Result<usize> {
-    symbols::cublasLtGetCudartVersion.resolve()?;
-    let returned = unsafe { sys::cublasLtGetCudartVersion() };
-    Ok(returned)
-}
-
-/// `cublasStatus_t cublasLtGetProperty(libraryPropertyType type, int *value)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltgetproperty>.
-///
-/// Returns `value`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
-    let mut value: c_int = 0;
-    let status = unsafe { sys::cublasLtGetProperty(type_, &raw mut value) };
-    check(&symbols::cublasLtGetProperty, status)?;
-    Ok(value)
-}
-
-/// `cublasStatus_t cublasLtHeuristicsCacheGetCapacity(size_t *capacity)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltheuristicscachegetcapacity>.
-///
-/// Returns `capacity`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn heuristics_cache_get_capacity() -> Result<usize> {
-    let mut capacity: usize = 0;
-    let status = unsafe { sys::cublasLtHeuristicsCacheGetCapacity(&raw mut capacity) };
-    check(&symbols::cublasLtHeuristicsCacheGetCapacity, status)?;
-    Ok(capacity)
-}
-
-/// `cublasStatus_t cublasLtHeuristicsCacheSetCapacity(size_t capacity)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltheuristicscachesetcapacity>.
-///
-/// # Safety
-///
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
-#[inline]
-pub unsafe fn heuristics_cache_set_capacity(capacity: usize) -> Result<()> {
-    let status = sys::cublasLtHeuristicsCacheSetCapacity(capacity);
-    check(&symbols::cublasLtHeuristicsCacheSetCapacity, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t lightHandle, cublasLtMatrixTransformDesc_t transformDesc, const void *alpha, const void *A, cublasLtMatrixLayout_t Adesc, const void *beta, const void *B, cublasLtMatrixLayout_t Bdesc, void *C, cublasLtMatrixLayout_t Cdesc, cudaStream_t stream)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixtransform>.
-///
-/// # Safety
-///
-/// - `light_handle`, `transform_desc`, `adesc`, `bdesc`, `cdesc`, `stream`: each came from the library
-///   and outlives the call and its work, or is a special value that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - The pointer mode is that of `transformDesc`, as is the type of `alpha` and `beta`.
-#[inline]
-pub unsafe fn matrix_transform(
-    light_handle: cublasLtHandle_t,
-    transform_desc: cublasLtMatrixTransformDesc_t,
-    alpha: *const c_void,
-    a: *const c_void,
-    adesc: cublasLtMatrixLayout_t,
-    beta: *const c_void,
-    b: *const c_void,
-    bdesc: cublasLtMatrixLayout_t,
-    c: *mut c_void,
-    cdesc: cublasLtMatrixLayout_t,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = sys::cublasLtMatrixTransform(
-        light_handle, transform_desc, alpha, a, adesc, beta, b, bdesc, c, cdesc, stream,
-    );
-    check(&symbols::cublasLtMatrixTransform, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutInit_internal(cublasLtMatrixLayout_t matLayout, size_t size, cudaDataType type, uint64_t rows, uint64_t cols, int64_t ld)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutinit>.
-///
-/// # Safety
-///
-/// - `mat_layout`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The descriptor points to `size` bytes of the caller's, aligned to 8.
-#[inline]
-pub unsafe fn matrix_layout_init_internal(
-    mat_layout: cublasLtMatrixLayout_t,
-    size: usize,
-    type_: cudaDataType,
-    rows: u64,
-    cols: u64,
-    ld: i64,
-) -> Result<()> {
-    let status = sys::cublasLtMatrixLayoutInit_internal(
-        mat_layout, size, type_, rows, cols, ld,
-    );
-    check(&symbols::cublasLtMatrixLayoutInit_internal, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutInit(cublasLtMatrixLayout_t matLayout, cudaDataType type, uint64_t rows, uint64_t cols, int64_t ld)`
-///
-/// Binds `cublasLtMatrixLayoutInit_internal`. See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutinit>.
-///
-/// # Safety
-///
-/// - The descriptor stays in place while it is used, and is not destroyed. It has room only for the
-///   attributes of this release.
-#[inline]
-pub unsafe fn matrix_layout_init(
-    mat_layout: &mut cublasLtMatrixLayoutOpaque_t,
-    type_: cudaDataType,
-    rows: u64,
-    cols: u64,
-    ld: i64,
-) -> Result<()> {
-    let status = sys::cublasLtMatrixLayoutInit(mat_layout, type_, rows, cols, ld);
-    check(&symbols::cublasLtMatrixLayoutInit, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *matLayout, cudaDataType type, uint64_t rows, uint64_t cols, int64_t ld)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutcreate>.
-///
-/// Returns `matLayout`.
-///
-/// # Safety
-///
-/// - Each enum argument is one of its enumerators.
-#[inline]
-pub unsafe fn matrix_layout_create(
-    type_: cudaDataType,
-    rows: u64,
-    cols: u64,
-    ld: i64,
-) -> Result<cublasLtMatrixLayout_t> {
-    let mut mat_layout: cublasLtMatrixLayout_t = core::ptr::null_mut();
-    let status = sys::cublasLtMatrixLayoutCreate(
-        &raw mut mat_layout,
-        type_, rows, cols, ld,
-    );
-    check(&symbols::cublasLtMatrixLayoutCreate, status)?;
-    Ok(mat_layout)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t matLayout)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutdestroy>.
-///
-/// # Safety
-///
-/// - `mat_layout`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The object came from `…Create`, not `…Init`, and is not used again.
-#[inline]
-pub unsafe fn matrix_layout_destroy(mat_layout: cublasLtMatrixLayout_t) -> Result<()> {
-    let status = sys::cublasLtMatrixLayoutDestroy(mat_layout);
-    check(&symbols::cublasLtMatrixLayoutDestroy, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t matLayout, cublasLtMatrixLayoutAttribute_t attr, const void *buf, size_t sizeInBytes)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutsetattribute>.
-///
-/// # Safety
-///
-/// - `mat_layout`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `buf` holds a value of the attribute's type. If that is an address, it is valid wherever it is
-///   later used.
-#[inline]
-pub unsafe fn matrix_layout_set_attribute(
-    mat_layout: cublasLtMatrixLayout_t,
-    attr: cublasLtMatrixLayoutAttribute_t,
-    buf: &[u8],
-) -> Result<()> {
-    let size_in_bytes: usize = buf.len();
-    let status = sys::cublasLtMatrixLayoutSetAttribute(
-        mat_layout, attr,
-        support::slice_ptr(buf).cast(),
-        size_in_bytes,
-    );
-    check(&symbols::cublasLtMatrixLayoutSetAttribute, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixLayoutGetAttribute(cublasLtMatrixLayout_t matLayout, cublasLtMatrixLayoutAttribute_t attr, void *buf, size_t sizeInBytes, size_t *sizeWritten)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixlayoutgetattribute>.
-///
-/// Returns `sizeWritten`.
-///
-/// # Safety
-///
-/// - `mat_layout`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn matrix_layout_get_attribute(
-    mat_layout: cublasLtMatrixLayout_t,
-    attr: cublasLtMatrixLayoutAttribute_t,
-    buf: &mut [u8],
-) -> Result<usize> {
-    let size_in_bytes: usize = buf.len();
-    let mut size_written: usize = 0;
-    let status = sys::cublasLtMatrixLayoutGetAttribute(
-        mat_layout, attr,
-        support::slice_mut_ptr(buf).cast(),
-        size_in_bytes,
-        &raw mut size_written,
-    );
-    check(&symbols::cublasLtMatrixLayoutGetAttribute, status)?;
-    Ok(size_written)
-}
-
-/// `cublasStatus_t cublasLtMatrixTransformDescInit_internal(cublasLtMatrixTransformDesc_t transformDesc, size_t size, cudaDataType scaleType)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixtransformdescinit>.
-///
-/// # Safety
-///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The descriptor points to `size` bytes of the caller's, aligned to 8.
-#[inline]
-pub unsafe fn matrix_transform_desc_init_internal(
-    transform_desc: cublasLtMatrixTransformDesc_t,
-    size: usize,
-    scale_type: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasLtMatrixTransformDescInit_internal(
-        transform_desc, size, scale_type,
-    );
-    check(&symbols::cublasLtMatrixTransformDescInit_internal, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixTransformDescInit(cublasLtMatrixTransformDesc_t transformDesc, cudaDataType scaleType)`
-///
-/// Binds `cublasLtMatrixTransformDescInit_internal`. See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixtransformdescinit>.
-///
-/// # Safety
-///
-/// - The descriptor stays in place while it is used, and is not destroyed. It has room only for the
-///   attributes of this release.
-#[inline]
-pub unsafe fn matrix_transform_desc_init(
-    transform_desc: &mut cublasLtMatrixTransformDescOpaque_t,
-    scale_type: cudaDataType,
-) -> Result<()> {
-    let status = sys::cublasLtMatrixTransformDescInit(transform_desc, scale_type);
-    check(&symbols::cublasLtMatrixTransformDescInit, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixTransformDescCreate(cublasLtMatrixTransformDesc_t *transformDesc, cudaDataType scaleType)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixtransformdesccreate>.
-///
-/// Returns `transformDesc`.
-///
-/// # Safety
-///
-/// - Each enum argument is one of its enumerators.
-#[inline]
-pub unsafe fn matrix_transform_desc_create(
-    scale_type: cudaDataType,
-) -> Result<cublasLtMatrixTransformDesc_t> {
-    let mut transform_desc: cublasLtMatrixTransformDesc_t = core::ptr::null_mut();
-    let status = sys::cublasLtMatrixTransformDescCreate(
-        &raw mut transform_desc,
-        scale_type,
-    );
-    check(&symbols::cublasLtMatrixTransformDescCreate, status)?;
-    Ok(transform_desc)
-}
-
-/// `cublasStatus_t cublasLtMatrixTransformDescDestroy(cublasLtMatrixTransformDesc_t transformDesc)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixtransformdescdestroy>.
-///
-/// # Safety
-///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The object came from `…Create`, not `…Init`, and is not used again.
-#[inline]
-pub unsafe fn matrix_transform_desc_destroy(
-    transform_desc: cublasLtMatrixTransformDesc_t,
-) -> Result<()> {
-    let status = sys::cublasLtMatrixTransformDescDestroy(transform_desc);
-    check(&symbols::cublasLtMatrixTransformDescDestroy, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixTransformDescSetAttribute(cublasLtMatrixTransformDesc_t transformDesc, cublasLtMatrixTransformDescAttributes_t attr, const void *buf, size_t sizeInBytes)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixtransformdescsetattribute>.
-///
-/// # Safety
-///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `buf` holds a value of the attribute's type. If that is an address, it is valid wherever it is
-///   later used.
-#[inline]
-pub unsafe fn matrix_transform_desc_set_attribute(
-    transform_desc: cublasLtMatrixTransformDesc_t,
-    attr: cublasLtMatrixTransformDescAttributes_t,
-    buf: &[u8],
-) -> Result<()> {
-    let size_in_bytes: usize = buf.len();
-    let status = sys::cublasLtMatrixTransformDescSetAttribute(
-        transform_desc, attr,
-        support::slice_ptr(buf).cast(),
-        size_in_bytes,
-    );
-    check(&symbols::cublasLtMatrixTransformDescSetAttribute, status)
-}
-
-/// `cublasStatus_t cublasLtMatrixTransformDescGetAttribute(cublasLtMatrixTransformDesc_t transformDesc, cublasLtMatrixTransformDescAttributes_t attr, void *buf, size_t sizeInBytes, size_t *sizeWritten)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatrixtransformdescgetattribute>.
-///
-/// Returns `sizeWritten`.
-///
-/// # Safety
-///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn matrix_transform_desc_get_attribute(
-    transform_desc: cublasLtMatrixTransformDesc_t,
-    attr: cublasLtMatrixTransformDescAttributes_t,
-    buf: &mut [u8],
-) -> Result<usize> {
-    let size_in_bytes: usize = buf.len();
-    let mut size_written: usize = 0;
-    let status = sys::cublasLtMatrixTransformDescGetAttribute(
-        transform_desc, attr,
-        support::slice_mut_ptr(buf).cast(),
-        size_in_bytes,
-        &raw mut size_written,
-    );
-    check(&symbols::cublasLtMatrixTransformDescGetAttribute, status)?;
-    Ok(size_written)
-}
 
 /// `cublasStatus_t cublasLtEmulationDescInit_internal(cublasLtEmulationDesc_t emulationDesc, size_t size)`
 ///
@@ -457,9 +16,10 @@ pub unsafe fn matrix_transform_desc_get_attribute(
 ///
 /// # Safety
 ///
-/// - `emulation_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The descriptor points to `size` bytes of the caller's, aligned to 8.
+/// - `emulation_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. The descriptor points to `size` bytes that the caller owns, aligned
+///   to 8 bytes.
 #[inline]
 pub unsafe fn emulation_desc_init_internal(
     emulation_desc: cublasLtEmulationDesc_t,
@@ -475,8 +35,9 @@ pub unsafe fn emulation_desc_init_internal(
 ///
 /// # Safety
 ///
-/// - The descriptor stays in place while it is used, and is not destroyed. It has room only for the
-///   attributes of this release.
+/// - You must ensure the following. The descriptor is not moved while it is in use, and is never passed
+///   to a `…Destroy` function. Only attributes of this release are set on it, because it has no room
+///   for later ones.
 #[inline]
 pub unsafe fn emulation_desc_init(
     emulation_desc: &mut cublasLtEmulationDescOpaque_t,
@@ -491,7 +52,7 @@ pub unsafe fn emulation_desc_init(
 ///
 /// Returns `emulationDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn emulation_desc_create() -> Result<cublasLtEmulationDesc_t> {
     let mut emulation_desc: cublasLtEmulationDesc_t = core::ptr::null_mut();
@@ -506,9 +67,10 @@ pub fn emulation_desc_create() -> Result<cublasLtEmulationDesc_t> {
 ///
 /// # Safety
 ///
-/// - `emulation_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The object came from `…Create`, not `…Init`, and is not used again.
+/// - `emulation_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. The object came from a `…Create` function, not from an `…Init`
+///   function, and is not used again.
 #[inline]
 pub unsafe fn emulation_desc_destroy(
     emulation_desc: cublasLtEmulationDesc_t,
@@ -523,10 +85,10 @@ pub unsafe fn emulation_desc_destroy(
 ///
 /// # Safety
 ///
-/// - `emulation_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `buf` holds a value of the attribute's type. If that is an address, it is valid wherever it is
-///   later used.
+/// - `emulation_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. `buf` holds a value of the attribute's type. If the value is an
+///   address, that address is valid whenever the library uses it.
 #[inline]
 pub unsafe fn emulation_desc_set_attribute(
     emulation_desc: cublasLtEmulationDesc_t,
@@ -550,8 +112,8 @@ pub unsafe fn emulation_desc_set_attribute(
 ///
 /// # Safety
 ///
-/// - `emulation_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `emulation_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
 #[inline]
 pub unsafe fn emulation_desc_get_attribute(
     emulation_desc: cublasLtEmulationDesc_t,
@@ -568,228 +130,4 @@ pub unsafe fn emulation_desc_get_attribute(
     );
     check(&symbols::cublasLtEmulationDescGetAttribute, status)?;
     Ok(size_written)
-}
-
-/// `cublasStatus_t cublasLtMatmulAlgoGetIds(cublasLtHandle_t lightHandle, cublasComputeType_t computeType, cudaDataType_t scaleType, cudaDataType_t Atype, cudaDataType_t Btype, cudaDataType_t Ctype, cudaDataType_t Dtype, int requestedAlgoCount, int *algoIdsArray, int *returnAlgoCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulalgogetids>.
-///
-/// Returns `returnAlgoCount`.
-///
-/// # Safety
-///
-/// - `light_handle`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn matmul_algo_get_ids(
-    light_handle: cublasLtHandle_t,
-    compute_type: cublasComputeType_t,
-    scale_type: cudaDataType_t,
-    atype: cudaDataType_t,
-    btype: cudaDataType_t,
-    ctype: cudaDataType_t,
-    dtype: cudaDataType_t,
-    algo_ids_array: &mut [c_int],
-) -> Result<c_int> {
-    let requested_algo_count: c_int = support::to_count(
-        "cublasLtMatmulAlgoGetIds",
-        algo_ids_array.len(),
-    )?;
-    let mut return_algo_count: c_int = 0;
-    let status = sys::cublasLtMatmulAlgoGetIds(
-        light_handle, compute_type, scale_type, atype, btype, ctype, dtype,
-        requested_algo_count,
-        support::slice_mut_ptr(algo_ids_array),
-        &raw mut return_algo_count,
-    );
-    check(&symbols::cublasLtMatmulAlgoGetIds, status)?;
-    Ok(return_algo_count)
-}
-
-/// `cublasStatus_t cublasLtMatmulAlgoInit(cublasLtHandle_t lightHandle, cublasComputeType_t computeType, cudaDataType_t scaleType, cudaDataType_t Atype, cudaDataType_t Btype, cudaDataType_t Ctype, cudaDataType_t Dtype, int algoId, cublasLtMatmulAlgo_t *algo)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulalgoinit>.
-///
-/// Returns `algo`.
-///
-/// # Safety
-///
-/// - `light_handle`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn matmul_algo_init(
-    light_handle: cublasLtHandle_t,
-    compute_type: cublasComputeType_t,
-    scale_type: cudaDataType_t,
-    atype: cudaDataType_t,
-    btype: cudaDataType_t,
-    ctype: cudaDataType_t,
-    dtype: cudaDataType_t,
-    algo_id: c_int,
-) -> Result<cublasLtMatmulAlgo_t> {
-    let mut algo: cublasLtMatmulAlgo_t = Default::default();
-    let status = sys::cublasLtMatmulAlgoInit(
-        light_handle, compute_type, scale_type, atype, btype, ctype, dtype, algo_id,
-        &raw mut algo,
-    );
-    check(&symbols::cublasLtMatmulAlgoInit, status)?;
-    Ok(algo)
-}
-
-/// `cublasStatus_t cublasLtMatmulAlgoCapGetAttribute(const cublasLtMatmulAlgo_t *algo, cublasLtMatmulAlgoCapAttributes_t attr, void *buf, size_t sizeInBytes, size_t *sizeWritten)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulalgocapgetattribute>.
-///
-/// Returns `sizeWritten`.
-///
-/// # Safety
-///
-/// - `algo` came from this version of the library.
-#[inline]
-pub unsafe fn matmul_algo_cap_get_attribute(
-    algo: &cublasLtMatmulAlgo_t,
-    attr: cublasLtMatmulAlgoCapAttributes_t,
-    buf: &mut [u8],
-) -> Result<usize> {
-    let size_in_bytes: usize = buf.len();
-    let mut size_written: usize = 0;
-    let status = sys::cublasLtMatmulAlgoCapGetAttribute(
-        algo, attr,
-        support::slice_mut_ptr(buf).cast(),
-        size_in_bytes,
-        &raw mut size_written,
-    );
-    check(&symbols::cublasLtMatmulAlgoCapGetAttribute, status)?;
-    Ok(size_written)
-}
-
-/// `cublasStatus_t cublasLtMatmulAlgoConfigSetAttribute(cublasLtMatmulAlgo_t *algo, cublasLtMatmulAlgoConfigAttributes_t attr, const void *buf, size_t sizeInBytes)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulalgoconfigsetattribute>.
-///
-/// # Safety
-///
-/// - `algo` came from this version of the library, and `buf` holds a value of the attribute's type.
-#[inline]
-pub unsafe fn matmul_algo_config_set_attribute(
-    algo: &mut cublasLtMatmulAlgo_t,
-    attr: cublasLtMatmulAlgoConfigAttributes_t,
-    buf: &[u8],
-) -> Result<()> {
-    let size_in_bytes: usize = buf.len();
-    let status = sys::cublasLtMatmulAlgoConfigSetAttribute(
-        algo, attr,
-        support::slice_ptr(buf).cast(),
-        size_in_bytes,
-    );
-    check(&symbols::cublasLtMatmulAlgoConfigSetAttribute, status)
-}
-
-/// `cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t *algo, cublasLtMatmulAlgoConfigAttributes_t attr, void *buf, size_t sizeInBytes, size_t *sizeWritten)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltmatmulalgoconfiggetattribute>.
-///
-/// Returns `sizeWritten`.
-///
-/// # Safety
-///
-/// - `algo` came from this version of the library.
-#[inline]
-pub unsafe fn matmul_algo_config_get_attribute(
-    algo: &cublasLtMatmulAlgo_t,
-    attr: cublasLtMatmulAlgoConfigAttributes_t,
-    buf: &mut [u8],
-) -> Result<usize> {
-    let size_in_bytes: usize = buf.len();
-    let mut size_written: usize = 0;
-    let status = sys::cublasLtMatmulAlgoConfigGetAttribute(
-        algo, attr,
-        support::slice_mut_ptr(buf).cast(),
-        size_in_bytes,
-        &raw mut size_written,
-    );
-    check(&symbols::cublasLtMatmulAlgoConfigGetAttribute, status)?;
-    Ok(size_written)
-}
-
-/// `cublasStatus_t cublasLtLoggerSetCallback(cublasLtLoggerCallback_t callback)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltloggersetcallback>.
-///
-/// # Safety
-///
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
-#[inline]
-pub unsafe fn logger_set_callback(callback: cublasLtLoggerCallback_t) -> Result<()> {
-    let status = sys::cublasLtLoggerSetCallback(callback);
-    check(&symbols::cublasLtLoggerSetCallback, status)
-}
-
-/// `cublasStatus_t cublasLtLoggerSetFile(FILE *file)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltloggersetfile>.
-///
-/// # Safety
-///
-/// - `file`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `file` stays open until another is set. No other thread is in a call to cuBLAS or cuBLASLt.
-#[inline]
-pub unsafe fn logger_set_file(file: *mut FILE) -> Result<()> {
-    let status = sys::cublasLtLoggerSetFile(file);
-    check(&symbols::cublasLtLoggerSetFile, status)
-}
-
-/// `cublasStatus_t cublasLtLoggerOpenFile(const char *logFile)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltloggeropenfile>.
-///
-/// # Safety
-///
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
-#[inline]
-pub unsafe fn logger_open_file(log_file: &CStr) -> Result<()> {
-    let status = sys::cublasLtLoggerOpenFile(support::string_ptr(Some(log_file)));
-    check(&symbols::cublasLtLoggerOpenFile, status)
-}
-
-/// `cublasStatus_t cublasLtLoggerSetLevel(int level)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltloggersetlevel>.
-///
-/// # Safety
-///
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
-#[inline]
-pub unsafe fn logger_set_level(level: c_int) -> Result<()> {
-    let status = sys::cublasLtLoggerSetLevel(level);
-    check(&symbols::cublasLtLoggerSetLevel, status)
-}
-
-/// `cublasStatus_t cublasLtLoggerSetMask(int mask)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltloggersetmask>.
-///
-/// # Safety
-///
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
-#[inline]
-pub unsafe fn logger_set_mask(mask: c_int) -> Result<()> {
-    let status = sys::cublasLtLoggerSetMask(mask);
-    check(&symbols::cublasLtLoggerSetMask, status)
-}
-
-/// `cublasStatus_t cublasLtLoggerForceDisable(void)`
-///
-/// See <https://docs.nvidia.com/cuda/cublas/#cublasltloggerforcedisable>.
-///
-/// # Safety
-///
-/// - No other thread is in a call to cuBLAS or cuBLASLt.
-#[inline]
-pub unsafe fn logger_force_disable() -> Result<()> {
-    let status = sys::cublasLtLoggerForceDisable();
-    check(&symbols::cublasLtLoggerForceDisable, status)
 }

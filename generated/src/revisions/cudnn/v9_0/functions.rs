@@ -3,9 +3,8 @@
 //! The functions of `cudnn` in 9.0, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::cudnn::v9_0::types::{
     cudnnActivationDescriptor_t, cudnnActivationMode_t, cudnnAttnDescriptor_t,
-    cudnnBackendAttributeName_t, cudnnBackendAttributeType_t,
     cudnnBackendDescriptorType_t, cudnnBackendDescriptor_t, cudnnBatchNormMode_t,
     cudnnBatchNormOps_t, cudnnCTCGradMode_t, cudnnCTCLossAlgo_t,
     cudnnCTCLossDescriptor_t, cudnnCallback_t, cudnnConvolutionBwdDataAlgoPerf_t,
@@ -29,11 +28,11 @@ use super::types::{
     cudnnSpatialTransformerDescriptor_t, cudnnStatus_t, cudnnTensorDescriptor_t,
     cudnnTensorFormat_t, cudnnTensorTransformDescriptor_t, cudnnWgradMode_t,
 };
-use super::status::unavailable;
+use crate::revisions::cudnn::v9_0::status::unavailable;
 use crate::revisions::runtime::v11_8::types::{cudaStream_t, libraryPropertyType};
 
 functions! {
-    #![source(library = cudnn, file = LIBCUDNN_SO_9, revision = "9.0")]
+    #![library = cudnn]
 
     /// `size_t cudnnGetVersion(void)`
     ///
@@ -156,29 +155,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html#cudnnbackendfinalize>.
     pub fn cudnnBackendFinalize(descriptor: cudnnBackendDescriptor_t) -> cudnnStatus_t;
-
-    /// `cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t attributeName, cudnnBackendAttributeType_t attributeType, int64_t elementCount, const void *arrayOfElements)`
-    ///
-    /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html#cudnnbackendsetattribute>.
-    pub fn cudnnBackendSetAttribute(
-        descriptor: cudnnBackendDescriptor_t,
-        attributeName: cudnnBackendAttributeName_t,
-        attributeType: cudnnBackendAttributeType_t,
-        elementCount: i64,
-        arrayOfElements: *const c_void,
-    ) -> cudnnStatus_t;
-
-    /// `cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t attributeName, cudnnBackendAttributeType_t attributeType, int64_t requestedElementCount, int64_t *elementCount, void *arrayOfElements)`
-    ///
-    /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html#cudnnbackendgetattribute>.
-    pub fn cudnnBackendGetAttribute(
-        descriptor: cudnnBackendDescriptor_t,
-        attributeName: cudnnBackendAttributeName_t,
-        attributeType: cudnnBackendAttributeType_t,
-        requestedElementCount: i64,
-        elementCount: *mut i64,
-        arrayOfElements: *mut c_void,
-    ) -> cudnnStatus_t;
 
     /// `cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t executionPlan, cudnnBackendDescriptor_t variantPack)`
     ///

@@ -3,9 +3,8 @@
 //! The wrappers of `cudnn` in 9.0, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::cudnn::v9_0::types::{
     cudnnActivationDescriptor_t, cudnnActivationMode_t, cudnnAttnDescriptor_t,
-    cudnnBackendAttributeName_t, cudnnBackendAttributeType_t,
     cudnnBackendDescriptorType_t, cudnnBackendDescriptor_t, cudnnBatchNormMode_t,
     cudnnBatchNormOps_t, cudnnCTCGradMode_t, cudnnCTCLossAlgo_t,
     cudnnCTCLossDescriptor_t, cudnnCallback_t, cudnnConvolutionBwdDataAlgoPerf_t,
@@ -29,7 +28,7 @@ use super::types::{
     cudnnStatus_t, cudnnTensorDescriptor_t, cudnnTensorFormat_t,
     cudnnTensorTransformDescriptor_t, cudnnWgradMode_t,
 };
-use super::status::check_call as check;
+use crate::revisions::cudnn::v9_0::status::check_call as check;
 use crate::revisions::runtime::v11_8::types::{cudaStream_t, libraryPropertyType};
 use super::functions::{self as sys, symbols};
 
@@ -39,11 +38,12 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_version() -> Result<usize> {
     symbols::cudnnGetVersion.resolve()?;
     let returned = unsafe { sys::cudnnGetVersion() };
+    symbols::cudnnGetVersion.check_refusal()?;
     Ok(returned)
 }
 
@@ -53,11 +53,12 @@ pub fn get_version() -> Result<usize> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_max_device_version() -> Result<usize> {
     symbols::cudnnGetMaxDeviceVersion.resolve()?;
     let returned = unsafe { sys::cudnnGetMaxDeviceVersion() };
+    symbols::cudnnGetMaxDeviceVersion.check_refusal()?;
     Ok(returned)
 }
 
@@ -67,11 +68,12 @@ pub fn get_max_device_version() -> Result<usize> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_cudart_version() -> Result<usize> {
     symbols::cudnnGetCudartVersion.resolve()?;
     let returned = unsafe { sys::cudnnGetCudartVersion() };
+    symbols::cudnnGetCudartVersion.check_refusal()?;
     Ok(returned)
 }
 
@@ -81,11 +83,13 @@ pub fn get_cudart_version() -> Result<usize> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_error_string(status_: cudnnStatus_t) -> Result<CString> {
     symbols::cudnnGetErrorString.resolve()?;
     let returned = unsafe { sys::cudnnGetErrorString(status_) };
+    symbols::cudnnGetErrorString.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -95,12 +99,13 @@ pub fn get_error_string(status_: cudnnStatus_t) -> Result<CString> {
 ///
 /// Returns `message`.
 ///
-/// Safe: Copies this thread's last message into storage that the wrapper owns.
+/// Why this is safe: It copies this thread's last message into storage that the wrapper owns.
 #[inline]
 pub fn get_last_error_string() -> Result<CString> {
     symbols::cudnnGetLastErrorString.resolve()?;
     let mut message: Vec<u8> = vec![0; 4097];
     unsafe { sys::cudnnGetLastErrorString(message.as_mut_ptr().cast(), 4096) };
+    symbols::cudnnGetLastErrorString.check_refusal()?;
     Ok(support::c_string(&message))
 }
 
@@ -112,8 +117,8 @@ pub fn get_last_error_string() -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn query_runtime_error(
     handle: cudnnHandle_t,
@@ -136,7 +141,7 @@ pub unsafe fn query_runtime_error(
 ///
 /// Returns `value`.
 ///
-/// Safe: Only reports a number. An unknown property is an error.
+/// Why this is safe: It only reports a number. An unknown property is an error.
 #[inline]
 pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
     let mut value: c_int = 0;
@@ -151,7 +156,7 @@ pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
 ///
 /// Returns `handle`.
 ///
-/// Safe: Creates a context and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates a context. Using the returned handle is unsafe.
 #[inline]
 pub fn create() -> Result<cudnnHandle_t> {
     let mut handle: cudnnHandle_t = core::ptr::null_mut();
@@ -166,9 +171,9 @@ pub fn create() -> Result<cudnnHandle_t> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - What is destroyed is not used again.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy(handle: cudnnHandle_t) -> Result<()> {
     let status = sys::cudnnDestroy(handle);
@@ -181,7 +186,7 @@ pub unsafe fn destroy(handle: cudnnHandle_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`, `stream_id`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `stream_id` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn set_stream(handle: cudnnHandle_t, stream_id: cudaStream_t) -> Result<()> {
@@ -197,8 +202,8 @@ pub unsafe fn set_stream(handle: cudnnHandle_t, stream_id: cudaStream_t) -> Resu
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_stream(handle: cudnnHandle_t) -> Result<cudaStream_t> {
     let mut stream_id: cudaStream_t = core::ptr::null_mut();
@@ -213,11 +218,10 @@ pub unsafe fn get_stream(handle: cudnnHandle_t) -> Result<cudaStream_t> {
 ///
 /// # Safety
 ///
-/// - `fptr`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `udata`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - The callback may run on any thread that calls cuDNN.
+/// - `fptr` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `udata` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on any thread that calls cuDNN.
 #[inline]
 pub unsafe fn set_callback(
     mask: c_uint,
@@ -236,7 +240,7 @@ pub unsafe fn set_callback(
 ///
 /// # Safety
 ///
-/// - No other thread is setting the callback.
+/// - You must ensure the following. No other thread is setting the callback.
 #[inline]
 pub unsafe fn get_callback() -> Result<(c_uint, *mut c_void, cudnnCallback_t)> {
     let mut mask: c_uint = 0;
@@ -251,7 +255,7 @@ pub unsafe fn get_callback() -> Result<(c_uint, *mut c_void, cudnnCallback_t)> {
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html#cudnngraphversioncheck>.
 ///
-/// Safe: Only loads that part of the library, and compares its version.
+/// Why this is safe: It only loads that part of the library, and compares its version.
 #[inline]
 pub fn graph_version_check() -> Result<()> {
     let status = unsafe { sys::cudnnGraphVersionCheck() };
@@ -266,7 +270,7 @@ pub fn graph_version_check() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - Each enum argument is one of its enumerators.
+/// - You must ensure the following. Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn backend_create_descriptor(
     descriptor_type: cudnnBackendDescriptorType_t,
@@ -283,9 +287,9 @@ pub unsafe fn backend_create_descriptor(
 ///
 /// # Safety
 ///
-/// - `descriptor`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - What is destroyed is not used again.
+/// - `descriptor` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn backend_destroy_descriptor(
     descriptor: cudnnBackendDescriptor_t,
@@ -300,8 +304,8 @@ pub unsafe fn backend_destroy_descriptor(
 ///
 /// # Safety
 ///
-/// - `descriptor`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `descriptor` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn backend_initialize(descriptor: cudnnBackendDescriptor_t) -> Result<()> {
     let status = sys::cudnnBackendInitialize(descriptor);
@@ -314,68 +318,12 @@ pub unsafe fn backend_initialize(descriptor: cudnnBackendDescriptor_t) -> Result
 ///
 /// # Safety
 ///
-/// - `descriptor`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `descriptor` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn backend_finalize(descriptor: cudnnBackendDescriptor_t) -> Result<()> {
     let status = sys::cudnnBackendFinalize(descriptor);
     check(&symbols::cudnnBackendFinalize, status)
-}
-
-/// `cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t attributeName, cudnnBackendAttributeType_t attributeType, int64_t elementCount, const void *arrayOfElements)`
-///
-/// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html#cudnnbackendsetattribute>.
-///
-/// # Safety
-///
-/// - `descriptor`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `array_of_elements`: the pointer is valid for all that the C function reads or writes through it.
-/// - `array_of_elements` points to the given number of values of `attribute_type`, on the host.
-///   Descriptors among them are live, also those that are to be filled.
-#[inline]
-pub unsafe fn backend_set_attribute(
-    descriptor: cudnnBackendDescriptor_t,
-    attribute_name: cudnnBackendAttributeName_t,
-    attribute_type: cudnnBackendAttributeType_t,
-    element_count: i64,
-    array_of_elements: *const c_void,
-) -> Result<()> {
-    let status = sys::cudnnBackendSetAttribute(
-        descriptor, attribute_name, attribute_type, element_count, array_of_elements,
-    );
-    check(&symbols::cudnnBackendSetAttribute, status)
-}
-
-/// `cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t attributeName, cudnnBackendAttributeType_t attributeType, int64_t requestedElementCount, int64_t *elementCount, void *arrayOfElements)`
-///
-/// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html#cudnnbackendgetattribute>.
-///
-/// Returns `elementCount`.
-///
-/// # Safety
-///
-/// - `descriptor`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `array_of_elements`: the pointer is valid for all that the C function reads or writes through it.
-/// - `array_of_elements` points to the given number of values of `attribute_type`, on the host.
-///   Descriptors among them are live, also those that are to be filled.
-#[inline]
-pub unsafe fn backend_get_attribute(
-    descriptor: cudnnBackendDescriptor_t,
-    attribute_name: cudnnBackendAttributeName_t,
-    attribute_type: cudnnBackendAttributeType_t,
-    requested_element_count: i64,
-    array_of_elements: *mut c_void,
-) -> Result<i64> {
-    let mut element_count: i64 = 0;
-    let status = sys::cudnnBackendGetAttribute(
-        descriptor, attribute_name, attribute_type, requested_element_count,
-        &raw mut element_count,
-        array_of_elements,
-    );
-    check(&symbols::cudnnBackendGetAttribute, status)?;
-    Ok(element_count)
 }
 
 /// `cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t executionPlan, cudnnBackendDescriptor_t variantPack)`
@@ -384,8 +332,8 @@ pub unsafe fn backend_get_attribute(
 ///
 /// # Safety
 ///
-/// - `handle`, `execution_plan`, `variant_pack`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
+/// - Each of `handle`, `execution_plan` and `variant_pack` must be a live handle until this operation
+///   has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn backend_execute(
     handle: cudnnHandle_t,
@@ -402,7 +350,7 @@ pub unsafe fn backend_execute(
 ///
 /// Returns `tensorDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_tensor_descriptor() -> Result<cudnnTensorDescriptor_t> {
     let mut tensor_desc: cudnnTensorDescriptor_t = core::ptr::null_mut();
@@ -417,8 +365,8 @@ pub fn create_tensor_descriptor() -> Result<cudnnTensorDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `tensor_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_tensor_4d_descriptor(
     tensor_desc: cudnnTensorDescriptor_t,
@@ -441,8 +389,8 @@ pub unsafe fn set_tensor_4d_descriptor(
 ///
 /// # Safety
 ///
-/// - `tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `tensor_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_tensor_4d_descriptor_ex(
     tensor_desc: cudnnTensorDescriptor_t,
@@ -470,8 +418,8 @@ pub unsafe fn set_tensor_4d_descriptor_ex(
 ///
 /// # Safety
 ///
-/// - `tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `tensor_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_tensor_4d_descriptor(
     tensor_desc: cudnnTensorDescriptor_t,
@@ -507,8 +455,8 @@ pub unsafe fn get_tensor_4d_descriptor(
 ///
 /// # Safety
 ///
-/// - `tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `tensor_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_tensor_nd_descriptor(
     tensor_desc: cudnnTensorDescriptor_t,
@@ -534,8 +482,8 @@ pub unsafe fn set_tensor_nd_descriptor(
 ///
 /// # Safety
 ///
-/// - `tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `tensor_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_tensor_nd_descriptor_ex(
     tensor_desc: cudnnTensorDescriptor_t,
@@ -559,8 +507,8 @@ pub unsafe fn set_tensor_nd_descriptor_ex(
 ///
 /// # Safety
 ///
-/// - `tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `tensor_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_tensor_nd_descriptor(
     tensor_desc: cudnnTensorDescriptor_t,
@@ -584,7 +532,11 @@ pub unsafe fn get_tensor_nd_descriptor(
         support::slice_mut_ptr(&mut stride_a),
     );
     check(&symbols::cudnnGetTensorNdDescriptor, status)?;
-    Ok((data_type, nb_dims, dim_a, stride_a))
+    Ok((
+        data_type, nb_dims,
+        support::truncated(dim_a, nb_dims),
+        support::truncated(stride_a, nb_dims),
+    ))
 }
 
 /// `cudnnStatus_t cudnnGetTensorSizeInBytes(cudnnTensorDescriptor_t tensorDesc, size_t *size)`
@@ -595,8 +547,8 @@ pub unsafe fn get_tensor_nd_descriptor(
 ///
 /// # Safety
 ///
-/// - `tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `tensor_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_tensor_size_in_bytes(
     tensor_desc: cudnnTensorDescriptor_t,
@@ -613,9 +565,9 @@ pub unsafe fn get_tensor_size_in_bytes(
 ///
 /// # Safety
 ///
-/// - `tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - What is destroyed is not used again.
+/// - `tensor_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_tensor_descriptor(
     tensor_desc: cudnnTensorDescriptor_t,
@@ -632,8 +584,8 @@ pub unsafe fn destroy_tensor_descriptor(
 ///
 /// # Safety
 ///
-/// - `transform_desc`, `src_desc`, `dest_desc`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
+/// - Each of `transform_desc`, `src_desc` and `dest_desc` must be a live handle until this operation
+///   has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn init_transform_dest(
     transform_desc: cudnnTensorTransformDescriptor_t,
@@ -655,7 +607,7 @@ pub unsafe fn init_transform_dest(
 ///
 /// Returns `transformDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_tensor_transform_descriptor() -> Result<cudnnTensorTransformDescriptor_t> {
     let mut transform_desc: cudnnTensorTransformDescriptor_t = core::ptr::null_mut();
@@ -672,10 +624,11 @@ pub fn create_tensor_transform_descriptor() -> Result<cudnnTensorTransformDescri
 ///
 /// # Safety
 ///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `fold_a`: the pointer is valid for all that the C function reads or writes through it.
-/// - `fold_a` is null, or points to one number on the host for each dimension after the first two.
+/// - `transform_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - `fold_a` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `fold_a` is null, or points to one number on the host for each
+///   dimension after the first two.
 #[inline]
 pub unsafe fn set_tensor_transform_descriptor(
     transform_desc: cudnnTensorTransformDescriptor_t,
@@ -698,58 +651,15 @@ pub unsafe fn set_tensor_transform_descriptor(
     check(&symbols::cudnnSetTensorTransformDescriptor, status)
 }
 
-/// `cudnnStatus_t cudnnGetTensorTransformDescriptor(cudnnTensorTransformDescriptor_t transformDesc, uint32_t nbDimsRequested, cudnnTensorFormat_t *destFormat, int32_t *padBeforeA, int32_t *padAfterA, uint32_t *foldA, cudnnFoldingDirection_t *direction)`
-///
-/// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-ops-library.html#cudnngettensortransformdescriptor>.
-///
-/// Returns `destFormat`, `padBeforeA`, `padAfterA`, `foldA`, `direction`.
-///
-/// # Safety
-///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn get_tensor_transform_descriptor(
-    transform_desc: cudnnTensorTransformDescriptor_t,
-    nb_dims_requested: u32,
-) -> Result<
-    (cudnnTensorFormat_t, Vec<i32>, Vec<i32>, Vec<u32>, cudnnFoldingDirection_t),
-> {
-    let mut dest_format: cudnnTensorFormat_t = cudnnTensorFormat_t(0);
-    let mut pad_before_a: Vec<i32> = support::filled(
-        "cudnnGetTensorTransformDescriptor",
-        nb_dims_requested, 0,
-    )?;
-    let mut pad_after_a: Vec<i32> = support::filled(
-        "cudnnGetTensorTransformDescriptor",
-        nb_dims_requested, 0,
-    )?;
-    let mut fold_a: Vec<u32> = support::filled(
-        "cudnnGetTensorTransformDescriptor",
-        nb_dims_requested, 0,
-    )?;
-    let mut direction: cudnnFoldingDirection_t = cudnnFoldingDirection_t(0);
-    let status = sys::cudnnGetTensorTransformDescriptor(
-        transform_desc, nb_dims_requested,
-        &raw mut dest_format,
-        support::slice_mut_ptr(&mut pad_before_a),
-        support::slice_mut_ptr(&mut pad_after_a),
-        support::slice_mut_ptr(&mut fold_a),
-        &raw mut direction,
-    );
-    check(&symbols::cudnnGetTensorTransformDescriptor, status)?;
-    Ok((dest_format, pad_before_a, pad_after_a, fold_a, direction))
-}
-
 /// `cudnnStatus_t cudnnDestroyTensorTransformDescriptor(cudnnTensorTransformDescriptor_t transformDesc)`
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-ops-library.html#cudnndestroytensortransformdescriptor>.
 ///
 /// # Safety
 ///
-/// - `transform_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - What is destroyed is not used again.
+/// - `transform_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_tensor_transform_descriptor(
     transform_desc: cudnnTensorTransformDescriptor_t,
@@ -764,13 +674,15 @@ pub unsafe fn destroy_tensor_transform_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `y_desc`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc` and `y_desc` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn transform_tensor(
     handle: cudnnHandle_t,
@@ -791,13 +703,16 @@ pub unsafe fn transform_tensor(
 ///
 /// # Safety
 ///
-/// - `handle`, `trans_desc`, `src_desc`, `dest_desc`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - `src_data`, `dest_data`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `trans_desc`, `src_desc` and `dest_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `src_data` and `dest_data` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn transform_tensor_ex(
     handle: cudnnHandle_t,
@@ -821,13 +736,15 @@ pub unsafe fn transform_tensor_ex(
 ///
 /// # Safety
 ///
-/// - `handle`, `a_desc`, `c_desc`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `a`, `c`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `a_desc` and `c_desc` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `a` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn add_tensor(
     handle: cudnnHandle_t,
@@ -848,7 +765,7 @@ pub unsafe fn add_tensor(
 ///
 /// Returns `opTensorDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_op_tensor_descriptor() -> Result<cudnnOpTensorDescriptor_t> {
     let mut op_tensor_desc: cudnnOpTensorDescriptor_t = core::ptr::null_mut();
@@ -863,8 +780,8 @@ pub fn create_op_tensor_descriptor() -> Result<cudnnOpTensorDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `op_tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `op_tensor_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
 #[inline]
 pub unsafe fn set_op_tensor_descriptor(
     op_tensor_desc: cudnnOpTensorDescriptor_t,
@@ -886,8 +803,8 @@ pub unsafe fn set_op_tensor_descriptor(
 ///
 /// # Safety
 ///
-/// - `op_tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `op_tensor_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
 #[inline]
 pub unsafe fn get_op_tensor_descriptor(
     op_tensor_desc: cudnnOpTensorDescriptor_t,
@@ -911,9 +828,9 @@ pub unsafe fn get_op_tensor_descriptor(
 ///
 /// # Safety
 ///
-/// - `op_tensor_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - What is destroyed is not used again.
+/// - `op_tensor_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_op_tensor_descriptor(
     op_tensor_desc: cudnnOpTensorDescriptor_t,
@@ -928,14 +845,15 @@ pub unsafe fn destroy_op_tensor_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `op_tensor_desc`, `a_desc`, `b_desc`, `c_desc`: each came from the library and outlives
-///   the call and its work, or is a special value that C allows.
-/// - `a`, `b`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha1`, `alpha2`, `beta`: the pointer is valid for all that the C function reads or writes
-///   through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `op_tensor_desc`, `a_desc`, `b_desc` and `c_desc` must be a live handle until
+///   this operation has finished, or a special value that C allows.
+/// - Each of `a`, `b` and `c` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha1`, `alpha2` and `beta` must be valid for everything that the C function reads or
+///   writes through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn op_tensor(
     handle: cudnnHandle_t,
@@ -962,7 +880,7 @@ pub unsafe fn op_tensor(
 ///
 /// Returns `reduceTensorDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_reduce_tensor_descriptor() -> Result<cudnnReduceTensorDescriptor_t> {
     let mut reduce_tensor_desc: cudnnReduceTensorDescriptor_t = core::ptr::null_mut();
@@ -979,8 +897,8 @@ pub fn create_reduce_tensor_descriptor() -> Result<cudnnReduceTensorDescriptor_t
 ///
 /// # Safety
 ///
-/// - `reduce_tensor_desc`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
+/// - `reduce_tensor_desc` must be a live handle until this operation has finished, or a special value
+///   that C allows.
 #[inline]
 pub unsafe fn set_reduce_tensor_descriptor(
     reduce_tensor_desc: cudnnReduceTensorDescriptor_t,
@@ -1005,8 +923,8 @@ pub unsafe fn set_reduce_tensor_descriptor(
 ///
 /// # Safety
 ///
-/// - `reduce_tensor_desc`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
+/// - `reduce_tensor_desc` must be a live handle until this operation has finished, or a special value
+///   that C allows.
 #[inline]
 pub unsafe fn get_reduce_tensor_descriptor(
     reduce_tensor_desc: cudnnReduceTensorDescriptor_t,
@@ -1044,9 +962,9 @@ pub unsafe fn get_reduce_tensor_descriptor(
 ///
 /// # Safety
 ///
-/// - `reduce_tensor_desc`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - What is destroyed is not used again.
+/// - `reduce_tensor_desc` must be a live handle until this operation has finished, or a special value
+///   that C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_reduce_tensor_descriptor(
     reduce_tensor_desc: cudnnReduceTensorDescriptor_t,
@@ -1063,8 +981,8 @@ pub unsafe fn destroy_reduce_tensor_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `reduce_tensor_desc`, `a_desc`, `c_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
+/// - Each of `handle`, `reduce_tensor_desc`, `a_desc` and `c_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_reduction_indices_size(
     handle: cudnnHandle_t,
@@ -1089,8 +1007,8 @@ pub unsafe fn get_reduction_indices_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `reduce_tensor_desc`, `a_desc`, `c_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
+/// - Each of `handle`, `reduce_tensor_desc`, `a_desc` and `c_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_reduction_workspace_size(
     handle: cudnnHandle_t,
@@ -1113,13 +1031,16 @@ pub unsafe fn get_reduction_workspace_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `reduce_tensor_desc`, `a_desc`, `c_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `indices`, `workspace`, `a`, `c`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `reduce_tensor_desc`, `a_desc` and `c_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `indices`, `workspace`, `a` and `c` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn reduce_tensor(
     handle: cudnnHandle_t,
@@ -1148,12 +1069,13 @@ pub unsafe fn reduce_tensor(
 ///
 /// # Safety
 ///
-/// - `handle`, `y_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `y`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `value_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value_ptr` points to one value of the tensor's data type on the host, and `y` is as large as its
-///   descriptor says.
+/// - Each of `handle` and `y_desc` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - `y` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `value_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value_ptr` points to one value of the tensor's data type on the
+///   host. `y` has the size that its descriptor states.
 #[inline]
 pub unsafe fn set_tensor(
     handle: cudnnHandle_t,
@@ -1171,12 +1093,14 @@ pub unsafe fn set_tensor(
 ///
 /// # Safety
 ///
-/// - `handle`, `y_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `y`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle` and `y_desc` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - `y` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `alpha` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn scale_tensor(
     handle: cudnnHandle_t,
@@ -1194,7 +1118,7 @@ pub unsafe fn scale_tensor(
 ///
 /// Returns `filterDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_filter_descriptor() -> Result<cudnnFilterDescriptor_t> {
     let mut filter_desc: cudnnFilterDescriptor_t = core::ptr::null_mut();
@@ -1209,8 +1133,8 @@ pub fn create_filter_descriptor() -> Result<cudnnFilterDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `filter_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `filter_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_filter_4d_descriptor(
     filter_desc: cudnnFilterDescriptor_t,
@@ -1235,8 +1159,8 @@ pub unsafe fn set_filter_4d_descriptor(
 ///
 /// # Safety
 ///
-/// - `filter_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `filter_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_filter_4d_descriptor(
     filter_desc: cudnnFilterDescriptor_t,
@@ -1266,8 +1190,8 @@ pub unsafe fn get_filter_4d_descriptor(
 ///
 /// # Safety
 ///
-/// - `filter_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `filter_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_filter_nd_descriptor(
     filter_desc: cudnnFilterDescriptor_t,
@@ -1294,8 +1218,8 @@ pub unsafe fn set_filter_nd_descriptor(
 ///
 /// # Safety
 ///
-/// - `filter_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `filter_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_filter_nd_descriptor(
     filter_desc: cudnnFilterDescriptor_t,
@@ -1316,7 +1240,7 @@ pub unsafe fn get_filter_nd_descriptor(
         support::slice_mut_ptr(&mut filter_dim_a),
     );
     check(&symbols::cudnnGetFilterNdDescriptor, status)?;
-    Ok((data_type, format, nb_dims, filter_dim_a))
+    Ok((data_type, format, nb_dims, support::truncated(filter_dim_a, nb_dims)))
 }
 
 /// `cudnnStatus_t cudnnGetFilterSizeInBytes(cudnnFilterDescriptor_t filterDesc, size_t *size)`
@@ -1327,8 +1251,8 @@ pub unsafe fn get_filter_nd_descriptor(
 ///
 /// # Safety
 ///
-/// - `filter_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `filter_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_filter_size_in_bytes(
     filter_desc: cudnnFilterDescriptor_t,
@@ -1345,13 +1269,16 @@ pub unsafe fn get_filter_size_in_bytes(
 ///
 /// # Safety
 ///
-/// - `handle`, `trans_desc`, `src_desc`, `dest_desc`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - `src_data`, `dest_data`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `trans_desc`, `src_desc` and `dest_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `src_data` and `dest_data` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn transform_filter(
     handle: cudnnHandle_t,
@@ -1375,9 +1302,9 @@ pub unsafe fn transform_filter(
 ///
 /// # Safety
 ///
-/// - `filter_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - What is destroyed is not used again.
+/// - `filter_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_filter_descriptor(
     filter_desc: cudnnFilterDescriptor_t,
@@ -1392,13 +1319,15 @@ pub unsafe fn destroy_filter_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `y_desc`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc` and `y_desc` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn softmax_forward(
     handle: cudnnHandle_t,
@@ -1423,7 +1352,7 @@ pub unsafe fn softmax_forward(
 ///
 /// Returns `poolingDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_pooling_descriptor() -> Result<cudnnPoolingDescriptor_t> {
     let mut pooling_desc: cudnnPoolingDescriptor_t = core::ptr::null_mut();
@@ -1438,8 +1367,8 @@ pub fn create_pooling_descriptor() -> Result<cudnnPoolingDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `pooling_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `pooling_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_pooling_2d_descriptor(
     pooling_desc: cudnnPoolingDescriptor_t,
@@ -1467,8 +1396,8 @@ pub unsafe fn set_pooling_2d_descriptor(
 ///
 /// # Safety
 ///
-/// - `pooling_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `pooling_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_pooling_2d_descriptor(
     pooling_desc: cudnnPoolingDescriptor_t,
@@ -1507,8 +1436,8 @@ pub unsafe fn get_pooling_2d_descriptor(
 ///
 /// # Safety
 ///
-/// - `pooling_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `pooling_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_pooling_nd_descriptor(
     pooling_desc: cudnnPoolingDescriptor_t,
@@ -1539,8 +1468,8 @@ pub unsafe fn set_pooling_nd_descriptor(
 ///
 /// # Safety
 ///
-/// - `pooling_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `pooling_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_pooling_nd_descriptor(
     pooling_desc: cudnnPoolingDescriptor_t,
@@ -1578,7 +1507,12 @@ pub unsafe fn get_pooling_nd_descriptor(
         support::slice_mut_ptr(&mut stride_a),
     );
     check(&symbols::cudnnGetPoolingNdDescriptor, status)?;
-    Ok((mode, maxpooling_nan_opt, nb_dims, window_dim_a, padding_a, stride_a))
+    Ok((
+        mode, maxpooling_nan_opt, nb_dims,
+        support::truncated(window_dim_a, nb_dims),
+        support::truncated(padding_a, nb_dims),
+        support::truncated(stride_a, nb_dims),
+    ))
 }
 
 /// `cudnnStatus_t cudnnGetPoolingNdForwardOutputDim(cudnnPoolingDescriptor_t poolingDesc, cudnnTensorDescriptor_t inputTensorDesc, int nbDims, int *outputTensorDimA)`
@@ -1589,8 +1523,8 @@ pub unsafe fn get_pooling_nd_descriptor(
 ///
 /// # Safety
 ///
-/// - `pooling_desc`, `input_tensor_desc`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
+/// - Each of `pooling_desc` and `input_tensor_desc` must be a live handle until this operation has
+///   finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_pooling_nd_forward_output_dim(
     pooling_desc: cudnnPoolingDescriptor_t,
@@ -1617,8 +1551,8 @@ pub unsafe fn get_pooling_nd_forward_output_dim(
 ///
 /// # Safety
 ///
-/// - `pooling_desc`, `input_tensor_desc`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
+/// - Each of `pooling_desc` and `input_tensor_desc` must be a live handle until this operation has
+///   finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_pooling_2d_forward_output_dim(
     pooling_desc: cudnnPoolingDescriptor_t,
@@ -1645,9 +1579,9 @@ pub unsafe fn get_pooling_2d_forward_output_dim(
 ///
 /// # Safety
 ///
-/// - `pooling_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - What is destroyed is not used again.
+/// - `pooling_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_pooling_descriptor(
     pooling_desc: cudnnPoolingDescriptor_t,
@@ -1662,13 +1596,15 @@ pub unsafe fn destroy_pooling_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `pooling_desc`, `x_desc`, `y_desc`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `pooling_desc`, `x_desc` and `y_desc` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn pooling_forward(
     handle: cudnnHandle_t,
@@ -1692,7 +1628,7 @@ pub unsafe fn pooling_forward(
 ///
 /// Returns `activationDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_activation_descriptor() -> Result<cudnnActivationDescriptor_t> {
     let mut activation_desc: cudnnActivationDescriptor_t = core::ptr::null_mut();
@@ -1709,8 +1645,8 @@ pub fn create_activation_descriptor() -> Result<cudnnActivationDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `activation_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `activation_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
 #[inline]
 pub unsafe fn set_activation_descriptor(
     activation_desc: cudnnActivationDescriptor_t,
@@ -1732,8 +1668,8 @@ pub unsafe fn set_activation_descriptor(
 ///
 /// # Safety
 ///
-/// - `activation_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `activation_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
 #[inline]
 pub unsafe fn get_activation_descriptor(
     activation_desc: cudnnActivationDescriptor_t,
@@ -1757,8 +1693,8 @@ pub unsafe fn get_activation_descriptor(
 ///
 /// # Safety
 ///
-/// - `activation_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `activation_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
 #[inline]
 pub unsafe fn set_activation_descriptor_swish_beta(
     activation_desc: cudnnActivationDescriptor_t,
@@ -1776,8 +1712,8 @@ pub unsafe fn set_activation_descriptor_swish_beta(
 ///
 /// # Safety
 ///
-/// - `activation_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `activation_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
 #[inline]
 pub unsafe fn get_activation_descriptor_swish_beta(
     activation_desc: cudnnActivationDescriptor_t,
@@ -1797,9 +1733,9 @@ pub unsafe fn get_activation_descriptor_swish_beta(
 ///
 /// # Safety
 ///
-/// - `activation_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - What is destroyed is not used again.
+/// - `activation_desc` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_activation_descriptor(
     activation_desc: cudnnActivationDescriptor_t,
@@ -1814,13 +1750,15 @@ pub unsafe fn destroy_activation_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `activation_desc`, `x_desc`, `y_desc`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `activation_desc`, `x_desc` and `y_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn activation_forward(
     handle: cudnnHandle_t,
@@ -1844,7 +1782,7 @@ pub unsafe fn activation_forward(
 ///
 /// Returns `normDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_lrn_descriptor() -> Result<cudnnLRNDescriptor_t> {
     let mut norm_desc: cudnnLRNDescriptor_t = core::ptr::null_mut();
@@ -1859,8 +1797,8 @@ pub fn create_lrn_descriptor() -> Result<cudnnLRNDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `norm_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `norm_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_lrn_descriptor(
     norm_desc: cudnnLRNDescriptor_t,
@@ -1883,8 +1821,8 @@ pub unsafe fn set_lrn_descriptor(
 ///
 /// # Safety
 ///
-/// - `norm_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `norm_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_lrn_descriptor(
     norm_desc: cudnnLRNDescriptor_t,
@@ -1910,9 +1848,9 @@ pub unsafe fn get_lrn_descriptor(
 ///
 /// # Safety
 ///
-/// - `lrn_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - What is destroyed is not used again.
+/// - `lrn_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_lrn_descriptor(lrn_desc: cudnnLRNDescriptor_t) -> Result<()> {
     let status = sys::cudnnDestroyLRNDescriptor(lrn_desc);
@@ -1925,13 +1863,15 @@ pub unsafe fn destroy_lrn_descriptor(lrn_desc: cudnnLRNDescriptor_t) -> Result<(
 ///
 /// # Safety
 ///
-/// - `handle`, `norm_desc`, `x_desc`, `y_desc`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `x`, `y`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `norm_desc`, `x_desc` and `y_desc` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `x` and `y` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn lrn_cross_channel_forward(
     handle: cudnnHandle_t,
@@ -1956,13 +1896,16 @@ pub unsafe fn lrn_cross_channel_forward(
 ///
 /// # Safety
 ///
-/// - `handle`, `norm_desc`, `x_desc`, `y_desc`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `x`, `means`, `temp`, `temp2`, `y`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `norm_desc`, `x_desc` and `y_desc` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `x`, `means`, `temp`, `temp2` and `y` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn divisive_normalization_forward(
     handle: cudnnHandle_t,
@@ -1990,7 +1933,7 @@ pub unsafe fn divisive_normalization_forward(
 ///
 /// # Safety
 ///
-/// - `derived_bn_desc`, `x_desc`: each came from the library and outlives the call and its work, or is
+/// - Each of `derived_bn_desc` and `x_desc` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
 #[inline]
 pub unsafe fn derive_bn_tensor_descriptor(
@@ -2008,13 +1951,16 @@ pub unsafe fn derive_bn_tensor_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `y_desc`, `bn_scale_bias_mean_var_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `x`, `y`, `bn_scale`, `bn_bias`, `estimated_mean`, `estimated_variance`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc`, `y_desc` and `bn_scale_bias_mean_var_desc` must be a live handle until
+///   this operation has finished, or a special value that C allows.
+/// - Each of `x`, `y`, `bn_scale`, `bn_bias`, `estimated_mean` and `estimated_variance` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn batch_normalization_forward_inference(
     handle: cudnnHandle_t,
@@ -2045,8 +1991,8 @@ pub unsafe fn batch_normalization_forward_inference(
 ///
 /// # Safety
 ///
-/// - `derived_norm_scale_bias_desc`, `derived_norm_mean_var_desc`, `x_desc`: each came from the library
-///   and outlives the call and its work, or is a special value that C allows.
+/// - Each of `derived_norm_scale_bias_desc`, `derived_norm_mean_var_desc` and `x_desc` must be a live
+///   handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn derive_norm_tensor_descriptor(
     derived_norm_scale_bias_desc: cudnnTensorDescriptor_t,
@@ -2068,14 +2014,17 @@ pub unsafe fn derive_norm_tensor_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `norm_scale_bias_desc`, `norm_mean_var_desc`, `z_desc`, `activation_desc`, `y_desc`:
-///   each came from the library and outlives the call and its work, or is a special value that C
+/// - Each of `handle`, `x_desc`, `norm_scale_bias_desc`, `norm_mean_var_desc`, `z_desc`, `activation_desc`
+///   and `y_desc` must be a live handle until this operation has finished, or a special value that C
 ///   allows.
-/// - `x`, `norm_scale`, `norm_bias`, `estimated_mean`, `estimated_variance`, `z`, `y`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `x`, `norm_scale`, `norm_bias`, `estimated_mean`, `estimated_variance`, `z` and `y` must
+///   point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn normalization_forward_inference(
     handle: cudnnHandle_t,
@@ -2114,7 +2063,7 @@ pub unsafe fn normalization_forward_inference(
 ///
 /// Returns `stDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_spatial_transformer_descriptor() -> Result<
     cudnnSpatialTransformerDescriptor_t,
@@ -2133,8 +2082,8 @@ pub fn create_spatial_transformer_descriptor() -> Result<
 ///
 /// # Safety
 ///
-/// - `st_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `st_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_spatial_transformer_nd_descriptor(
     st_desc: cudnnSpatialTransformerDescriptor_t,
@@ -2159,9 +2108,9 @@ pub unsafe fn set_spatial_transformer_nd_descriptor(
 ///
 /// # Safety
 ///
-/// - `st_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - What is destroyed is not used again.
+/// - `st_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_spatial_transformer_descriptor(
     st_desc: cudnnSpatialTransformerDescriptor_t,
@@ -2176,10 +2125,10 @@ pub unsafe fn destroy_spatial_transformer_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `st_desc`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `st_desc` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `theta`, `grid`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - Each of `theta` and `grid` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn spatial_tf_grid_generator_forward(
     handle: cudnnHandle_t,
@@ -2197,13 +2146,15 @@ pub unsafe fn spatial_tf_grid_generator_forward(
 ///
 /// # Safety
 ///
-/// - `handle`, `st_desc`, `x_desc`, `y_desc`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `x`, `grid`, `y`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `st_desc`, `x_desc` and `y_desc` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `x`, `grid` and `y` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn spatial_tf_sampler_forward(
     handle: cudnnHandle_t,
@@ -2228,7 +2179,7 @@ pub unsafe fn spatial_tf_sampler_forward(
 ///
 /// Returns `dropoutDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_dropout_descriptor() -> Result<cudnnDropoutDescriptor_t> {
     let mut dropout_desc: cudnnDropoutDescriptor_t = core::ptr::null_mut();
@@ -2243,9 +2194,9 @@ pub fn create_dropout_descriptor() -> Result<cudnnDropoutDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `dropout_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - What is destroyed is not used again.
+/// - `dropout_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_dropout_descriptor(
     dropout_desc: cudnnDropoutDescriptor_t,
@@ -2262,8 +2213,8 @@ pub unsafe fn destroy_dropout_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dropout_get_states_size(handle: cudnnHandle_t) -> Result<usize> {
     let mut size_in_bytes: usize = 0;
@@ -2280,8 +2231,7 @@ pub unsafe fn dropout_get_states_size(handle: cudnnHandle_t) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `xdesc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `xdesc` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dropout_get_reserve_space_size(
     xdesc: cudnnTensorDescriptor_t,
@@ -2298,11 +2248,11 @@ pub unsafe fn dropout_get_reserve_space_size(
 ///
 /// # Safety
 ///
-/// - `dropout_desc`, `handle`: each came from the library and outlives the call and its work, or is a
+/// - Each of `dropout_desc` and `handle` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `states`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `states` is device memory of the given size, or null.
+/// - `states` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `states` is device memory of the given size, or null.
 #[inline]
 pub unsafe fn set_dropout_descriptor(
     dropout_desc: cudnnDropoutDescriptor_t,
@@ -2324,11 +2274,11 @@ pub unsafe fn set_dropout_descriptor(
 ///
 /// # Safety
 ///
-/// - `dropout_desc`, `handle`: each came from the library and outlives the call and its work, or is a
+/// - Each of `dropout_desc` and `handle` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `states`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `states` is device memory of the given size, or null.
+/// - `states` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `states` is device memory of the given size, or null.
 #[inline]
 pub unsafe fn restore_dropout_descriptor(
     dropout_desc: cudnnDropoutDescriptor_t,
@@ -2352,7 +2302,7 @@ pub unsafe fn restore_dropout_descriptor(
 ///
 /// # Safety
 ///
-/// - `dropout_desc`, `handle`: each came from the library and outlives the call and its work, or is a
+/// - Each of `dropout_desc` and `handle` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn get_dropout_descriptor(
@@ -2378,10 +2328,11 @@ pub unsafe fn get_dropout_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `dropout_desc`, `xdesc`, `ydesc`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `x`, `y`, `reserve_space`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - Each of `handle`, `dropout_desc`, `xdesc` and `ydesc` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `x`, `y` and `reserve_space` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dropout_forward(
     handle: cudnnHandle_t,
@@ -2404,7 +2355,7 @@ pub unsafe fn dropout_forward(
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-ops-library.html#cudnnopsversioncheck>.
 ///
-/// Safe: Only loads that part of the library, and compares its version.
+/// Why this is safe: It only loads that part of the library, and compares its version.
 #[inline]
 pub fn ops_version_check() -> Result<()> {
     let status = unsafe { sys::cudnnOpsVersionCheck() };
@@ -2417,13 +2368,15 @@ pub fn ops_version_check() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`, `y_desc`, `dy_desc`, `dx_desc`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `y`, `dy`, `dx`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `y_desc`, `dy_desc` and `dx_desc` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `y`, `dy` and `dx` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn softmax_backward(
     handle: cudnnHandle_t,
@@ -2450,13 +2403,16 @@ pub unsafe fn softmax_backward(
 ///
 /// # Safety
 ///
-/// - `handle`, `pooling_desc`, `y_desc`, `dy_desc`, `x_desc`, `dx_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `y`, `dy`, `x`, `dx`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `pooling_desc`, `y_desc`, `dy_desc`, `x_desc` and `dx_desc` must be a live
+///   handle until this operation has finished, or a special value that C allows.
+/// - Each of `y`, `dy`, `x` and `dx` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn pooling_backward(
     handle: cudnnHandle_t,
@@ -2485,13 +2441,16 @@ pub unsafe fn pooling_backward(
 ///
 /// # Safety
 ///
-/// - `handle`, `activation_desc`, `y_desc`, `dy_desc`, `x_desc`, `dx_desc`: each came from the library
-///   and outlives the call and its work, or is a special value that C allows.
-/// - `y`, `dy`, `x`, `dx`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `activation_desc`, `y_desc`, `dy_desc`, `x_desc` and `dx_desc` must be a live
+///   handle until this operation has finished, or a special value that C allows.
+/// - Each of `y`, `dy`, `x` and `dx` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn activation_backward(
     handle: cudnnHandle_t,
@@ -2520,13 +2479,16 @@ pub unsafe fn activation_backward(
 ///
 /// # Safety
 ///
-/// - `handle`, `norm_desc`, `y_desc`, `dy_desc`, `x_desc`, `dx_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `y`, `dy`, `x`, `dx`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `norm_desc`, `y_desc`, `dy_desc`, `x_desc` and `dx_desc` must be a live handle
+///   until this operation has finished, or a special value that C allows.
+/// - Each of `y`, `dy`, `x` and `dx` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn lrn_cross_channel_backward(
     handle: cudnnHandle_t,
@@ -2556,13 +2518,16 @@ pub unsafe fn lrn_cross_channel_backward(
 ///
 /// # Safety
 ///
-/// - `handle`, `norm_desc`, `x_desc`, `d_xd_means_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `x`, `means`, `dy`, `temp`, `temp2`, `dx`, `d_means`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `norm_desc`, `x_desc` and `d_xd_means_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `x`, `means`, `dy`, `temp`, `temp2`, `dx` and `d_means` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn divisive_normalization_backward(
     handle: cudnnHandle_t,
@@ -2595,8 +2560,8 @@ pub unsafe fn divisive_normalization_backward(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `z_desc`, `y_desc`, `bn_scale_bias_mean_var_desc`, `activation_desc`: each
-///   came from the library and outlives the call and its work, or is a special value that C allows.
+/// - Each of `handle`, `x_desc`, `z_desc`, `y_desc`, `bn_scale_bias_mean_var_desc` and `activation_desc`
+///   must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_batch_normalization_forward_training_ex_workspace_size(
     handle: cudnnHandle_t,
@@ -2626,9 +2591,8 @@ pub unsafe fn get_batch_normalization_forward_training_ex_workspace_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `y_desc`, `dy_desc`, `dz_desc`, `dx_desc`, `d_bn_scale_bias_desc`, `activation_desc`:
-///   each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - Each of `handle`, `x_desc`, `y_desc`, `dy_desc`, `dz_desc`, `dx_desc`, `d_bn_scale_bias_desc` and `activation_desc`
+///   must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_batch_normalization_backward_ex_workspace_size(
     handle: cudnnHandle_t,
@@ -2660,8 +2624,8 @@ pub unsafe fn get_batch_normalization_backward_ex_workspace_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `activation_desc`, `x_desc`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
+/// - Each of `handle`, `activation_desc` and `x_desc` must be a live handle until this operation has
+///   finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_batch_normalization_training_ex_reserve_space_size(
     handle: cudnnHandle_t,
@@ -2685,13 +2649,17 @@ pub unsafe fn get_batch_normalization_training_ex_reserve_space_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `y_desc`, `bn_scale_bias_mean_var_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `x`, `y`, `bn_scale`, `bn_bias`, `result_running_mean`, `result_running_variance`, `result_save_mean`, `result_save_inv_variance`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc`, `y_desc` and `bn_scale_bias_mean_var_desc` must be a live handle until
+///   this operation has finished, or a special value that C allows.
+/// - Each of `x`, `y`, `bn_scale`, `bn_bias`, `result_running_mean`, `result_running_variance`, `result_save_mean`
+///   and `result_save_inv_variance` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn batch_normalization_forward_training(
     handle: cudnnHandle_t,
@@ -2726,13 +2694,16 @@ pub unsafe fn batch_normalization_forward_training(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `z_desc`, `y_desc`, `bn_scale_bias_mean_var_desc`, `activation_desc`: each
-///   came from the library and outlives the call and its work, or is a special value that C allows.
-/// - `x_data`, `z_data`, `y_data`, `bn_scale`, `bn_bias`, `result_running_mean`, `result_running_variance`, `result_save_mean`, `result_save_inv_variance`, `workspace`, `reserve_space`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc`, `z_desc`, `y_desc`, `bn_scale_bias_mean_var_desc` and `activation_desc`
+///   must be a live handle until this operation has finished, or a special value that C allows.
+/// - Each of `x_data`, `z_data`, `y_data`, `bn_scale`, `bn_bias`, `result_running_mean`, `result_running_variance`, `result_save_mean`, `result_save_inv_variance`, `workspace`
+///   and `reserve_space` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn batch_normalization_forward_training_ex(
     handle: cudnnHandle_t,
@@ -2777,14 +2748,16 @@ pub unsafe fn batch_normalization_forward_training_ex(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `dy_desc`, `dx_desc`, `d_bn_scale_bias_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `x`, `dy`, `dx`, `bn_scale`, `d_bn_scale_result`, `d_bn_bias_result`, `saved_mean`, `saved_inv_variance`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha_data_diff`, `beta_data_diff`, `alpha_param_diff`, `beta_param_diff`: the pointer is valid
-///   for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc`, `dy_desc`, `dx_desc` and `d_bn_scale_bias_desc` must be a live handle
+///   until this operation has finished, or a special value that C allows.
+/// - Each of `x`, `dy`, `dx`, `bn_scale`, `d_bn_scale_result`, `d_bn_bias_result`, `saved_mean` and `saved_inv_variance`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha_data_diff`, `beta_data_diff`, `alpha_param_diff` and `beta_param_diff` must be
+///   valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn batch_normalization_backward(
     handle: cudnnHandle_t,
@@ -2822,15 +2795,16 @@ pub unsafe fn batch_normalization_backward(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `y_desc`, `dy_desc`, `dz_desc`, `dx_desc`, `d_bn_scale_bias_desc`, `activation_desc`:
-///   each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `x_data`, `y_data`, `dy_data`, `dz_data`, `dx_data`, `bn_scale_data`, `bn_bias_data`, `d_bn_scale_data`, `d_bn_bias_data`, `saved_mean`, `saved_inv_variance`, `work_space`, `reserve_space`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha_data_diff`, `beta_data_diff`, `alpha_param_diff`, `beta_param_diff`: the pointer is valid
-///   for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc`, `y_desc`, `dy_desc`, `dz_desc`, `dx_desc`, `d_bn_scale_bias_desc` and `activation_desc`
+///   must be a live handle until this operation has finished, or a special value that C allows.
+/// - Each of `x_data`, `y_data`, `dy_data`, `dz_data`, `dx_data`, `bn_scale_data`, `bn_bias_data`, `d_bn_scale_data`, `d_bn_bias_data`, `saved_mean`, `saved_inv_variance`, `work_space`
+///   and `reserve_space` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha_data_diff`, `beta_data_diff`, `alpha_param_diff` and `beta_param_diff` must be
+///   valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn batch_normalization_backward_ex(
     handle: cudnnHandle_t,
@@ -2883,9 +2857,8 @@ pub unsafe fn batch_normalization_backward_ex(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `z_desc`, `y_desc`, `norm_scale_bias_desc`, `activation_desc`, `norm_mean_var_desc`:
-///   each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - Each of `handle`, `x_desc`, `z_desc`, `y_desc`, `norm_scale_bias_desc`, `activation_desc` and `norm_mean_var_desc`
+///   must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_normalization_forward_training_workspace_size(
     handle: cudnnHandle_t,
@@ -2919,9 +2892,9 @@ pub unsafe fn get_normalization_forward_training_workspace_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `y_desc`, `dy_desc`, `dz_desc`, `dx_desc`, `d_norm_scale_bias_desc`, `activation_desc`, `norm_mean_var_desc`:
-///   each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - Each of `handle`, `x_desc`, `y_desc`, `dy_desc`, `dz_desc`, `dx_desc`, `d_norm_scale_bias_desc`, `activation_desc`
+///   and `norm_mean_var_desc` must be a live handle until this operation has finished, or a special
+///   value that C allows.
 #[inline]
 pub unsafe fn get_normalization_backward_workspace_size(
     handle: cudnnHandle_t,
@@ -2957,8 +2930,8 @@ pub unsafe fn get_normalization_backward_workspace_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `activation_desc`, `x_desc`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
+/// - Each of `handle`, `activation_desc` and `x_desc` must be a live handle until this operation has
+///   finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_normalization_training_reserve_space_size(
     handle: cudnnHandle_t,
@@ -2985,14 +2958,17 @@ pub unsafe fn get_normalization_training_reserve_space_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `norm_scale_bias_desc`, `norm_mean_var_desc`, `activation_desc`, `z_desc`, `y_desc`:
-///   each came from the library and outlives the call and its work, or is a special value that C
+/// - Each of `handle`, `x_desc`, `norm_scale_bias_desc`, `norm_mean_var_desc`, `activation_desc`, `z_desc`
+///   and `y_desc` must be a live handle until this operation has finished, or a special value that C
 ///   allows.
-/// - `x_data`, `norm_scale`, `norm_bias`, `result_running_mean`, `result_running_variance`, `result_save_mean`, `result_save_inv_variance`, `z_data`, `y_data`, `workspace`, `reserve_space`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `x_data`, `norm_scale`, `norm_bias`, `result_running_mean`, `result_running_variance`, `result_save_mean`, `result_save_inv_variance`, `z_data`, `y_data`, `workspace`
+///   and `reserve_space` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn normalization_forward_training(
     handle: cudnnHandle_t,
@@ -3041,15 +3017,17 @@ pub unsafe fn normalization_forward_training(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `y_desc`, `dy_desc`, `dz_desc`, `dx_desc`, `d_norm_scale_bias_desc`, `norm_mean_var_desc`, `activation_desc`:
-///   each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `x_data`, `y_data`, `dy_data`, `dz_data`, `dx_data`, `norm_scale_data`, `norm_bias_data`, `d_norm_scale_data`, `d_norm_bias_data`, `saved_mean`, `saved_inv_variance`, `work_space`, `reserve_space`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha_data_diff`, `beta_data_diff`, `alpha_param_diff`, `beta_param_diff`: the pointer is valid
-///   for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc`, `y_desc`, `dy_desc`, `dz_desc`, `dx_desc`, `d_norm_scale_bias_desc`, `norm_mean_var_desc`
+///   and `activation_desc` must be a live handle until this operation has finished, or a special value
+///   that C allows.
+/// - Each of `x_data`, `y_data`, `dy_data`, `dz_data`, `dx_data`, `norm_scale_data`, `norm_bias_data`, `d_norm_scale_data`, `d_norm_bias_data`, `saved_mean`, `saved_inv_variance`, `work_space`
+///   and `reserve_space` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha_data_diff`, `beta_data_diff`, `alpha_param_diff` and `beta_param_diff` must be
+///   valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn normalization_backward(
     handle: cudnnHandle_t,
@@ -3103,10 +3081,10 @@ pub unsafe fn normalization_backward(
 ///
 /// # Safety
 ///
-/// - `handle`, `st_desc`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `st_desc` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `dgrid`, `dtheta`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `dgrid` and `dtheta` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn spatial_tf_grid_generator_backward(
     handle: cudnnHandle_t,
@@ -3126,14 +3104,16 @@ pub unsafe fn spatial_tf_grid_generator_backward(
 ///
 /// # Safety
 ///
-/// - `handle`, `st_desc`, `x_desc`, `dx_desc`, `dy_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `x`, `dx`, `dy`, `grid`, `dgrid`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `alpha`, `beta`, `alpha_dgrid`, `beta_dgrid`: the pointer is valid for all that the C function
-///   reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `st_desc`, `x_desc`, `dx_desc` and `dy_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `x`, `dx`, `dy`, `grid` and `dgrid` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha`, `beta`, `alpha_dgrid` and `beta_dgrid` must be valid for everything that the C
+///   function reads or writes through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn spatial_tf_sampler_backward(
     handle: cudnnHandle_t,
@@ -3164,10 +3144,11 @@ pub unsafe fn spatial_tf_sampler_backward(
 ///
 /// # Safety
 ///
-/// - `handle`, `dropout_desc`, `dydesc`, `dxdesc`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `dy`, `dx`, `reserve_space`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - Each of `handle`, `dropout_desc`, `dydesc` and `dxdesc` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `dy`, `dx` and `reserve_space` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dropout_backward(
     handle: cudnnHandle_t,
@@ -3192,7 +3173,7 @@ pub unsafe fn dropout_backward(
 ///
 /// Returns `rnnDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_rnn_descriptor() -> Result<cudnnRNNDescriptor_t> {
     let mut rnn_desc: cudnnRNNDescriptor_t = core::ptr::null_mut();
@@ -3207,9 +3188,9 @@ pub fn create_rnn_descriptor() -> Result<cudnnRNNDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `rnn_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - What is destroyed is not used again.
+/// - `rnn_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_rnn_descriptor(rnn_desc: cudnnRNNDescriptor_t) -> Result<()> {
     let status = sys::cudnnDestroyRNNDescriptor(rnn_desc);
@@ -3222,8 +3203,8 @@ pub unsafe fn destroy_rnn_descriptor(rnn_desc: cudnnRNNDescriptor_t) -> Result<(
 ///
 /// # Safety
 ///
-/// - `rnn_desc`, `dropout_desc`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
+/// - Each of `rnn_desc` and `dropout_desc` must be a live handle until this operation has finished, or
+///   a special value that C allows.
 #[inline]
 pub unsafe fn set_rnn_descriptor_v8(
     rnn_desc: cudnnRNNDescriptor_t,
@@ -3258,8 +3239,8 @@ pub unsafe fn set_rnn_descriptor_v8(
 ///
 /// # Safety
 ///
-/// - `rnn_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `rnn_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_rnn_descriptor_v8(
     rnn_desc: cudnnRNNDescriptor_t,
@@ -3315,8 +3296,8 @@ pub unsafe fn get_rnn_descriptor_v8(
 ///
 /// # Safety
 ///
-/// - `rnn_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `rnn_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn rnn_set_clip_v8(
     rnn_desc: cudnnRNNDescriptor_t,
@@ -3337,8 +3318,8 @@ pub unsafe fn rnn_set_clip_v8(
 ///
 /// # Safety
 ///
-/// - `rnn_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `rnn_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn rnn_set_clip_v9(
     rnn_desc: cudnnRNNDescriptor_t,
@@ -3358,8 +3339,8 @@ pub unsafe fn rnn_set_clip_v9(
 ///
 /// # Safety
 ///
-/// - `rnn_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `rnn_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn rnn_get_clip_v8(
     rnn_desc: cudnnRNNDescriptor_t,
@@ -3387,8 +3368,8 @@ pub unsafe fn rnn_get_clip_v8(
 ///
 /// # Safety
 ///
-/// - `rnn_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `rnn_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn rnn_get_clip_v9(
     rnn_desc: cudnnRNNDescriptor_t,
@@ -3412,7 +3393,7 @@ pub unsafe fn rnn_get_clip_v9(
 ///
 /// # Safety
 ///
-/// - `handle`, `rnn_desc`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `rnn_desc` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn build_rnn_dynamic(
@@ -3432,8 +3413,8 @@ pub unsafe fn build_rnn_dynamic(
 ///
 /// # Safety
 ///
-/// - `handle`, `rnn_desc`, `x_desc`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
+/// - Each of `handle`, `rnn_desc` and `x_desc` must be a live handle until this operation has finished,
+///   or a special value that C allows.
 #[inline]
 pub unsafe fn get_rnn_temp_space_sizes(
     handle: cudnnHandle_t,
@@ -3460,7 +3441,7 @@ pub unsafe fn get_rnn_temp_space_sizes(
 ///
 /// # Safety
 ///
-/// - `handle`, `rnn_desc`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `rnn_desc` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn get_rnn_weight_space_size(
@@ -3484,10 +3465,10 @@ pub unsafe fn get_rnn_weight_space_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `rnn_desc`, `m_desc`, `b_desc`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `weight_space`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - Each of `handle`, `rnn_desc`, `m_desc` and `b_desc` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - `weight_space` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn get_rnn_weight_params(
     handle: cudnnHandle_t,
@@ -3518,7 +3499,7 @@ pub unsafe fn get_rnn_weight_params(
 ///
 /// Returns `rnnDataDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_rnn_data_descriptor() -> Result<cudnnRNNDataDescriptor_t> {
     let mut rnn_data_desc: cudnnRNNDataDescriptor_t = core::ptr::null_mut();
@@ -3533,9 +3514,9 @@ pub fn create_rnn_data_descriptor() -> Result<cudnnRNNDataDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `rnn_data_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - What is destroyed is not used again.
+/// - `rnn_data_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_rnn_data_descriptor(
     rnn_data_desc: cudnnRNNDataDescriptor_t,
@@ -3550,10 +3531,11 @@ pub unsafe fn destroy_rnn_data_descriptor(
 ///
 /// # Safety
 ///
-/// - `rnn_data_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `padding_fill`: the pointer is valid for all that the C function reads or writes through it.
-/// - `padding_fill` is null, or points to one value of the descriptor's data type on the host.
+/// - `rnn_data_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `padding_fill` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `padding_fill` is null, or points to one value of the descriptor's
+///   data type on the host.
 #[inline]
 pub unsafe fn set_rnn_data_descriptor(
     rnn_data_desc: cudnnRNNDataDescriptor_t,
@@ -3584,10 +3566,11 @@ pub unsafe fn set_rnn_data_descriptor(
 ///
 /// # Safety
 ///
-/// - `rnn_data_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `padding_fill`: the pointer is valid for all that the C function reads or writes through it.
-/// - `padding_fill` is null, or points to one value of the descriptor's data type on the host.
+/// - `rnn_data_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `padding_fill` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `padding_fill` is null, or points to one value of the descriptor's
+///   data type on the host.
 #[inline]
 pub unsafe fn get_rnn_data_descriptor(
     rnn_data_desc: cudnnRNNDataDescriptor_t,
@@ -3615,7 +3598,10 @@ pub unsafe fn get_rnn_data_descriptor(
         padding_fill,
     );
     check(&symbols::cudnnGetRNNDataDescriptor, status)?;
-    Ok((data_type, layout, max_seq_length, batch_size, vector_size, seq_length_array))
+    Ok((
+        data_type, layout, max_seq_length, batch_size, vector_size,
+        support::truncated(seq_length_array, batch_size),
+    ))
 }
 
 /// `cudnnStatus_t cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, cudnnForwardMode_t fwdMode, const int32_t *devSeqLengths, cudnnRNNDataDescriptor_t xDesc, const void *x, cudnnRNNDataDescriptor_t yDesc, void *y, cudnnTensorDescriptor_t hDesc, const void *hx, void *hy, cudnnTensorDescriptor_t cDesc, const void *cx, void *cy, size_t weightSpaceSize, const void *weightSpace, size_t workSpaceSize, void *workSpace, size_t reserveSpaceSize, void *reserveSpace)`
@@ -3624,10 +3610,11 @@ pub unsafe fn get_rnn_data_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `rnn_desc`, `x_desc`, `y_desc`, `h_desc`, `c_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `dev_seq_lengths`, `x`, `y`, `hx`, `hy`, `cx`, `cy`, `weight_space`, `work_space`, `reserve_space`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `rnn_desc`, `x_desc`, `y_desc`, `h_desc` and `c_desc` must be a live handle
+///   until this operation has finished, or a special value that C allows.
+/// - Each of `dev_seq_lengths`, `x`, `y`, `hx`, `hy`, `cx`, `cy`, `weight_space`, `work_space` and `reserve_space`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn rnn_forward(
     handle: cudnnHandle_t,
@@ -3665,7 +3652,7 @@ pub unsafe fn rnn_forward(
 ///
 /// Returns `seqDataDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_seq_data_descriptor() -> Result<cudnnSeqDataDescriptor_t> {
     let mut seq_data_desc: cudnnSeqDataDescriptor_t = core::ptr::null_mut();
@@ -3680,9 +3667,9 @@ pub fn create_seq_data_descriptor() -> Result<cudnnSeqDataDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `seq_data_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - What is destroyed is not used again.
+/// - `seq_data_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_seq_data_descriptor(
     seq_data_desc: cudnnSeqDataDescriptor_t,
@@ -3697,8 +3684,8 @@ pub unsafe fn destroy_seq_data_descriptor(
 ///
 /// # Safety
 ///
-/// - `seq_data_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `seq_data_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_seq_data_descriptor(
     seq_data_desc: cudnnSeqDataDescriptor_t,
@@ -3731,8 +3718,8 @@ pub unsafe fn set_seq_data_descriptor(
 ///
 /// # Safety
 ///
-/// - `seq_data_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `seq_data_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_seq_data_descriptor(
     seq_data_desc: cudnnSeqDataDescriptor_t,
@@ -3770,7 +3757,13 @@ pub unsafe fn get_seq_data_descriptor(
         core::ptr::null_mut(),
     );
     check(&symbols::cudnnGetSeqDataDescriptor, status)?;
-    Ok((data_type, nb_dims, dim_a, axes, seq_length_array_size, seq_length_array))
+    Ok((
+        data_type, nb_dims,
+        support::truncated(dim_a, nb_dims),
+        support::truncated(axes, nb_dims),
+        seq_length_array_size,
+        support::truncated(seq_length_array, seq_length_array_size),
+    ))
 }
 
 /// `cudnnStatus_t cudnnCreateAttnDescriptor(cudnnAttnDescriptor_t *attnDesc)`
@@ -3779,7 +3772,7 @@ pub unsafe fn get_seq_data_descriptor(
 ///
 /// Returns `attnDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_attn_descriptor() -> Result<cudnnAttnDescriptor_t> {
     let mut attn_desc: cudnnAttnDescriptor_t = core::ptr::null_mut();
@@ -3794,9 +3787,9 @@ pub fn create_attn_descriptor() -> Result<cudnnAttnDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `attn_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - What is destroyed is not used again.
+/// - `attn_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_attn_descriptor(attn_desc: cudnnAttnDescriptor_t) -> Result<()> {
     let status = sys::cudnnDestroyAttnDescriptor(attn_desc);
@@ -3809,8 +3802,8 @@ pub unsafe fn destroy_attn_descriptor(attn_desc: cudnnAttnDescriptor_t) -> Resul
 ///
 /// # Safety
 ///
-/// - `attn_desc`, `attn_dropout_desc`, `post_dropout_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
+/// - Each of `attn_desc`, `attn_dropout_desc` and `post_dropout_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn set_attn_descriptor(
     attn_desc: cudnnAttnDescriptor_t,
@@ -3851,8 +3844,8 @@ pub unsafe fn set_attn_descriptor(
 ///
 /// # Safety
 ///
-/// - `attn_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `attn_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_attn_descriptor(
     attn_desc: cudnnAttnDescriptor_t,
@@ -3921,7 +3914,7 @@ pub unsafe fn get_attn_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `attn_desc`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `attn_desc` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn get_multi_head_attn_buffers(
@@ -3949,10 +3942,10 @@ pub unsafe fn get_multi_head_attn_buffers(
 ///
 /// # Safety
 ///
-/// - `handle`, `attn_desc`, `w_desc`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `weights`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle`, `attn_desc` and `w_desc` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - `weights` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn get_multi_head_attn_weights(
     handle: cudnnHandle_t,
@@ -3977,13 +3970,15 @@ pub unsafe fn get_multi_head_attn_weights(
 ///
 /// # Safety
 ///
-/// - `handle`, `attn_desc`, `q_desc`, `k_desc`, `v_desc`, `o_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `dev_seq_lengths_qo`, `dev_seq_lengths_kv`, `queries`, `residuals`, `keys`, `values`, `out`, `weights`, `work_space`, `reserve_space`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `lo_win_idx`, `hi_win_idx`: the pointer is valid for all that the C function reads or writes
-///   through it.
-/// - `lo_win_idx` and `hi_win_idx` are host arrays with one index for each time step of the queries.
+/// - Each of `handle`, `attn_desc`, `q_desc`, `k_desc`, `v_desc` and `o_desc` must be a live handle
+///   until this operation has finished, or a special value that C allows.
+/// - Each of `dev_seq_lengths_qo`, `dev_seq_lengths_kv`, `queries`, `residuals`, `keys`, `values`, `out`, `weights`, `work_space`
+///   and `reserve_space` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `lo_win_idx` and `hi_win_idx` must be valid for everything that the C function reads or
+///   writes through it.
+/// - You must ensure the following. `lo_win_idx` and `hi_win_idx` are host arrays with one index for
+///   each time step of the queries.
 #[inline]
 pub unsafe fn multi_head_attn_forward(
     handle: cudnnHandle_t,
@@ -4022,7 +4017,7 @@ pub unsafe fn multi_head_attn_forward(
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-adv-library.html#cudnnadvversioncheck>.
 ///
-/// Safe: Only loads that part of the library, and compares its version.
+/// Why this is safe: It only loads that part of the library, and compares its version.
 #[inline]
 pub fn adv_version_check() -> Result<()> {
     let status = unsafe { sys::cudnnAdvVersionCheck() };
@@ -4035,10 +4030,11 @@ pub fn adv_version_check() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`, `rnn_desc`, `y_desc`, `x_desc`, `h_desc`, `c_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `dev_seq_lengths`, `y`, `dy`, `dx`, `hx`, `dhy`, `dhx`, `cx`, `dcy`, `dcx`, `weight_space`, `work_space`, `reserve_space`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `rnn_desc`, `y_desc`, `x_desc`, `h_desc` and `c_desc` must be a live handle
+///   until this operation has finished, or a special value that C allows.
+/// - Each of `dev_seq_lengths`, `y`, `dy`, `dx`, `hx`, `dhy`, `dhx`, `cx`, `dcy`, `dcx`, `weight_space`, `work_space`
+///   and `reserve_space` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn rnn_backward_data_v8(
     handle: cudnnHandle_t,
@@ -4078,10 +4074,11 @@ pub unsafe fn rnn_backward_data_v8(
 ///
 /// # Safety
 ///
-/// - `handle`, `rnn_desc`, `x_desc`, `h_desc`, `y_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `dev_seq_lengths`, `x`, `hx`, `y`, `dweight_space`, `work_space`, `reserve_space`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `rnn_desc`, `x_desc`, `h_desc` and `y_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `dev_seq_lengths`, `x`, `hx`, `y`, `dweight_space`, `work_space` and `reserve_space` must
+///   point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn rnn_backward_weights_v8(
     handle: cudnnHandle_t,
@@ -4115,13 +4112,15 @@ pub unsafe fn rnn_backward_weights_v8(
 ///
 /// # Safety
 ///
-/// - `handle`, `attn_desc`, `do_desc`, `dq_desc`, `dk_desc`, `dv_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `dev_seq_lengths_dqdo`, `dev_seq_lengths_dkdv`, `dout`, `dqueries`, `queries`, `dkeys`, `keys`, `dvalues`, `values`, `weights`, `work_space`, `reserve_space`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `lo_win_idx`, `hi_win_idx`: the pointer is valid for all that the C function reads or writes
-///   through it.
-/// - `lo_win_idx` and `hi_win_idx` are host arrays with one index for each time step of the queries.
+/// - Each of `handle`, `attn_desc`, `do_desc`, `dq_desc`, `dk_desc` and `dv_desc` must be a live handle
+///   until this operation has finished, or a special value that C allows.
+/// - Each of `dev_seq_lengths_dqdo`, `dev_seq_lengths_dkdv`, `dout`, `dqueries`, `queries`, `dkeys`, `keys`, `dvalues`, `values`, `weights`, `work_space`
+///   and `reserve_space` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `lo_win_idx` and `hi_win_idx` must be valid for everything that the C function reads or
+///   writes through it.
+/// - You must ensure the following. `lo_win_idx` and `hi_win_idx` are host arrays with one index for
+///   each time step of the queries.
 #[inline]
 pub unsafe fn multi_head_attn_backward_data(
     handle: cudnnHandle_t,
@@ -4164,10 +4163,11 @@ pub unsafe fn multi_head_attn_backward_data(
 ///
 /// # Safety
 ///
-/// - `handle`, `attn_desc`, `q_desc`, `k_desc`, `v_desc`, `do_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `queries`, `keys`, `values`, `dout`, `weights`, `dweights`, `work_space`, `reserve_space`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `attn_desc`, `q_desc`, `k_desc`, `v_desc` and `do_desc` must be a live handle
+///   until this operation has finished, or a special value that C allows.
+/// - Each of `queries`, `keys`, `values`, `dout`, `weights`, `dweights`, `work_space` and `reserve_space`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn multi_head_attn_backward_weights(
     handle: cudnnHandle_t,
@@ -4204,7 +4204,7 @@ pub unsafe fn multi_head_attn_backward_weights(
 ///
 /// Returns `ctcLossDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_ctc_loss_descriptor() -> Result<cudnnCTCLossDescriptor_t> {
     let mut ctc_loss_desc: cudnnCTCLossDescriptor_t = core::ptr::null_mut();
@@ -4219,8 +4219,8 @@ pub fn create_ctc_loss_descriptor() -> Result<cudnnCTCLossDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `ctc_loss_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `ctc_loss_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_ctc_loss_descriptor(
     ctc_loss_desc: cudnnCTCLossDescriptor_t,
@@ -4236,8 +4236,8 @@ pub unsafe fn set_ctc_loss_descriptor(
 ///
 /// # Safety
 ///
-/// - `ctc_loss_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `ctc_loss_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_ctc_loss_descriptor_ex(
     ctc_loss_desc: cudnnCTCLossDescriptor_t,
@@ -4257,8 +4257,8 @@ pub unsafe fn set_ctc_loss_descriptor_ex(
 ///
 /// # Safety
 ///
-/// - `ctc_loss_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `ctc_loss_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_ctc_loss_descriptor_v8(
     ctc_loss_desc: cudnnCTCLossDescriptor_t,
@@ -4279,8 +4279,8 @@ pub unsafe fn set_ctc_loss_descriptor_v8(
 ///
 /// # Safety
 ///
-/// - `ctc_loss_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `ctc_loss_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_ctc_loss_descriptor_v9(
     ctc_loss_desc: cudnnCTCLossDescriptor_t,
@@ -4303,8 +4303,8 @@ pub unsafe fn set_ctc_loss_descriptor_v9(
 ///
 /// # Safety
 ///
-/// - `ctc_loss_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `ctc_loss_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_ctc_loss_descriptor(
     ctc_loss_desc: cudnnCTCLossDescriptor_t,
@@ -4323,8 +4323,8 @@ pub unsafe fn get_ctc_loss_descriptor(
 ///
 /// # Safety
 ///
-/// - `ctc_loss_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `ctc_loss_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_ctc_loss_descriptor_ex(
     ctc_loss_desc: cudnnCTCLossDescriptor_t,
@@ -4350,8 +4350,8 @@ pub unsafe fn get_ctc_loss_descriptor_ex(
 ///
 /// # Safety
 ///
-/// - `ctc_loss_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `ctc_loss_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_ctc_loss_descriptor_v8(
     ctc_loss_desc: cudnnCTCLossDescriptor_t,
@@ -4381,8 +4381,8 @@ pub unsafe fn get_ctc_loss_descriptor_v8(
 ///
 /// # Safety
 ///
-/// - `ctc_loss_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `ctc_loss_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_ctc_loss_descriptor_v9(
     ctc_loss_desc: cudnnCTCLossDescriptor_t,
@@ -4408,9 +4408,9 @@ pub unsafe fn get_ctc_loss_descriptor_v9(
 ///
 /// # Safety
 ///
-/// - `ctc_loss_desc`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - What is destroyed is not used again.
+/// - `ctc_loss_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_ctc_loss_descriptor(
     ctc_loss_desc: cudnnCTCLossDescriptor_t,
@@ -4425,14 +4425,16 @@ pub unsafe fn destroy_ctc_loss_descriptor(
 ///
 /// # Safety
 ///
-/// - `handle`, `probs_desc`, `gradients_desc`, `ctc_loss_desc`: each came from the library and outlives
-///   the call and its work, or is a special value that C allows.
-/// - `probs`, `costs`, `gradients`, `workspace`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `host_labels`, `host_label_lengths`, `host_input_lengths`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - The labels and both arrays of lengths are on the host: one length for each batch entry, and as
-///   many labels as their lengths add up to.
+/// - Each of `handle`, `probs_desc`, `gradients_desc` and `ctc_loss_desc` must be a live handle until
+///   this operation has finished, or a special value that C allows.
+/// - Each of `probs`, `costs`, `gradients` and `workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - Each of `host_labels`, `host_label_lengths` and `host_input_lengths` must be valid for everything
+///   that the C function reads or writes through it.
+/// - You must ensure the following. The labels and both arrays of lengths are on the host. Each array
+///   of lengths has one element for each batch entry. The number of labels is the sum of the label
+///   lengths.
 #[inline]
 pub unsafe fn ctc_loss(
     handle: cudnnHandle_t,
@@ -4463,10 +4465,11 @@ pub unsafe fn ctc_loss(
 ///
 /// # Safety
 ///
-/// - `handle`, `ctc_loss_desc`, `probs_desc`, `gradients_desc`: each came from the library and outlives
-///   the call and its work, or is a special value that C allows.
-/// - `probs`, `labels`, `label_lengths`, `input_lengths`, `costs`, `gradients`, `workspace`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `ctc_loss_desc`, `probs_desc` and `gradients_desc` must be a live handle until
+///   this operation has finished, or a special value that C allows.
+/// - Each of `probs`, `labels`, `label_lengths`, `input_lengths`, `costs`, `gradients` and `workspace`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ctc_loss_v8(
     handle: cudnnHandle_t,
@@ -4499,12 +4502,13 @@ pub unsafe fn ctc_loss_v8(
 ///
 /// # Safety
 ///
-/// - `handle`, `probs_desc`, `gradients_desc`, `ctc_loss_desc`: each came from the library and outlives
-///   the call and its work, or is a special value that C allows.
-/// - `labels`, `label_lengths`, `input_lengths`: the pointer is valid for all that the C function reads
-///   or writes through it.
-/// - The labels and both arrays of lengths are on the host: one length for each batch entry, and as
-///   many labels as their lengths add up to.
+/// - Each of `handle`, `probs_desc`, `gradients_desc` and `ctc_loss_desc` must be a live handle until
+///   this operation has finished, or a special value that C allows.
+/// - Each of `labels`, `label_lengths` and `input_lengths` must be valid for everything that the C
+///   function reads or writes through it.
+/// - You must ensure the following. The labels and both arrays of lengths are on the host. Each array
+///   of lengths has one element for each batch entry. The number of labels is the sum of the label
+///   lengths.
 #[inline]
 pub unsafe fn get_ctc_loss_workspace_size(
     handle: cudnnHandle_t,
@@ -4534,8 +4538,8 @@ pub unsafe fn get_ctc_loss_workspace_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `ctc_loss_desc`, `probs_desc`, `gradients_desc`: each came from the library and outlives
-///   the call and its work, or is a special value that C allows.
+/// - Each of `handle`, `ctc_loss_desc`, `probs_desc` and `gradients_desc` must be a live handle until
+///   this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_ctc_loss_workspace_size_v8(
     handle: cudnnHandle_t,
@@ -4559,7 +4563,7 @@ pub unsafe fn get_ctc_loss_workspace_size_v8(
 ///
 /// Returns `convDesc`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_convolution_descriptor() -> Result<cudnnConvolutionDescriptor_t> {
     let mut conv_desc: cudnnConvolutionDescriptor_t = core::ptr::null_mut();
@@ -4574,9 +4578,9 @@ pub fn create_convolution_descriptor() -> Result<cudnnConvolutionDescriptor_t> {
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - What is destroyed is not used again.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_convolution_descriptor(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4591,8 +4595,8 @@ pub unsafe fn destroy_convolution_descriptor(
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_convolution_math_type(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4610,8 +4614,8 @@ pub unsafe fn set_convolution_math_type(
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_convolution_math_type(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4628,8 +4632,8 @@ pub unsafe fn get_convolution_math_type(
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_convolution_group_count(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4647,8 +4651,8 @@ pub unsafe fn set_convolution_group_count(
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_convolution_group_count(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4665,8 +4669,8 @@ pub unsafe fn get_convolution_group_count(
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_convolution_reorder_type(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4684,8 +4688,8 @@ pub unsafe fn set_convolution_reorder_type(
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_convolution_reorder_type(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4702,8 +4706,8 @@ pub unsafe fn get_convolution_reorder_type(
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_convolution_2d_descriptor(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4730,8 +4734,8 @@ pub unsafe fn set_convolution_2d_descriptor(
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_convolution_2d_descriptor(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4767,8 +4771,8 @@ pub unsafe fn get_convolution_2d_descriptor(
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_convolution_nd_descriptor(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4800,8 +4804,8 @@ pub unsafe fn set_convolution_nd_descriptor(
 ///
 /// # Safety
 ///
-/// - `conv_desc`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_convolution_nd_descriptor(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4834,7 +4838,13 @@ pub unsafe fn get_convolution_nd_descriptor(
         &raw mut compute_type,
     );
     check(&symbols::cudnnGetConvolutionNdDescriptor, status)?;
-    Ok((array_length, pad_a, stride_a, dilation_a, mode, compute_type))
+    Ok((
+        array_length,
+        support::truncated(pad_a, array_length),
+        support::truncated(stride_a, array_length),
+        support::truncated(dilation_a, array_length),
+        mode, compute_type,
+    ))
 }
 
 /// `cudnnStatus_t cudnnGetConvolution2dForwardOutputDim(cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t inputTensorDesc, cudnnFilterDescriptor_t filterDesc, int *n, int *c, int *h, int *w)`
@@ -4845,8 +4855,8 @@ pub unsafe fn get_convolution_nd_descriptor(
 ///
 /// # Safety
 ///
-/// - `conv_desc`, `input_tensor_desc`, `filter_desc`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
+/// - Each of `conv_desc`, `input_tensor_desc` and `filter_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_convolution_2d_forward_output_dim(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4876,8 +4886,8 @@ pub unsafe fn get_convolution_2d_forward_output_dim(
 ///
 /// # Safety
 ///
-/// - `conv_desc`, `input_tensor_desc`, `filter_desc`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
+/// - Each of `conv_desc`, `input_tensor_desc` and `filter_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_convolution_nd_forward_output_dim(
     conv_desc: cudnnConvolutionDescriptor_t,
@@ -4905,8 +4915,8 @@ pub unsafe fn get_convolution_nd_forward_output_dim(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_convolution_forward_algorithm_max_count(
     handle: cudnnHandle_t,
@@ -4928,8 +4938,8 @@ pub unsafe fn get_convolution_forward_algorithm_max_count(
 ///
 /// # Safety
 ///
-/// - `handle`, `src_desc`, `filter_desc`, `conv_desc`, `dest_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
+/// - Each of `handle`, `src_desc`, `filter_desc`, `conv_desc` and `dest_desc` must be a live handle
+///   until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_convolution_forward_algorithm_v7(
     handle: cudnnHandle_t,
@@ -4951,7 +4961,7 @@ pub unsafe fn get_convolution_forward_algorithm_v7(
         support::slice_mut_ptr(&mut perf_results),
     );
     check(&symbols::cudnnGetConvolutionForwardAlgorithm_v7, status)?;
-    Ok((returned_algo_count, perf_results))
+    Ok((returned_algo_count, support::truncated(perf_results, returned_algo_count)))
 }
 
 /// `cudnnStatus_t cudnnFindConvolutionForwardAlgorithm(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc, cudnnFilterDescriptor_t wDesc, cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t yDesc, int requestedAlgoCount, int *returnedAlgoCount, cudnnConvolutionFwdAlgoPerf_t *perfResults)`
@@ -4962,8 +4972,8 @@ pub unsafe fn get_convolution_forward_algorithm_v7(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `w_desc`, `conv_desc`, `y_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
+/// - Each of `handle`, `x_desc`, `w_desc`, `conv_desc` and `y_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn find_convolution_forward_algorithm(
     handle: cudnnHandle_t,
@@ -4985,7 +4995,7 @@ pub unsafe fn find_convolution_forward_algorithm(
         support::slice_mut_ptr(&mut perf_results),
     );
     check(&symbols::cudnnFindConvolutionForwardAlgorithm, status)?;
-    Ok((returned_algo_count, perf_results))
+    Ok((returned_algo_count, support::truncated(perf_results, returned_algo_count)))
 }
 
 /// `cudnnStatus_t cudnnFindConvolutionForwardAlgorithmEx(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc, const void *x, cudnnFilterDescriptor_t wDesc, const void *w, cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t yDesc, void *y, int requestedAlgoCount, int *returnedAlgoCount, cudnnConvolutionFwdAlgoPerf_t *perfResults, void *workSpace, size_t workSpaceSizeInBytes)`
@@ -4996,10 +5006,11 @@ pub unsafe fn find_convolution_forward_algorithm(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `w_desc`, `conv_desc`, `y_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `x`, `w`, `y`, `work_space`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - Each of `handle`, `x_desc`, `w_desc`, `conv_desc` and `y_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `x`, `w`, `y` and `work_space` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn find_convolution_forward_algorithm_ex(
     handle: cudnnHandle_t,
@@ -5027,7 +5038,7 @@ pub unsafe fn find_convolution_forward_algorithm_ex(
         work_space, work_space_size_in_bytes,
     );
     check(&symbols::cudnnFindConvolutionForwardAlgorithmEx, status)?;
-    Ok((returned_algo_count, perf_results))
+    Ok((returned_algo_count, support::truncated(perf_results, returned_algo_count)))
 }
 
 /// `cudnnStatus_t cudnnIm2Col(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc, const void *x, cudnnFilterDescriptor_t wDesc, cudnnConvolutionDescriptor_t convDesc, void *colBuffer)`
@@ -5036,10 +5047,10 @@ pub unsafe fn find_convolution_forward_algorithm_ex(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `w_desc`, `conv_desc`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `x`, `col_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle`, `x_desc`, `w_desc` and `conv_desc` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `x` and `col_buffer` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn im2col(
     handle: cudnnHandle_t,
@@ -5059,10 +5070,11 @@ pub unsafe fn im2col(
 ///
 /// # Safety
 ///
-/// - `handle`, `filter_desc`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `filter_desc` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `filter_data`, `reordered_filter_data`, `bias_data`, `reordered_bias_data`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
+/// - Each of `filter_data`, `reordered_filter_data`, `bias_data` and `reordered_bias_data` must point
+///   to enough allocated memory, normally on the device. Until this operation has finished, nothing
+///   else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn reorder_filter_and_bias(
     handle: cudnnHandle_t,
@@ -5089,8 +5101,8 @@ pub unsafe fn reorder_filter_and_bias(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `w_desc`, `conv_desc`, `y_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
+/// - Each of `handle`, `x_desc`, `w_desc`, `conv_desc` and `y_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_convolution_forward_workspace_size(
     handle: cudnnHandle_t,
@@ -5115,13 +5127,16 @@ pub unsafe fn get_convolution_forward_workspace_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `w_desc`, `conv_desc`, `y_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `x`, `w`, `work_space`, `y`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc`, `w_desc`, `conv_desc` and `y_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `x`, `w`, `work_space` and `y` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn convolution_forward(
     handle: cudnnHandle_t,
@@ -5151,14 +5166,16 @@ pub unsafe fn convolution_forward(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `w_desc`, `conv_desc`, `z_desc`, `bias_desc`, `activation_desc`, `y_desc`:
-///   each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `x`, `w`, `work_space`, `z`, `bias`, `y`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `alpha1`, `alpha2`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc`, `w_desc`, `conv_desc`, `z_desc`, `bias_desc`, `activation_desc` and `y_desc`
+///   must be a live handle until this operation has finished, or a special value that C allows.
+/// - Each of `x`, `w`, `work_space`, `z`, `bias` and `y` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - Each of `alpha1` and `alpha2` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn convolution_bias_activation_forward(
     handle: cudnnHandle_t,
@@ -5196,8 +5213,8 @@ pub unsafe fn convolution_bias_activation_forward(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_convolution_backward_data_algorithm_max_count(
     handle: cudnnHandle_t,
@@ -5219,8 +5236,8 @@ pub unsafe fn get_convolution_backward_data_algorithm_max_count(
 ///
 /// # Safety
 ///
-/// - `handle`, `w_desc`, `dy_desc`, `conv_desc`, `dx_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
+/// - Each of `handle`, `w_desc`, `dy_desc`, `conv_desc` and `dx_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn find_convolution_backward_data_algorithm(
     handle: cudnnHandle_t,
@@ -5242,7 +5259,7 @@ pub unsafe fn find_convolution_backward_data_algorithm(
         support::slice_mut_ptr(&mut perf_results),
     );
     check(&symbols::cudnnFindConvolutionBackwardDataAlgorithm, status)?;
-    Ok((returned_algo_count, perf_results))
+    Ok((returned_algo_count, support::truncated(perf_results, returned_algo_count)))
 }
 
 /// `cudnnStatus_t cudnnFindConvolutionBackwardDataAlgorithmEx(cudnnHandle_t handle, cudnnFilterDescriptor_t wDesc, const void *w, cudnnTensorDescriptor_t dyDesc, const void *dy, cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t dxDesc, void *dx, int requestedAlgoCount, int *returnedAlgoCount, cudnnConvolutionBwdDataAlgoPerf_t *perfResults, void *workSpace, size_t workSpaceSizeInBytes)`
@@ -5253,10 +5270,11 @@ pub unsafe fn find_convolution_backward_data_algorithm(
 ///
 /// # Safety
 ///
-/// - `handle`, `w_desc`, `dy_desc`, `conv_desc`, `dx_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `w`, `dy`, `dx`, `work_space`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - Each of `handle`, `w_desc`, `dy_desc`, `conv_desc` and `dx_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `w`, `dy`, `dx` and `work_space` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn find_convolution_backward_data_algorithm_ex(
     handle: cudnnHandle_t,
@@ -5284,7 +5302,7 @@ pub unsafe fn find_convolution_backward_data_algorithm_ex(
         work_space, work_space_size_in_bytes,
     );
     check(&symbols::cudnnFindConvolutionBackwardDataAlgorithmEx, status)?;
-    Ok((returned_algo_count, perf_results))
+    Ok((returned_algo_count, support::truncated(perf_results, returned_algo_count)))
 }
 
 /// `cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(cudnnHandle_t handle, cudnnFilterDescriptor_t filterDesc, cudnnTensorDescriptor_t diffDesc, cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t gradDesc, int requestedAlgoCount, int *returnedAlgoCount, cudnnConvolutionBwdDataAlgoPerf_t *perfResults)`
@@ -5295,8 +5313,8 @@ pub unsafe fn find_convolution_backward_data_algorithm_ex(
 ///
 /// # Safety
 ///
-/// - `handle`, `filter_desc`, `diff_desc`, `conv_desc`, `grad_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
+/// - Each of `handle`, `filter_desc`, `diff_desc`, `conv_desc` and `grad_desc` must be a live handle
+///   until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_convolution_backward_data_algorithm_v7(
     handle: cudnnHandle_t,
@@ -5318,7 +5336,7 @@ pub unsafe fn get_convolution_backward_data_algorithm_v7(
         support::slice_mut_ptr(&mut perf_results),
     );
     check(&symbols::cudnnGetConvolutionBackwardDataAlgorithm_v7, status)?;
-    Ok((returned_algo_count, perf_results))
+    Ok((returned_algo_count, support::truncated(perf_results, returned_algo_count)))
 }
 
 /// `cudnnStatus_t cudnnGetConvolutionBackwardDataWorkspaceSize(cudnnHandle_t handle, cudnnFilterDescriptor_t wDesc, cudnnTensorDescriptor_t dyDesc, cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t dxDesc, cudnnConvolutionBwdDataAlgo_t algo, size_t *sizeInBytes)`
@@ -5329,8 +5347,8 @@ pub unsafe fn get_convolution_backward_data_algorithm_v7(
 ///
 /// # Safety
 ///
-/// - `handle`, `w_desc`, `dy_desc`, `conv_desc`, `dx_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
+/// - Each of `handle`, `w_desc`, `dy_desc`, `conv_desc` and `dx_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_convolution_backward_data_workspace_size(
     handle: cudnnHandle_t,
@@ -5355,13 +5373,16 @@ pub unsafe fn get_convolution_backward_data_workspace_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `w_desc`, `dy_desc`, `conv_desc`, `dx_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `w`, `dy`, `work_space`, `dx`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `w_desc`, `dy_desc`, `conv_desc` and `dx_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `w`, `dy`, `work_space` and `dx` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn convolution_backward_data(
     handle: cudnnHandle_t,
@@ -5391,9 +5412,9 @@ pub unsafe fn convolution_backward_data(
 ///
 /// # Safety
 ///
-/// - `handle`, `filter_desc`, `diff_desc`, `conv_desc`, `grad_desc`, `folded_filter_desc`, `padded_diff_desc`, `folded_conv_desc`, `folded_grad_desc`, `filter_fold_trans_desc`, `diff_pad_trans_desc`, `grad_fold_trans_desc`, `grad_unfold_trans_desc`:
-///   each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - Each of `handle`, `filter_desc`, `diff_desc`, `conv_desc`, `grad_desc`, `folded_filter_desc`, `padded_diff_desc`, `folded_conv_desc`, `folded_grad_desc`, `filter_fold_trans_desc`, `diff_pad_trans_desc`, `grad_fold_trans_desc`
+///   and `grad_unfold_trans_desc` must be a live handle until this operation has finished, or a special
+///   value that C allows.
 #[inline]
 pub unsafe fn get_folded_conv_backward_data_descriptors(
     handle: cudnnHandle_t,
@@ -5424,7 +5445,7 @@ pub unsafe fn get_folded_conv_backward_data_descriptors(
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-cnn-library.html#cudnncnnversioncheck>.
 ///
-/// Safe: Only loads that part of the library, and compares its version.
+/// Why this is safe: It only loads that part of the library, and compares its version.
 #[inline]
 pub fn cnn_version_check() -> Result<()> {
     let status = unsafe { sys::cudnnCnnVersionCheck() };
@@ -5439,8 +5460,8 @@ pub fn cnn_version_check() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_convolution_backward_filter_algorithm_max_count(
     handle: cudnnHandle_t,
@@ -5462,8 +5483,8 @@ pub unsafe fn get_convolution_backward_filter_algorithm_max_count(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `dy_desc`, `conv_desc`, `dw_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
+/// - Each of `handle`, `x_desc`, `dy_desc`, `conv_desc` and `dw_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn find_convolution_backward_filter_algorithm(
     handle: cudnnHandle_t,
@@ -5485,7 +5506,7 @@ pub unsafe fn find_convolution_backward_filter_algorithm(
         support::slice_mut_ptr(&mut perf_results),
     );
     check(&symbols::cudnnFindConvolutionBackwardFilterAlgorithm, status)?;
-    Ok((returned_algo_count, perf_results))
+    Ok((returned_algo_count, support::truncated(perf_results, returned_algo_count)))
 }
 
 /// `cudnnStatus_t cudnnFindConvolutionBackwardFilterAlgorithmEx(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc, const void *x, cudnnTensorDescriptor_t dyDesc, const void *y, cudnnConvolutionDescriptor_t convDesc, cudnnFilterDescriptor_t dwDesc, void *dw, int requestedAlgoCount, int *returnedAlgoCount, cudnnConvolutionBwdFilterAlgoPerf_t *perfResults, void *workSpace, size_t workSpaceSizeInBytes)`
@@ -5496,10 +5517,11 @@ pub unsafe fn find_convolution_backward_filter_algorithm(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `dy_desc`, `conv_desc`, `dw_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `x`, `y`, `dw`, `work_space`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - Each of `handle`, `x_desc`, `dy_desc`, `conv_desc` and `dw_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `x`, `y`, `dw` and `work_space` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn find_convolution_backward_filter_algorithm_ex(
     handle: cudnnHandle_t,
@@ -5527,7 +5549,7 @@ pub unsafe fn find_convolution_backward_filter_algorithm_ex(
         work_space, work_space_size_in_bytes,
     );
     check(&symbols::cudnnFindConvolutionBackwardFilterAlgorithmEx, status)?;
-    Ok((returned_algo_count, perf_results))
+    Ok((returned_algo_count, support::truncated(perf_results, returned_algo_count)))
 }
 
 /// `cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(cudnnHandle_t handle, cudnnTensorDescriptor_t srcDesc, cudnnTensorDescriptor_t diffDesc, cudnnConvolutionDescriptor_t convDesc, cudnnFilterDescriptor_t gradDesc, int requestedAlgoCount, int *returnedAlgoCount, cudnnConvolutionBwdFilterAlgoPerf_t *perfResults)`
@@ -5538,8 +5560,8 @@ pub unsafe fn find_convolution_backward_filter_algorithm_ex(
 ///
 /// # Safety
 ///
-/// - `handle`, `src_desc`, `diff_desc`, `conv_desc`, `grad_desc`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
+/// - Each of `handle`, `src_desc`, `diff_desc`, `conv_desc` and `grad_desc` must be a live handle until
+///   this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_convolution_backward_filter_algorithm_v7(
     handle: cudnnHandle_t,
@@ -5561,7 +5583,7 @@ pub unsafe fn get_convolution_backward_filter_algorithm_v7(
         support::slice_mut_ptr(&mut perf_results),
     );
     check(&symbols::cudnnGetConvolutionBackwardFilterAlgorithm_v7, status)?;
-    Ok((returned_algo_count, perf_results))
+    Ok((returned_algo_count, support::truncated(perf_results, returned_algo_count)))
 }
 
 /// `cudnnStatus_t cudnnGetConvolutionBackwardFilterWorkspaceSize(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc, cudnnTensorDescriptor_t dyDesc, cudnnConvolutionDescriptor_t convDesc, cudnnFilterDescriptor_t gradDesc, cudnnConvolutionBwdFilterAlgo_t algo, size_t *sizeInBytes)`
@@ -5572,8 +5594,8 @@ pub unsafe fn get_convolution_backward_filter_algorithm_v7(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `dy_desc`, `conv_desc`, `grad_desc`: each came from the library and outlives
-///   the call and its work, or is a special value that C allows.
+/// - Each of `handle`, `x_desc`, `dy_desc`, `conv_desc` and `grad_desc` must be a live handle until
+///   this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_convolution_backward_filter_workspace_size(
     handle: cudnnHandle_t,
@@ -5598,13 +5620,16 @@ pub unsafe fn get_convolution_backward_filter_workspace_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `x_desc`, `dy_desc`, `conv_desc`, `dw_desc`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `x`, `dy`, `work_space`, `dw`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `x_desc`, `dy_desc`, `conv_desc` and `dw_desc` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `x`, `dy`, `work_space` and `dw` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn convolution_backward_filter(
     handle: cudnnHandle_t,
@@ -5634,13 +5659,15 @@ pub unsafe fn convolution_backward_filter(
 ///
 /// # Safety
 ///
-/// - `handle`, `dy_desc`, `db_desc`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `dy`, `db`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `alpha`, `beta`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each `alpha` and `beta` points to a value on the host: an `f64` for tensors of doubles, and else
-///   an `f32`. Each device array is as large as its descriptor, or the size passed with it, says.
+/// - Each of `handle`, `dy_desc` and `db_desc` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `dy` and `db` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. Each `alpha` and `beta` points to a value on the host: an `f64` for
+///   tensors of doubles, and an `f32` for all others. Each device array has the size that its
+///   descriptor or its size argument states.
 #[inline]
 pub unsafe fn convolution_backward_bias(
     handle: cudnnHandle_t,
@@ -5665,7 +5692,7 @@ pub unsafe fn convolution_backward_bias(
 ///
 /// # Safety
 ///
-/// - Each enum argument is one of its enumerators.
+/// - You must ensure the following. Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn create_fused_ops_const_param_pack(
     ops: cudnnFusedOps_t,
@@ -5682,9 +5709,9 @@ pub unsafe fn create_fused_ops_const_param_pack(
 ///
 /// # Safety
 ///
-/// - `const_pack`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - What is destroyed is not used again.
+/// - `const_pack` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_fused_ops_const_param_pack(
     const_pack: cudnnFusedOpsConstParamPack_t,
@@ -5699,10 +5726,11 @@ pub unsafe fn destroy_fused_ops_const_param_pack(
 ///
 /// # Safety
 ///
-/// - `const_pack`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `param`: the pointer is valid for all that the C function reads or writes through it.
-/// - The pointer is what `param_label` calls for, and what a pack keeps of it outlives the pack's use.
+/// - `const_pack` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `param` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The pointer points to the type that `param_label` requires. If the
+///   pack keeps the pointer, the memory stays valid for as long as the pack is used.
 #[inline]
 pub unsafe fn set_fused_ops_const_param_pack_attribute(
     const_pack: cudnnFusedOpsConstParamPack_t,
@@ -5723,10 +5751,11 @@ pub unsafe fn set_fused_ops_const_param_pack_attribute(
 ///
 /// # Safety
 ///
-/// - `const_pack`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `param`: the pointer is valid for all that the C function reads or writes through it.
-/// - The pointer is what `param_label` calls for, and what a pack keeps of it outlives the pack's use.
+/// - `const_pack` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `param` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The pointer points to the type that `param_label` requires. If the
+///   pack keeps the pointer, the memory stays valid for as long as the pack is used.
 #[inline]
 pub unsafe fn get_fused_ops_const_param_pack_attribute(
     const_pack: cudnnFusedOpsConstParamPack_t,
@@ -5750,7 +5779,7 @@ pub unsafe fn get_fused_ops_const_param_pack_attribute(
 ///
 /// # Safety
 ///
-/// - Each enum argument is one of its enumerators.
+/// - You must ensure the following. Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn create_fused_ops_variant_param_pack(
     ops: cudnnFusedOps_t,
@@ -5767,9 +5796,9 @@ pub unsafe fn create_fused_ops_variant_param_pack(
 ///
 /// # Safety
 ///
-/// - `var_pack`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - What is destroyed is not used again.
+/// - `var_pack` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_fused_ops_variant_param_pack(
     var_pack: cudnnFusedOpsVariantParamPack_t,
@@ -5784,10 +5813,11 @@ pub unsafe fn destroy_fused_ops_variant_param_pack(
 ///
 /// # Safety
 ///
-/// - `var_pack`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - The pointer is what `param_label` calls for, and what a pack keeps of it outlives the pack's use.
+/// - `var_pack` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The pointer points to the type that `param_label` requires. If the
+///   pack keeps the pointer, the memory stays valid for as long as the pack is used.
 #[inline]
 pub unsafe fn set_fused_ops_variant_param_pack_attribute(
     var_pack: cudnnFusedOpsVariantParamPack_t,
@@ -5806,10 +5836,11 @@ pub unsafe fn set_fused_ops_variant_param_pack_attribute(
 ///
 /// # Safety
 ///
-/// - `var_pack`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - The pointer is what `param_label` calls for, and what a pack keeps of it outlives the pack's use.
+/// - `var_pack` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The pointer points to the type that `param_label` requires. If the
+///   pack keeps the pointer, the memory stays valid for as long as the pack is used.
 #[inline]
 pub unsafe fn get_fused_ops_variant_param_pack_attribute(
     var_pack: cudnnFusedOpsVariantParamPack_t,
@@ -5830,7 +5861,7 @@ pub unsafe fn get_fused_ops_variant_param_pack_attribute(
 ///
 /// # Safety
 ///
-/// - Each enum argument is one of its enumerators.
+/// - You must ensure the following. Each enum argument is one of its enumerators.
 #[inline]
 pub unsafe fn create_fused_ops_plan(
     ops: cudnnFusedOps_t,
@@ -5847,9 +5878,8 @@ pub unsafe fn create_fused_ops_plan(
 ///
 /// # Safety
 ///
-/// - `plan`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - What is destroyed is not used again.
+/// - `plan` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_fused_ops_plan(plan: cudnnFusedOpsPlan_t) -> Result<()> {
     let status = sys::cudnnDestroyFusedOpsPlan(plan);
@@ -5864,8 +5894,8 @@ pub unsafe fn destroy_fused_ops_plan(plan: cudnnFusedOpsPlan_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`, `plan`, `const_pack`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
+/// - Each of `handle`, `plan` and `const_pack` must be a live handle until this operation has finished,
+///   or a special value that C allows.
 #[inline]
 pub unsafe fn make_fused_ops_plan(
     handle: cudnnHandle_t,
@@ -5887,8 +5917,8 @@ pub unsafe fn make_fused_ops_plan(
 ///
 /// # Safety
 ///
-/// - `handle`, `plan`, `var_pack`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
+/// - Each of `handle`, `plan` and `var_pack` must be a live handle until this operation has finished,
+///   or a special value that C allows.
 #[inline]
 pub unsafe fn fused_ops_execute(
     handle: cudnnHandle_t,

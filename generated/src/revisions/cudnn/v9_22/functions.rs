@@ -5,11 +5,11 @@
 use crate::support::prelude::*;
 use crate::revisions::cudnn::v9_0::types::{cudnnDataType_t, cudnnStatus_t};
 use crate::revisions::cudnn::v9_0::status::unavailable;
-use super::types::cudnnCausalConv1dActivation_t;
+use crate::revisions::cudnn::v9_22::types::cudnnCausalConv1dActivation_t;
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 
 functions! {
-    #![source(library = cudnn, file = LIBCUDNN_SO_9, revision = "9.22")]
+    #![library = cudnn]
 
     /// `cudnnStatus_t cudnnSubquadraticOpsVersionCheck(void)`
     ///

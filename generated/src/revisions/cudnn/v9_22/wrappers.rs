@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::cudnn::v9_0::types::cudnnDataType_t;
 use crate::revisions::cudnn::v9_0::status::check_call as check;
-use super::types::cudnnCausalConv1dActivation_t;
+use crate::revisions::cudnn::v9_22::types::cudnnCausalConv1dActivation_t;
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 use super::functions::{self as sys, symbols};
 
@@ -13,7 +13,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Since cuDNN 9.22. See <https://docs.nvidia.com/search/?term=cudnnSubquadraticOpsVersionCheck>.
 ///
-/// Safe: Only loads that part of the library, and compares its version.
+/// Why this is safe: It only loads that part of the library, and compares its version.
 #[inline]
 pub fn subquadratic_ops_version_check() -> Result<()> {
     let status = unsafe { sys::cudnnSubquadraticOpsVersionCheck() };
@@ -26,10 +26,11 @@ pub fn subquadratic_ops_version_check() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `weight`, `bias`, `y`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `weight`, `bias` and `y` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn causal_conv1d_forward(
     stream: cudaStream_t,
@@ -57,10 +58,11 @@ pub unsafe fn causal_conv1d_forward(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `weight`, `bias`, `dy`, `dx`, `dweight`, `dbias`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `weight`, `bias`, `dy`, `dx`, `dweight` and `dbias` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn causal_conv1d_backward(
     stream: cudaStream_t,

@@ -9,7 +9,7 @@ use crate::revisions::cudnn::v9_0::types::{
 use crate::revisions::cudnn::v9_0::status::unavailable;
 
 functions! {
-    #![source(library = cudnn, file = LIBCUDNN_SO_9, revision = "9.23")]
+    #![library = cudnn]
 
     /// `cudnnStatus_t cudnnGetExecutionPlanWorkspaceSize(cudnnHandle_t handle, cudnnBackendDescriptor_t executionPlan, cudnnBackendDescriptor_t variantPack, size_t *workspaceSizeInBytes)`
     ///

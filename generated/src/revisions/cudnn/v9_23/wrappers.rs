@@ -15,8 +15,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`, `execution_plan`, `variant_pack`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
+/// - Each of `handle`, `execution_plan` and `variant_pack` must be a live handle until this operation
+///   has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_execution_plan_workspace_size(
     handle: cudnnHandle_t,

@@ -9,7 +9,7 @@ use crate::revisions::cudnn::v9_22::types::cudnnCausalConv1dActivation_t;
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 
 functions! {
-    #![source(library = cudnn, file = LIBCUDNN_SO_9, revision = "9.24")]
+    #![library = cudnn]
 
     /// `cudnnStatus_t cudnnCausalConv1dNwhForward(cudaStream_t stream, const void *x, const void *weight, const void *bias, void *y, int batch, int dim, int seqLen, int kernelSize, cudnnDataType_t dataType, cudnnCausalConv1dActivation_t activation)`
     ///

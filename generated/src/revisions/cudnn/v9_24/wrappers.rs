@@ -15,10 +15,11 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `weight`, `bias`, `y`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `weight`, `bias` and `y` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn causal_conv1d_nwh_forward(
     stream: cudaStream_t,
@@ -46,10 +47,11 @@ pub unsafe fn causal_conv1d_nwh_forward(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `weight`, `bias`, `dy`, `dx`, `dweight`, `dbias`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `weight`, `bias`, `dy`, `dx`, `dweight` and `dbias` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn causal_conv1d_nwh_backward(
     stream: cudaStream_t,
@@ -81,10 +83,11 @@ pub unsafe fn causal_conv1d_nwh_backward(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `weights_proj`, `weights_mixer`, `skip_bias`, `y`, `y_gated`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `weights_proj`, `weights_mixer`, `skip_bias`, `y` and `y_gated` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn b2b_causal_conv1d_forward(
     stream: cudaStream_t,
@@ -114,10 +117,11 @@ pub unsafe fn b2b_causal_conv1d_forward(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `weights_proj`, `weights_mixer`, `skip_bias`, `y`, `dy`, `dx`, `dweights_proj`, `dweights_mixer`, `dskip_bias`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `weights_proj`, `weights_mixer`, `skip_bias`, `y`, `dy`, `dx`, `dweights_proj`, `dweights_mixer`
+///   and `dskip_bias` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn b2b_causal_conv1d_backward(
     stream: cudaStream_t,

@@ -5,11 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::cudnn::v9_0::types::{cudnnDataType_t, cudnnStatus_t};
 use crate::revisions::cudnn::v9_0::status::unavailable;
-use super::types::{cudnnGnnAggOp_t, cudnnGnnCscGraph_t};
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 
 functions! {
-    #![source(library = cudnn, file = LIBCUDNN_SO_9, revision = "9.26")]
+    #![library = cudnn]
 
     /// `cudnnStatus_t cudnnFFTCausalConv1dForward(cudaStream_t stream, const void *x, const void *weight, void *y, int batch, int dim, int seqLen, int kernelSize, cudnnDataType_t dataType)`
     ///
@@ -97,45 +96,5 @@ functions! {
         workspaceSizeInBytes: usize,
         reserveSpace: *mut c_void,
         reserveSpaceSizeInBytes: usize,
-    ) -> cudnnStatus_t;
-
-    /// `cudnnStatus_t cudnnGnnAggSimpleForward(cudaStream_t stream, const cudnnGnnCscGraph_t *graph, const void *nodeFeatures, const void *edgeFeatures, const void *concatFeatures, void *output, void *outPositions, int nodeFeatDim, int edgeFeatDim, int concatFeatDim, cudnnDataType_t dataType, cudnnGnnAggOp_t aggOp)`
-    ///
-    /// Since cuDNN 9.26. See <https://docs.nvidia.com/search/?term=cudnnGnnAggSimpleForward>.
-    #[since = "9.26"]
-    #[flags = "guarded"]
-    pub fn cudnnGnnAggSimpleForward(
-        stream: cudaStream_t,
-        graph: *const cudnnGnnCscGraph_t,
-        nodeFeatures: *const c_void,
-        edgeFeatures: *const c_void,
-        concatFeatures: *const c_void,
-        output: *mut c_void,
-        outPositions: *mut c_void,
-        nodeFeatDim: c_int,
-        edgeFeatDim: c_int,
-        concatFeatDim: c_int,
-        dataType: cudnnDataType_t,
-        aggOp: cudnnGnnAggOp_t,
-    ) -> cudnnStatus_t;
-
-    /// `cudnnStatus_t cudnnGnnAggSimpleBackward(cudaStream_t stream, const cudnnGnnCscGraph_t *graph, const void *gradOutput, const void *outPositions, void *gradNodeFeatures, void *gradEdgeFeatures, void *gradConcatFeatures, int nodeFeatDim, int edgeFeatDim, int concatFeatDim, cudnnDataType_t dataType, cudnnGnnAggOp_t aggOp)`
-    ///
-    /// Since cuDNN 9.26. See <https://docs.nvidia.com/search/?term=cudnnGnnAggSimpleBackward>.
-    #[since = "9.26"]
-    #[flags = "guarded"]
-    pub fn cudnnGnnAggSimpleBackward(
-        stream: cudaStream_t,
-        graph: *const cudnnGnnCscGraph_t,
-        gradOutput: *const c_void,
-        outPositions: *const c_void,
-        gradNodeFeatures: *mut c_void,
-        gradEdgeFeatures: *mut c_void,
-        gradConcatFeatures: *mut c_void,
-        nodeFeatDim: c_int,
-        edgeFeatDim: c_int,
-        concatFeatDim: c_int,
-        dataType: cudnnDataType_t,
-        aggOp: cudnnGnnAggOp_t,
     ) -> cudnnStatus_t;
 }

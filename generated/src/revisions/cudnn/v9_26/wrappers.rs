@@ -5,7 +5,6 @@
 use crate::support::prelude::*;
 use crate::revisions::cudnn::v9_0::types::cudnnDataType_t;
 use crate::revisions::cudnn::v9_0::status::check_call as check;
-use super::types::{cudnnGnnAggOp_t, cudnnGnnCscGraph_t};
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 use super::functions::{self as sys, symbols};
 
@@ -15,10 +14,10 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `weight`, `y`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `weight` and `y` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn fft_causal_conv1d_forward(
     stream: cudaStream_t,
@@ -43,10 +42,11 @@ pub unsafe fn fft_causal_conv1d_forward(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `weight`, `dy`, `dx`, `dweight`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `weight`, `dy`, `dx` and `dweight` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn fft_causal_conv1d_backward(
     stream: cudaStream_t,
@@ -75,7 +75,8 @@ pub unsafe fn fft_causal_conv1d_backward(
 ///
 /// # Safety
 ///
-/// - Each size is positive, and each enum argument is one of its enumerators.
+/// - You must ensure the following. Each size is positive, and each enum argument is one of its
+///   enumerators.
 #[inline]
 pub unsafe fn long_fft_causal_conv1d_get_buffer_sizes(
     batch: c_int,
@@ -101,10 +102,11 @@ pub unsafe fn long_fft_causal_conv1d_get_buffer_sizes(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x`, `weight`, `y`, `workspace`, `reserve_space`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `x`, `weight`, `y`, `workspace` and `reserve_space` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn long_fft_causal_conv1d_forward(
     stream: cudaStream_t,
@@ -134,10 +136,11 @@ pub unsafe fn long_fft_causal_conv1d_forward(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dy`, `dx`, `dweight`, `workspace`, `reserve_space`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dy`, `dx`, `dweight`, `workspace` and `reserve_space` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn long_fft_causal_conv1d_backward(
     stream: cudaStream_t,
@@ -159,79 +162,4 @@ pub unsafe fn long_fft_causal_conv1d_backward(
         workspace_size_in_bytes, reserve_space, reserve_space_size_in_bytes,
     );
     check(&symbols::cudnnLongFFTCausalConv1dBackward, status)
-}
-
-/// `cudnnStatus_t cudnnGnnAggSimpleForward(cudaStream_t stream, const cudnnGnnCscGraph_t *graph, const void *nodeFeatures, const void *edgeFeatures, const void *concatFeatures, void *output, void *outPositions, int nodeFeatDim, int edgeFeatDim, int concatFeatDim, cudnnDataType_t dataType, cudnnGnnAggOp_t aggOp)`
-///
-/// Since cuDNN 9.26. See <https://docs.nvidia.com/search/?term=cudnnGnnAggSimpleForward>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `node_features`, `edge_features`, `concat_features`, `output`, `out_positions`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `graph`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The graph's arrays are on the device, its indices are in range, and each array has the size that
-///   the graph and the dimensions give it.
-#[inline]
-pub unsafe fn gnn_agg_simple_forward(
-    stream: cudaStream_t,
-    graph: &cudnnGnnCscGraph_t,
-    node_features: *const c_void,
-    edge_features: *const c_void,
-    concat_features: *const c_void,
-    output: *mut c_void,
-    out_positions: *mut c_void,
-    node_feat_dim: c_int,
-    edge_feat_dim: c_int,
-    concat_feat_dim: c_int,
-    data_type: cudnnDataType_t,
-    agg_op: cudnnGnnAggOp_t,
-) -> Result<()> {
-    let status = sys::cudnnGnnAggSimpleForward(
-        stream, graph, node_features, edge_features, concat_features, output,
-        out_positions, node_feat_dim, edge_feat_dim, concat_feat_dim, data_type, agg_op,
-    );
-    check(&symbols::cudnnGnnAggSimpleForward, status)
-}
-
-/// `cudnnStatus_t cudnnGnnAggSimpleBackward(cudaStream_t stream, const cudnnGnnCscGraph_t *graph, const void *gradOutput, const void *outPositions, void *gradNodeFeatures, void *gradEdgeFeatures, void *gradConcatFeatures, int nodeFeatDim, int edgeFeatDim, int concatFeatDim, cudnnDataType_t dataType, cudnnGnnAggOp_t aggOp)`
-///
-/// Since cuDNN 9.26. See <https://docs.nvidia.com/search/?term=cudnnGnnAggSimpleBackward>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `grad_output`, `out_positions`, `grad_node_features`, `grad_edge_features`, `grad_concat_features`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `graph`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The graph's arrays are on the device, its indices are in range, and each array has the size that
-///   the graph and the dimensions give it.
-#[inline]
-pub unsafe fn gnn_agg_simple_backward(
-    stream: cudaStream_t,
-    graph: &cudnnGnnCscGraph_t,
-    grad_output: *const c_void,
-    out_positions: *const c_void,
-    grad_node_features: *mut c_void,
-    grad_edge_features: *mut c_void,
-    grad_concat_features: *mut c_void,
-    node_feat_dim: c_int,
-    edge_feat_dim: c_int,
-    concat_feat_dim: c_int,
-    data_type: cudnnDataType_t,
-    agg_op: cudnnGnnAggOp_t,
-) -> Result<()> {
-    let status = sys::cudnnGnnAggSimpleBackward(
-        stream, graph, grad_output, out_positions, grad_node_features,
-        grad_edge_features, grad_concat_features, node_feat_dim, edge_feat_dim,
-        concat_feat_dim, data_type, agg_op,
-    );
-    check(&symbols::cudnnGnnAggSimpleBackward, status)
 }

@@ -3,10 +3,69 @@
 //! The wrappers of `cudnn` that are new or changed in 9.5.
 
 use crate::support::prelude::*;
-use crate::revisions::cudnn::v9_0::types::{cudnnBackendDescriptor_t, cudnnHandle_t};
+use crate::revisions::cudnn::v9_0::types::{
+    cudnnBackendAttributeName_t, cudnnBackendAttributeType_t, cudnnBackendDescriptor_t,
+    cudnnHandle_t,
+};
 use crate::revisions::cudnn::v9_0::status::check_call as check;
 use crate::revisions::runtime::v11_8::types::cudaGraph_t;
 use super::functions::{self as sys, symbols};
+
+/// `cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t attributeName, cudnnBackendAttributeType_t attributeType, int64_t elementCount, const void *arrayOfElements)`
+///
+/// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html#cudnnbackendsetattribute>.
+///
+/// # Safety
+///
+/// - `descriptor` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `array_of_elements` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `array_of_elements` points to the given number of values of `attribute_type`,
+///   on the host. Every descriptor in the array is live, even one that the call is to fill.
+#[inline]
+pub unsafe fn backend_set_attribute(
+    descriptor: cudnnBackendDescriptor_t,
+    attribute_name: cudnnBackendAttributeName_t,
+    attribute_type: cudnnBackendAttributeType_t,
+    element_count: i64,
+    array_of_elements: *const c_void,
+) -> Result<()> {
+    let status = sys::cudnnBackendSetAttribute(
+        descriptor, attribute_name, attribute_type, element_count, array_of_elements,
+    );
+    check(&symbols::cudnnBackendSetAttribute, status)
+}
+
+/// `cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t attributeName, cudnnBackendAttributeType_t attributeType, int64_t requestedElementCount, int64_t *elementCount, void *arrayOfElements)`
+///
+/// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-graph-library.html#cudnnbackendgetattribute>.
+///
+/// Returns `elementCount`.
+///
+/// # Safety
+///
+/// - `descriptor` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `array_of_elements` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `array_of_elements` points to the given number of values of `attribute_type`,
+///   on the host. Every descriptor in the array is live, even one that the call is to fill.
+#[inline]
+pub unsafe fn backend_get_attribute(
+    descriptor: cudnnBackendDescriptor_t,
+    attribute_name: cudnnBackendAttributeName_t,
+    attribute_type: cudnnBackendAttributeType_t,
+    requested_element_count: i64,
+    array_of_elements: *mut c_void,
+) -> Result<i64> {
+    let mut element_count: i64 = 0;
+    let status = sys::cudnnBackendGetAttribute(
+        descriptor, attribute_name, attribute_type, requested_element_count,
+        &raw mut element_count,
+        array_of_elements,
+    );
+    check(&symbols::cudnnBackendGetAttribute, status)?;
+    Ok(element_count)
+}
 
 /// `cudnnStatus_t cudnnBackendPopulateCudaGraph(cudnnHandle_t handle, cudnnBackendDescriptor_t executionPlan, cudnnBackendDescriptor_t variantPack, cudaGraph_t graph)`
 ///
@@ -14,8 +73,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`, `execution_plan`, `variant_pack`, `graph`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
+/// - Each of `handle`, `execution_plan`, `variant_pack` and `graph` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn backend_populate_cuda_graph(
     handle: cudnnHandle_t,
@@ -35,8 +94,8 @@ pub unsafe fn backend_populate_cuda_graph(
 ///
 /// # Safety
 ///
-/// - `handle`, `execution_plan`, `variant_pack`, `graph`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
+/// - Each of `handle`, `execution_plan`, `variant_pack` and `graph` must be a live handle until this
+///   operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn backend_update_cuda_graph(
     handle: cudnnHandle_t,

@@ -3,18 +3,18 @@
 //! The functions of `cufft` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
-    cufftBox3d, cufftComplex, cufftDoubleComplex, cufftDoubleReal, cufftHandle,
-    cufftReal, cufftResult, cufftType, cufftXtCallbackType, cufftXtCopyType,
-    cufftXtQueryType, cufftXtWorkAreaPolicy,
+use crate::revisions::cufft::v11_8::types::{
+    cufftComplex, cufftDoubleComplex, cufftDoubleReal, cufftHandle, cufftReal,
+    cufftResult, cufftType, cufftXtCallbackType, cufftXtCopyType, cufftXtQueryType,
+    cufftXtWorkAreaPolicy,
 };
-use super::status::unavailable;
+use crate::revisions::cufft::v11_8::status::unavailable;
 use crate::revisions::runtime::v11_8::types::{
     cudaDataType, cudaStream_t, libraryPropertyType,
 };
 
 functions! {
-    #![source(library = cufft, file = LIBCUFFT_SO_10, revision = "11.8")]
+    #![library = cufft]
 
     /// `cufftResult cufftPlan1d(cufftHandle *plan, int nx, cufftType type, int batch)`
     ///
@@ -471,15 +471,5 @@ functions! {
         plan: cufftHandle,
         policy: cufftXtWorkAreaPolicy,
         workSize: *mut usize,
-    ) -> cufftResult;
-
-    /// `cufftResult cufftXtSetDistribution(cufftHandle plan, const cufftBox3d *box_in, const cufftBox3d *box_out)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cufft/#c.cufftXtSetDistribution>.
-    #[flags = "guarded"]
-    pub fn cufftXtSetDistribution(
-        plan: cufftHandle,
-        box_in: *const cufftBox3d,
-        box_out: *const cufftBox3d,
     ) -> cufftResult;
 }

@@ -3,12 +3,11 @@
 //! The wrappers of `cufft` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
-    cufftBox3d, cufftComplex, cufftDoubleComplex, cufftDoubleReal, cufftHandle,
-    cufftReal, cufftType, cufftXtCallbackType, cufftXtCopyType, cufftXtQueryType,
-    cufftXtWorkAreaPolicy,
+use crate::revisions::cufft::v11_8::types::{
+    cufftComplex, cufftDoubleComplex, cufftDoubleReal, cufftHandle, cufftReal, cufftType,
+    cufftXtCallbackType, cufftXtCopyType, cufftXtQueryType, cufftXtWorkAreaPolicy,
 };
-use super::status::check_call as check;
+use crate::revisions::cufft::v11_8::status::check_call as check;
 use crate::revisions::runtime::v11_8::types::{
     cudaDataType, cudaStream_t, libraryPropertyType,
 };
@@ -22,7 +21,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - Each size is positive, and no product of sizes, strides and the batch overflows.
+/// - You must ensure the following. Each size is positive, and no product of sizes, strides and the
+///   batch overflows.
 #[inline]
 pub unsafe fn plan1d(nx: c_int, type_: cufftType, batch: c_int) -> Result<cufftHandle> {
     let mut plan: cufftHandle = 0;
@@ -39,7 +39,8 @@ pub unsafe fn plan1d(nx: c_int, type_: cufftType, batch: c_int) -> Result<cufftH
 ///
 /// # Safety
 ///
-/// - Each size is positive, and no product of sizes, strides and the batch overflows.
+/// - You must ensure the following. Each size is positive, and no product of sizes, strides and the
+///   batch overflows.
 #[inline]
 pub unsafe fn plan2d(nx: c_int, ny: c_int, type_: cufftType) -> Result<cufftHandle> {
     let mut plan: cufftHandle = 0;
@@ -56,7 +57,8 @@ pub unsafe fn plan2d(nx: c_int, ny: c_int, type_: cufftType) -> Result<cufftHand
 ///
 /// # Safety
 ///
-/// - Each size is positive, and no product of sizes, strides and the batch overflows.
+/// - You must ensure the following. Each size is positive, and no product of sizes, strides and the
+///   batch overflows.
 #[inline]
 pub unsafe fn plan3d(
     nx: c_int,
@@ -78,7 +80,8 @@ pub unsafe fn plan3d(
 ///
 /// # Safety
 ///
-/// - Each size is positive, and no product of sizes, strides and the batch overflows.
+/// - You must ensure the following. Each size is positive, and no product of sizes, strides and the
+///   batch overflows.
 #[inline]
 pub unsafe fn plan_many(
     n: &[c_int],
@@ -119,11 +122,11 @@ pub unsafe fn plan_many(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn make_plan1d(
     plan: cufftHandle,
@@ -142,11 +145,11 @@ pub unsafe fn make_plan1d(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn make_plan2d(
     plan: cufftHandle,
@@ -165,11 +168,11 @@ pub unsafe fn make_plan2d(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn make_plan3d(
     plan: cufftHandle,
@@ -189,11 +192,11 @@ pub unsafe fn make_plan3d(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn make_plan_many(
     plan: cufftHandle,
@@ -233,11 +236,11 @@ pub unsafe fn make_plan_many(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn make_plan_many64(
     plan: cufftHandle,
@@ -277,11 +280,11 @@ pub unsafe fn make_plan_many64(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn get_size_many64(
     plan: cufftHandle,
@@ -323,7 +326,8 @@ pub unsafe fn get_size_many64(
 ///
 /// # Safety
 ///
-/// - Each size is positive, and no product of sizes, strides and the batch overflows.
+/// - You must ensure the following. Each size is positive, and no product of sizes, strides and the
+///   batch overflows.
 #[inline]
 pub unsafe fn estimate1d(nx: c_int, type_: cufftType, batch: c_int) -> Result<usize> {
     let mut work_size: usize = 0;
@@ -340,7 +344,8 @@ pub unsafe fn estimate1d(nx: c_int, type_: cufftType, batch: c_int) -> Result<us
 ///
 /// # Safety
 ///
-/// - Each size is positive, and no product of sizes, strides and the batch overflows.
+/// - You must ensure the following. Each size is positive, and no product of sizes, strides and the
+///   batch overflows.
 #[inline]
 pub unsafe fn estimate2d(nx: c_int, ny: c_int, type_: cufftType) -> Result<usize> {
     let mut work_size: usize = 0;
@@ -357,7 +362,8 @@ pub unsafe fn estimate2d(nx: c_int, ny: c_int, type_: cufftType) -> Result<usize
 ///
 /// # Safety
 ///
-/// - Each size is positive, and no product of sizes, strides and the batch overflows.
+/// - You must ensure the following. Each size is positive, and no product of sizes, strides and the
+///   batch overflows.
 #[inline]
 pub unsafe fn estimate3d(
     nx: c_int,
@@ -379,7 +385,8 @@ pub unsafe fn estimate3d(
 ///
 /// # Safety
 ///
-/// - Each size is positive, and no product of sizes, strides and the batch overflows.
+/// - You must ensure the following. Each size is positive, and no product of sizes, strides and the
+///   batch overflows.
 #[inline]
 pub unsafe fn estimate_many(
     n: &[c_int],
@@ -420,7 +427,7 @@ pub unsafe fn estimate_many(
 ///
 /// Returns `handle`.
 ///
-/// Safe: Creates an empty plan and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an empty plan. Using the returned handle is unsafe.
 #[inline]
 pub fn create() -> Result<cufftHandle> {
     let mut handle: cufftHandle = 0;
@@ -435,11 +442,11 @@ pub fn create() -> Result<cufftHandle> {
 ///
 /// # Safety
 ///
-/// - `handle`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `handle` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn get_size1d(
     handle: cufftHandle,
@@ -458,11 +465,11 @@ pub unsafe fn get_size1d(
 ///
 /// # Safety
 ///
-/// - `handle`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `handle` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn get_size2d(
     handle: cufftHandle,
@@ -481,11 +488,11 @@ pub unsafe fn get_size2d(
 ///
 /// # Safety
 ///
-/// - `handle`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `handle` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn get_size3d(
     handle: cufftHandle,
@@ -505,11 +512,11 @@ pub unsafe fn get_size3d(
 ///
 /// # Safety
 ///
-/// - `handle`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `work_area`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `handle` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `work_area` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn get_size_many(
     handle: cufftHandle,
@@ -549,11 +556,11 @@ pub unsafe fn get_size_many(
 ///
 /// # Safety
 ///
-/// - `handle`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `handle` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn get_size(handle: cufftHandle, work_size: *mut usize) -> Result<()> {
     let status = sys::cufftGetSize(handle, work_size);
@@ -566,11 +573,12 @@ pub unsafe fn get_size(handle: cufftHandle, work_size: *mut usize) -> Result<()>
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `work_area`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `work_area` is device memory of at least the size that the plan reported.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `work_area` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `work_area` is device memory of at least the size that the plan
+///   reported.
 #[inline]
 pub unsafe fn set_work_area(plan: cufftHandle, work_area: *mut c_void) -> Result<()> {
     let status = sys::cufftSetWorkArea(plan, work_area);
@@ -583,8 +591,8 @@ pub unsafe fn set_work_area(plan: cufftHandle, work_area: *mut c_void) -> Result
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn set_auto_allocation(
     plan: cufftHandle,
@@ -600,10 +608,12 @@ pub unsafe fn set_auto_allocation(
 ///
 /// # Safety
 ///
-/// - `plan`, `idata`, `odata`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Both arrays have the type, length and layout that the plan was made for. A complex-to-real
-///   transform may overwrite its input.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `idata` and `odata` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Both arrays have the type, length and layout that the plan was made
+///   for. A complex-to-real transform may overwrite its input.
 #[inline]
 pub unsafe fn exec_c2c(
     plan: cufftHandle,
@@ -621,10 +631,12 @@ pub unsafe fn exec_c2c(
 ///
 /// # Safety
 ///
-/// - `plan`, `idata`, `odata`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Both arrays have the type, length and layout that the plan was made for. A complex-to-real
-///   transform may overwrite its input.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `idata` and `odata` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Both arrays have the type, length and layout that the plan was made
+///   for. A complex-to-real transform may overwrite its input.
 #[inline]
 pub unsafe fn exec_r2c(
     plan: cufftHandle,
@@ -641,10 +653,12 @@ pub unsafe fn exec_r2c(
 ///
 /// # Safety
 ///
-/// - `plan`, `idata`, `odata`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Both arrays have the type, length and layout that the plan was made for. A complex-to-real
-///   transform may overwrite its input.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `idata` and `odata` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Both arrays have the type, length and layout that the plan was made
+///   for. A complex-to-real transform may overwrite its input.
 #[inline]
 pub unsafe fn exec_c2r(
     plan: cufftHandle,
@@ -661,10 +675,12 @@ pub unsafe fn exec_c2r(
 ///
 /// # Safety
 ///
-/// - `plan`, `idata`, `odata`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Both arrays have the type, length and layout that the plan was made for. A complex-to-real
-///   transform may overwrite its input.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `idata` and `odata` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Both arrays have the type, length and layout that the plan was made
+///   for. A complex-to-real transform may overwrite its input.
 #[inline]
 pub unsafe fn exec_z2z(
     plan: cufftHandle,
@@ -682,10 +698,12 @@ pub unsafe fn exec_z2z(
 ///
 /// # Safety
 ///
-/// - `plan`, `idata`, `odata`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Both arrays have the type, length and layout that the plan was made for. A complex-to-real
-///   transform may overwrite its input.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `idata` and `odata` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Both arrays have the type, length and layout that the plan was made
+///   for. A complex-to-real transform may overwrite its input.
 #[inline]
 pub unsafe fn exec_d2z(
     plan: cufftHandle,
@@ -702,10 +720,12 @@ pub unsafe fn exec_d2z(
 ///
 /// # Safety
 ///
-/// - `plan`, `idata`, `odata`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Both arrays have the type, length and layout that the plan was made for. A complex-to-real
-///   transform may overwrite its input.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `idata` and `odata` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Both arrays have the type, length and layout that the plan was made
+///   for. A complex-to-real transform may overwrite its input.
 #[inline]
 pub unsafe fn exec_z2d(
     plan: cufftHandle,
@@ -722,10 +742,10 @@ pub unsafe fn exec_z2d(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn set_stream(plan: cufftHandle, stream: cudaStream_t) -> Result<()> {
     let status = sys::cufftSetStream(plan, stream);
@@ -738,9 +758,9 @@ pub unsafe fn set_stream(plan: cufftHandle, stream: cudaStream_t) -> Result<()> 
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - The plan is not used again.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The plan is not used again.
 #[inline]
 pub unsafe fn destroy(plan: cufftHandle) -> Result<()> {
     let status = sys::cufftDestroy(plan);
@@ -753,7 +773,7 @@ pub unsafe fn destroy(plan: cufftHandle) -> Result<()> {
 ///
 /// Returns `version`.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_version() -> Result<c_int> {
     let mut version: c_int = 0;
@@ -768,7 +788,7 @@ pub fn get_version() -> Result<c_int> {
 ///
 /// Returns `value`.
 ///
-/// Safe: Only reports a number. An unknown property is an error.
+/// Why this is safe: It only reports a number. An unknown property is an error.
 #[inline]
 pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
     let mut value: c_int = 0;
@@ -783,8 +803,8 @@ pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - `handle`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn xt_set_gpus(handle: cufftHandle, which_gpus: &[c_int]) -> Result<()> {
     let n_gpus: c_int = support::to_count("cufftXtSetGPUs", which_gpus.len())?;
@@ -798,11 +818,12 @@ pub unsafe fn xt_set_gpus(handle: cufftHandle, which_gpus: &[c_int]) -> Result<(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `dst_pointer`, `src_pointer`: the pointer is valid for all that the C function reads or writes
-///   through it.
-/// - Each side is a descriptor of this plan or a host array of the plan's whole size, as `type_` says.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `dst_pointer` and `src_pointer` must be valid for everything that the C function reads or
+///   writes through it.
+/// - You must ensure the following. The source and the destination are each a descriptor of this plan
+///   or a host array that holds all of the plan's data. `type_` says which.
 #[inline]
 pub unsafe fn xt_memcpy(
     plan: cufftHandle,
@@ -820,12 +841,12 @@ pub unsafe fn xt_memcpy(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `work_area`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `work_area` points to one device address for each GPU of the plan, each with the size reported for
-///   it.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `work_area` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `work_area` points to one device address for each GPU of the plan.
+///   Each address has as much memory as the plan reported for that GPU.
 #[inline]
 pub unsafe fn xt_set_work_area(
     plan: cufftHandle,
@@ -841,10 +862,10 @@ pub unsafe fn xt_set_work_area(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `query_struct`: the pointer is valid for all that the C function reads or writes through it.
-/// - `query_struct` points to the struct that `query_type` fills.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `query_struct` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `query_struct` points to the struct that `query_type` fills.
 #[inline]
 pub unsafe fn xt_query_plan(
     plan: cufftHandle,
@@ -861,13 +882,13 @@ pub unsafe fn xt_query_plan(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `caller_info`: the memory stays valid, in place and free of conflicting access until the library
-///   is done with it, which is after this call returns.
-/// - `callback_routine`: the pointer is valid for all that the C function reads or writes through it.
-/// - Both point to one device address for each GPU of the plan, and the routines have the type that `cb_type`
-///   names.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `caller_info` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - `callback_routine` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `callback_routine` and `caller_info` each point to one device
+///   address for each GPU of the plan. The routines have the type that `cb_type` names.
 #[inline]
 pub unsafe fn xt_set_callback(
     plan: cufftHandle,
@@ -885,8 +906,8 @@ pub unsafe fn xt_set_callback(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn xt_clear_callback(
     plan: cufftHandle,
@@ -902,8 +923,8 @@ pub unsafe fn xt_clear_callback(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn xt_set_callback_shared_size(
     plan: cufftHandle,
@@ -920,11 +941,11 @@ pub unsafe fn xt_set_callback_shared_size(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn xt_make_plan_many(
     plan: cufftHandle,
@@ -966,11 +987,11 @@ pub unsafe fn xt_make_plan_many(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `work_size`: the pointer is valid for all that the C function reads or writes through it.
-/// - The last `size_t` pointer has room for one size for each GPU of the plan: `&mut size`, unless `xt_set_gpus`
-///   gave it more.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `work_size` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The last `size_t` pointer has room for one size for each GPU of the
+///   plan. `&mut size` is enough, unless `xt_set_gpus` gave the plan several GPUs.
 #[inline]
 pub unsafe fn xt_get_size_many(
     plan: cufftHandle,
@@ -1012,10 +1033,12 @@ pub unsafe fn xt_get_size_many(
 ///
 /// # Safety
 ///
-/// - `plan`, `input`, `output`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Both arrays have the type, length and layout that the plan was made for. A complex-to-real
-///   transform may overwrite its input.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `input` and `output` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Both arrays have the type, length and layout that the plan was made
+///   for. A complex-to-real transform may overwrite its input.
 #[inline]
 pub unsafe fn xt_exec(
     plan: cufftHandle,
@@ -1033,8 +1056,8 @@ pub unsafe fn xt_exec(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn xt_set_work_area_policy(
     plan: cufftHandle,
@@ -1046,22 +1069,4 @@ pub unsafe fn xt_set_work_area_policy(
         support::mut_ptr(work_size),
     );
     check(&symbols::cufftXtSetWorkAreaPolicy, status)
-}
-
-/// `cufftResult cufftXtSetDistribution(cufftHandle plan, const cufftBox3d *box_in, const cufftBox3d *box_out)`
-///
-/// See <https://docs.nvidia.com/cuda/cufft/#c.cufftXtSetDistribution>.
-///
-/// # Safety
-///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-#[inline]
-pub unsafe fn xt_set_distribution(
-    plan: cufftHandle,
-    box_in: &cufftBox3d,
-    box_out: &cufftBox3d,
-) -> Result<()> {
-    let status = sys::cufftXtSetDistribution(plan, box_in, box_out);
-    check(&symbols::cufftXtSetDistribution, status)
 }

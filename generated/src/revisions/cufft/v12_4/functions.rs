@@ -5,10 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::cufft::v11_8::types::{cufftHandle, cufftResult};
 use crate::revisions::cufft::v11_8::status::unavailable;
-use super::types::cufftProperty;
+use crate::revisions::cufft::v12_4::types::cufftProperty;
 
 functions! {
-    #![source(library = cufft, file = LIBCUFFT_SO_11, revision = "12.4")]
+    #![library = cufft]
 
     /// `cufftResult cufftSetPlanPropertyInt64(cufftHandle plan, cufftProperty property, long long inputValueInt)`
     ///

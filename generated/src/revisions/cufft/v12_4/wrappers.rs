@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::cufft::v11_8::types::cufftHandle;
 use crate::revisions::cufft::v11_8::status::check_call as check;
-use super::types::cufftProperty;
+use crate::revisions::cufft::v12_4::types::cufftProperty;
 use super::functions::{self as sys, symbols};
 
 /// `cufftResult cufftSetPlanPropertyInt64(cufftHandle plan, cufftProperty property, long long inputValueInt)`
@@ -14,8 +14,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn set_plan_property_int64(
     plan: cufftHandle,
@@ -34,8 +34,8 @@ pub unsafe fn set_plan_property_int64(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn get_plan_property_int64(
     plan: cufftHandle,
@@ -56,8 +56,8 @@ pub unsafe fn get_plan_property_int64(
 ///
 /// # Safety
 ///
-/// - `plan`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `plan` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn reset_plan_property(
     plan: cufftHandle,

@@ -3,14 +3,14 @@
 //! The functions of `cufile` in 12.6, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::cufile::v12_6::types::{
     CUfileBatchHandle_t, CUfileError_t, CUfileHandle_t, CUfileIOEvents_t, off_t, timespec,
 };
-use super::status::unavailable;
+use crate::revisions::cufile::v12_6::status::unavailable;
 use crate::revisions::driver::v11_8::types::CUstream;
 
 functions! {
-    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "12.6")]
+    #![library = cufile]
 
     /// `void cuFileHandleDeregister(CUfileHandle_t fh)`
     ///

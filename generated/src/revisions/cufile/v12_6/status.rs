@@ -32,7 +32,7 @@ pub(crate) fn check_call(
     if status.err == CU_FILE_SUCCESS { Ok(()) } else { explain_failure(symbol, status) }
 }
 
-/// A failure may only mean that `sys` had nothing to call.
+/// A failure may only mean that `sys` had nothing to call, or that an adapter refused an argument.
 #[cold]
 #[inline(never)]
 fn explain_failure(
@@ -40,6 +40,7 @@ fn explain_failure(
     status: CUfileError_t,
 ) -> Result<()> {
     symbol.resolve()?;
+    symbol.check_refusal()?;
     check_by_name(symbol.function(), status)
 }
 

@@ -3,8 +3,8 @@
 //! The wrappers of `cufile` in 12.6, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{CUfileBatchHandle_t, CUfileHandle_t, off_t};
-use super::status::check_call as check;
+use crate::revisions::cufile::v12_6::types::{CUfileBatchHandle_t, CUfileHandle_t, off_t};
+use crate::revisions::cufile::v12_6::status::check_call as check;
 use crate::revisions::driver::v11_8::types::CUstream;
 use super::functions::{self as sys, symbols};
 
@@ -14,13 +14,13 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `fh`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No transfer on the handle is in flight, and none starts later.
+/// - `fh` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No transfer on the handle is in flight, and none starts later.
 #[inline]
 pub unsafe fn handle_deregister(fh: CUfileHandle_t) -> Result<()> {
     symbols::cuFileHandleDeregister.resolve()?;
     sys::cuFileHandleDeregister(fh);
+    symbols::cuFileHandleDeregister.check_refusal()?;
     Ok(())
 }
 
@@ -30,9 +30,10 @@ pub unsafe fn handle_deregister(fh: CUfileHandle_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `buf_ptr_base`: the memory stays valid, in place and free of conflicting access until the library
-///   is done with it, which is after this call returns.
-/// - `length` bytes of device or host memory stay allocated until they are deregistered.
+/// - `buf_ptr_base` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `length` bytes of device or host memory stay allocated until they
+///   are deregistered.
 #[inline]
 pub unsafe fn buf_register(
     buf_ptr_base: *const c_void,
@@ -51,26 +52,13 @@ pub unsafe fn buf_register(
 ///
 /// # Safety
 ///
-/// - `buf_ptr_base`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - No transfer on the buffer is in flight.
+/// - `buf_ptr_base` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. No transfer on the buffer is in flight.
 #[inline]
 pub unsafe fn buf_deregister(buf_ptr_base: *const c_void) -> Result<()> {
     let status = sys::cuFileBufDeregister(buf_ptr_base);
     check(&symbols::cuFileBufDeregister, status)
-}
-
-/// `CUfileError_t cuFileDriverOpen(void)`
-///
-/// See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/#cufiledriveropen>.
-///
-/// Safe: Starts the library, or adds one to its count of users.
-#[inline]
-pub fn driver_open() -> Result<()> {
-    symbols::cuFileDriverOpen.resolve()?;
-    crate::libraries::cufile::opening::ensure_possible(&symbols::cuFileDriverOpen)?;
-    let status = unsafe { sys::cuFileDriverOpen() };
-    check(&symbols::cuFileDriverOpen, status)
 }
 
 /// `CUfileError_t cuFileDriverClose(void)`
@@ -79,8 +67,9 @@ pub fn driver_open() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - If this is the last user, no other thread is in a cuFile call, and no `Driver`, handle, batch or
-///   registered buffer is used afterwards. Do not call it from an exit handler.
+/// - You must ensure the following. If this call closes the driver for its last user, no other thread
+///   is in a cuFile call, and no `Driver`, handle, batch or registered buffer is used afterwards. The
+///   call is not made from an exit handler.
 #[inline]
 pub unsafe fn driver_close() -> Result<()> {
     let status = sys::cuFileDriverClose();
@@ -93,11 +82,12 @@ pub unsafe fn driver_close() -> Result<()> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn use_count() -> Result<c_long> {
     symbols::cuFileUseCount.resolve()?;
     let returned = unsafe { sys::cuFileUseCount() };
+    symbols::cuFileUseCount.check_refusal()?;
     Ok(returned)
 }
 
@@ -107,7 +97,8 @@ pub fn use_count() -> Result<c_long> {
 ///
 /// # Safety
 ///
-/// - No transfer is in flight: older libraries apply the setting at once.
+/// - You must ensure the following. No transfer is in flight, because older libraries apply the setting
+///   at once.
 #[inline]
 pub unsafe fn driver_set_poll_mode(
     poll: bool,
@@ -123,7 +114,8 @@ pub unsafe fn driver_set_poll_mode(
 ///
 /// # Safety
 ///
-/// - No transfer is in flight: older libraries apply the setting at once.
+/// - You must ensure the following. No transfer is in flight, because older libraries apply the setting
+///   at once.
 #[inline]
 pub unsafe fn driver_set_max_direct_io_size(max_direct_io_size: usize) -> Result<()> {
     let status = sys::cuFileDriverSetMaxDirectIOSize(max_direct_io_size);
@@ -136,7 +128,8 @@ pub unsafe fn driver_set_max_direct_io_size(max_direct_io_size: usize) -> Result
 ///
 /// # Safety
 ///
-/// - No transfer is in flight: older libraries apply the setting at once.
+/// - You must ensure the following. No transfer is in flight, because older libraries apply the setting
+///   at once.
 #[inline]
 pub unsafe fn driver_set_max_cache_size(max_cache_size: usize) -> Result<()> {
     symbols::cuFileDriverSetMaxCacheSize.resolve()?;
@@ -153,7 +146,8 @@ pub unsafe fn driver_set_max_cache_size(max_cache_size: usize) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - No transfer is in flight: older libraries apply the setting at once.
+/// - You must ensure the following. No transfer is in flight, because older libraries apply the setting
+///   at once.
 #[inline]
 pub unsafe fn driver_set_max_pinned_mem_size(max_pinned_size: usize) -> Result<()> {
     symbols::cuFileDriverSetMaxPinnedMemSize.resolve()?;
@@ -170,7 +164,7 @@ pub unsafe fn driver_set_max_pinned_mem_size(max_pinned_size: usize) -> Result<(
 ///
 /// Returns `batch_idp`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn batch_io_setup(nr: c_uint) -> Result<CUfileBatchHandle_t> {
     let mut batch_idp: CUfileBatchHandle_t = core::ptr::null_mut();
@@ -185,9 +179,10 @@ pub fn batch_io_setup(nr: c_uint) -> Result<CUfileBatchHandle_t> {
 ///
 /// # Safety
 ///
-/// - `batch_idp`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the batch. Entries that had started may still use their buffers afterwards.
+/// - `batch_idp` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the batch. The buffers of entries that have
+///   already started stay allocated, because those entries may go on using them.
 #[inline]
 pub unsafe fn batch_io_cancel(batch_idp: CUfileBatchHandle_t) -> Result<()> {
     let status = sys::cuFileBatchIOCancel(batch_idp);
@@ -200,13 +195,14 @@ pub unsafe fn batch_io_cancel(batch_idp: CUfileBatchHandle_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `batch_idp`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No entry is in flight, and the handle is not used again.
+/// - `batch_idp` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No entry is in flight, and the handle is not used again.
 #[inline]
 pub unsafe fn batch_io_destroy(batch_idp: CUfileBatchHandle_t) -> Result<()> {
     symbols::cuFileBatchIODestroy.resolve()?;
     sys::cuFileBatchIODestroy(batch_idp);
+    symbols::cuFileBatchIODestroy.check_refusal()?;
     Ok(())
 }
 
@@ -216,13 +212,14 @@ pub unsafe fn batch_io_destroy(batch_idp: CUfileBatchHandle_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `fh`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `fh` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `buf_ptr_base`, `size_p`, `file_offset_p`, `buf_ptr_offset_p`, `bytes_read_p`: the memory stays
-///   valid, in place and free of conflicting access until the library is done with it, which is after
-///   this call returns.
-/// - The size and offsets are read, and the result is written, when the stream gets to the call. Until
-///   then the file stays registered, and the buffer writable for that size at that offset.
+/// - Each of `buf_ptr_base`, `size_p`, `file_offset_p`, `buf_ptr_offset_p` and `bytes_read_p` is still
+///   used after this call returns. Until the library has finished with that memory, you must not free
+///   it, move it or race with the library on it.
+/// - You must ensure the following. The size, the offsets and the result stay valid until the stream
+///   has run the read, because cuFile only uses them then. Until then, the file also stays registered,
+///   and the buffer stays writable for that size at that offset.
 #[inline]
 pub unsafe fn read_async(
     fh: CUfileHandle_t,
@@ -247,13 +244,14 @@ pub unsafe fn read_async(
 ///
 /// # Safety
 ///
-/// - `fh`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `fh` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `buf_ptr_base`, `size_p`, `file_offset_p`, `buf_ptr_offset_p`, `bytes_written_p`: the memory stays
-///   valid, in place and free of conflicting access until the library is done with it, which is after
-///   this call returns.
-/// - The size and offsets are read, and the result is written, when the stream gets to the call. Until
-///   then the file stays registered, and the buffer readable for that size at that offset.
+/// - Each of `buf_ptr_base`, `size_p`, `file_offset_p`, `buf_ptr_offset_p` and `bytes_written_p` is
+///   still used after this call returns. Until the library has finished with that memory, you must not
+///   free it, move it or race with the library on it.
+/// - You must ensure the following. The size, the offsets and the result stay valid until the stream
+///   has run the write, because cuFile only uses them then. Until then, the file also stays registered,
+///   and the buffer stays readable for that size at that offset.
 #[inline]
 pub unsafe fn write_async(
     fh: CUfileHandle_t,
@@ -279,10 +277,10 @@ pub unsafe fn write_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Later transfers keep the promises that `flags` makes. The stream is deregistered before it is
-///   destroyed.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each later transfer in the stream meets the conditions that `flags`
+///   declares. The stream is deregistered before it is destroyed.
 #[inline]
 pub unsafe fn stream_register(stream: CUstream, flags: c_uint) -> Result<()> {
     let status = sys::cuFileStreamRegister(stream, flags);
@@ -295,9 +293,9 @@ pub unsafe fn stream_register(stream: CUstream, flags: c_uint) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No transfer is pending on the stream.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No transfer is pending on the stream.
 #[inline]
 pub unsafe fn stream_deregister(stream: CUstream) -> Result<()> {
     let status = sys::cuFileStreamDeregister(stream);
@@ -310,7 +308,7 @@ pub unsafe fn stream_deregister(stream: CUstream) -> Result<()> {
 ///
 /// Returns `version`.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_version() -> Result<c_int> {
     let mut version: c_int = 0;

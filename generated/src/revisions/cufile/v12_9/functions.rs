@@ -5,13 +5,13 @@
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileError_t;
 use crate::revisions::cufile::v12_6::status::unavailable;
-use super::types::{
+use crate::revisions::cufile::v12_9::types::{
     CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
     CUFileStringConfigParameter_t,
 };
 
 functions! {
-    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "12.9")]
+    #![library = cufile]
 
     /// `CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t *value)`
     ///

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::status::check_call as check;
-use super::types::{
+use crate::revisions::cufile::v12_9::types::{
     CUFileBoolConfigParameter_t, CUFileSizeTConfigParameter_t,
     CUFileStringConfigParameter_t,
 };
@@ -16,7 +16,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `value`.
 ///
-/// Safe: Only queries. An unknown parameter is an error.
+/// Why this is safe: It only reads information. An unknown parameter is an error.
 #[inline]
 pub fn get_parameter_size_t(param: CUFileSizeTConfigParameter_t) -> Result<usize> {
     let mut value: usize = 0;
@@ -31,7 +31,7 @@ pub fn get_parameter_size_t(param: CUFileSizeTConfigParameter_t) -> Result<usize
 ///
 /// Returns `value`.
 ///
-/// Safe: Only queries. An unknown parameter is an error.
+/// Why this is safe: It only reads information. An unknown parameter is an error.
 #[inline]
 pub fn get_parameter_bool(param: CUFileBoolConfigParameter_t) -> Result<bool> {
     let mut value: bool = false;
@@ -46,7 +46,7 @@ pub fn get_parameter_bool(param: CUFileBoolConfigParameter_t) -> Result<bool> {
 ///
 /// Returns `desc_str`.
 ///
-/// Safe: Only queries. An unknown parameter is an error.
+/// Why this is safe: It only reads information. An unknown parameter is an error.
 #[inline]
 pub fn get_parameter_string(param: CUFileStringConfigParameter_t) -> Result<CString> {
     let mut desc_str: Vec<u8> = vec![0; 4097];
@@ -61,7 +61,8 @@ pub fn get_parameter_string(param: CUFileStringConfigParameter_t) -> Result<CStr
 ///
 /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/#cufilesetparameterbool>.
 ///
-/// Safe: Stages a copy of the value, or fails if the driver is open.
+/// Why this is safe: cuFile copies the value for when the driver opens. The call fails if the driver is
+/// already open.
 #[inline]
 pub fn set_parameter_bool(
     param: CUFileBoolConfigParameter_t,
@@ -75,7 +76,8 @@ pub fn set_parameter_bool(
 ///
 /// Since CUDA 12.9. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/#cufilesetparameterstring>.
 ///
-/// Safe: Stages a copy of the value, or fails if the driver is open.
+/// Why this is safe: cuFile copies the value for when the driver opens. The call fails if the driver is
+/// already open.
 #[inline]
 pub fn set_parameter_string(
     param: CUFileStringConfigParameter_t,

@@ -8,7 +8,7 @@ use crate::revisions::cufile::v12_6::status::unavailable;
 use crate::revisions::cufile::v12_9::types::CUFileSizeTConfigParameter_t;
 
 functions! {
-    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "13.0")]
+    #![library = cufile]
 
     /// `CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param, size_t *min_value, size_t *max_value)`
     ///

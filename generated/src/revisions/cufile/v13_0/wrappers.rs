@@ -13,7 +13,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `min_value`, `max_value`.
 ///
-/// Safe: Only queries. An unknown parameter is an error.
+/// Why this is safe: It only reads information. An unknown parameter is an error.
 #[inline]
 pub fn get_parameter_min_max_value(
     param: CUFileSizeTConfigParameter_t,
@@ -27,24 +27,13 @@ pub fn get_parameter_min_max_value(
     Ok((min_value, max_value))
 }
 
-/// `CUfileError_t cuFileSetStatsLevel(int level)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/#cufilesetstatslevel>.
-///
-/// Safe: Only chooses what is counted. An unknown level is an error.
-#[inline]
-pub fn set_stats_level(level: c_int) -> Result<()> {
-    let status = unsafe { sys::cuFileSetStatsLevel(level) };
-    check(&symbols::cuFileSetStatsLevel, status)
-}
-
 /// `CUfileError_t cuFileGetStatsLevel(int *level)`
 ///
 /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/#cufilegetstatslevel>.
 ///
 /// Returns `level`.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_stats_level() -> Result<c_int> {
     let mut level: c_int = 0;
@@ -53,22 +42,11 @@ pub fn get_stats_level() -> Result<c_int> {
     Ok(level)
 }
 
-/// `CUfileError_t cuFileStatsStart(void)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/#cufilestatsstart>.
-///
-/// Safe: Touches only the library's own counters.
-#[inline]
-pub fn stats_start() -> Result<()> {
-    let status = unsafe { sys::cuFileStatsStart() };
-    check(&symbols::cuFileStatsStart, status)
-}
-
 /// `CUfileError_t cuFileStatsStop(void)`
 ///
 /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/#cufilestatsstop>.
 ///
-/// Safe: Touches only the library's own counters.
+/// Why this is safe: It touches only the library's own counters.
 #[inline]
 pub fn stats_stop() -> Result<()> {
     let status = unsafe { sys::cuFileStatsStop() };
@@ -79,7 +57,7 @@ pub fn stats_stop() -> Result<()> {
 ///
 /// Since CUDA 13.0. See <https://docs.nvidia.com/gpudirect-storage/api-reference-guide/#cufilestatsreset>.
 ///
-/// Safe: Touches only the library's own counters.
+/// Why this is safe: It touches only the library's own counters.
 #[inline]
 pub fn stats_reset() -> Result<()> {
     let status = unsafe { sys::cuFileStatsReset() };
@@ -92,7 +70,7 @@ pub fn stats_reset() -> Result<()> {
 ///
 /// Returns `barSize`.
 ///
-/// Safe: Only queries. An unknown GPU is an error.
+/// Why this is safe: It only reads information. An unknown GPU is an error.
 #[inline]
 pub fn get_bar_size_in_kb(gpu_index: c_int) -> Result<usize> {
     symbols::cuFileGetBARSizeInKB.resolve()?;
@@ -113,7 +91,8 @@ pub fn get_bar_size_in_kb(gpu_index: c_int) -> Result<usize> {
 ///
 /// Fails unless the number of elements is from 0 to 65536.
 ///
-/// Safe: Stages a copy of the value, or fails if the driver is open.
+/// Why this is safe: cuFile copies the value for when the driver opens. The call fails if the driver is
+/// already open.
 #[inline]
 pub fn set_parameter_posix_pool_slab_array(
     size_values: &[usize],
@@ -163,7 +142,7 @@ pub fn set_parameter_posix_pool_slab_array(
 ///
 /// Fails unless `len` is from 0 to 65536.
 ///
-/// Safe: Only queries. A wrong length is an error.
+/// Why this is safe: It only reads information. A wrong length is an error.
 #[inline]
 pub fn get_parameter_posix_pool_slab_array(
     len: c_int,

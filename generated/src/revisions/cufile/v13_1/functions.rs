@@ -5,10 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{CUfileDriverStatusFlags_t, CUfileError_t};
 use crate::revisions::cufile::v12_6::status::unavailable;
-use super::types::CUfileP2PFlags_t;
+use crate::revisions::cufile::v13_1::types::CUfileP2PFlags_t;
 
 functions! {
-    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "13.1")]
+    #![library = cufile]
 
     /// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
     ///

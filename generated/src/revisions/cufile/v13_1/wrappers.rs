@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::CUfileDriverStatusFlags_t;
 use crate::revisions::cufile::v12_6::status::check_call as check;
-use super::types::CUfileP2PFlags_t;
+use crate::revisions::cufile::v13_1::types::CUfileP2PFlags_t;
 use super::functions::{self as sys, symbols};
 
 /// `CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, CUfileP2PFlags_t *p2p_flags)`
@@ -16,7 +16,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Fails unless `status_flag` is from 0 to 2147483647.
 ///
-/// Safe: Only queries. An unknown file system is an error.
+/// Why this is safe: It only reads information. An unknown file system is an error.
 #[inline]
 pub fn driver_get_p2p_flags(
     status_flag: CUfileDriverStatusFlags_t,
@@ -41,7 +41,8 @@ pub fn driver_get_p2p_flags(
 ///
 /// # Safety
 ///
-/// - No transfer is in flight: this changes the path that data takes.
+/// - You must ensure the following. No transfer is in flight, because this call changes the path that
+///   data takes.
 #[inline]
 pub unsafe fn driver_set_p2p_flags(
     status_flag: CUfileDriverStatusFlags_t,

@@ -7,7 +7,7 @@ use crate::revisions::cufile::v12_6::types::CUfileError_t;
 use crate::revisions::cufile::v12_6::status::unavailable;
 
 functions! {
-    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "13.2")]
+    #![library = cufile]
 
     /// `CUfileError_t cuFileExportPCIeTopology(const char *filename)`
     ///

@@ -12,7 +12,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - The driver is open, or no other thread is in a cuFile call: this may open it and close it again.
+/// - You must ensure the following. Either the driver is open, or no other thread is in a cuFile call.
+///   This call may open the driver and close it again.
 #[inline]
 pub unsafe fn export_pcie_topology(filename: &CStr) -> Result<()> {
     symbols::cuFileExportPCIeTopology.resolve()?;
@@ -33,7 +34,8 @@ pub unsafe fn export_pcie_topology(filename: &CStr) -> Result<()> {
 ///
 /// Fails unless the number of elements is from 0 to 65536.
 ///
-/// Safe: Stages a copy of the value, or fails if the driver is open.
+/// Why this is safe: cuFile copies the value for when the driver opens. The call fails if the driver is
+/// already open.
 #[inline]
 pub fn set_parameter_gpu_bounce_buffer_slab_array(
     size_values: &[usize],
@@ -83,7 +85,7 @@ pub fn set_parameter_gpu_bounce_buffer_slab_array(
 ///
 /// Fails unless `len` is from 0 to 65536.
 ///
-/// Safe: Only queries. A wrong length is an error.
+/// Why this is safe: It only reads information. A wrong length is an error.
 #[inline]
 pub fn get_parameter_gpu_bounce_buffer_slab_array(
     len: c_int,

@@ -4,10 +4,10 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cufile::v12_6::types::{CUfileHandle_t, off_t};
-use super::types::CUfileIOVec_t;
+use crate::revisions::cufile::v13_4::types::CUfileIOVec_t;
 
 functions! {
-    #![source(library = cufile, file = LIBCUFILE_SO_0, revision = "13.4")]
+    #![library = cufile]
 
     /// `ssize_t cuFileReadv(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt, off_t file_offset, unsigned int flags)`
     ///

@@ -3,7 +3,7 @@
 //! The functions of `cupti` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::cupti::v11_8::types::{
     CUptiResult, CUpti_Activity, CUpti_ActivityAttribute, CUpti_ActivityAutoBoostState,
     CUpti_ActivityKind, CUpti_ActivityPCSamplingConfig, CUpti_ActivityThreadIdType,
     CUpti_ActivityUnifiedMemoryCounterConfig, CUpti_BuffersCallbackCompleteFunc,
@@ -13,31 +13,29 @@ use super::types::{
     CUpti_EventAttribute, CUpti_EventCollectionMode, CUpti_EventDomainAttribute,
     CUpti_EventDomainID, CUpti_EventGroup, CUpti_EventGroupAttribute,
     CUpti_EventGroupSet, CUpti_EventID, CUpti_ExternalCorrelationKind,
-    CUpti_GetCubinCrcParams, CUpti_GetSassToSourceCorrelationParams,
-    CUpti_KernelReplayUpdateFunc, CUpti_MetricAttribute, CUpti_MetricID,
-    CUpti_MetricPropertyID, CUpti_MetricValue, CUpti_PCSamplingDisableParams,
-    CUpti_PCSamplingEnableParams, CUpti_PCSamplingGetDataParams,
-    CUpti_PCSamplingGetNumStallReasonsParams, CUpti_PCSamplingGetStallReasonsParams,
-    CUpti_PCSamplingStartParams, CUpti_PCSamplingStopParams,
-    CUpti_Profiler_BeginPass_Params, CUpti_Profiler_BeginSession_Params,
+    CUpti_GetCubinCrcParams, CUpti_KernelReplayUpdateFunc, CUpti_MetricAttribute,
+    CUpti_MetricID, CUpti_MetricPropertyID, CUpti_PCSamplingDisableParams,
+    CUpti_PCSamplingEnableParams, CUpti_PCSamplingGetNumStallReasonsParams,
+    CUpti_PCSamplingGetStallReasonsParams, CUpti_PCSamplingStartParams,
+    CUpti_PCSamplingStopParams, CUpti_Profiler_BeginPass_Params,
+    CUpti_Profiler_BeginSession_Params,
     CUpti_Profiler_CounterDataImage_CalculateScratchBufferSize_Params,
     CUpti_Profiler_CounterDataImage_InitializeScratchBuffer_Params,
-    CUpti_Profiler_DeInitialize_Params, CUpti_Profiler_DeviceSupported_Params,
-    CUpti_Profiler_DisableProfiling_Params, CUpti_Profiler_EnableProfiling_Params,
-    CUpti_Profiler_EndPass_Params, CUpti_Profiler_EndSession_Params,
-    CUpti_Profiler_FlushCounterData_Params, CUpti_Profiler_GetCounterAvailability_Params,
+    CUpti_Profiler_DeInitialize_Params, CUpti_Profiler_DisableProfiling_Params,
+    CUpti_Profiler_EnableProfiling_Params, CUpti_Profiler_EndPass_Params,
+    CUpti_Profiler_EndSession_Params, CUpti_Profiler_FlushCounterData_Params,
     CUpti_Profiler_Initialize_Params, CUpti_Profiler_IsPassCollected_Params,
     CUpti_Profiler_PopRange_Params, CUpti_Profiler_PushRange_Params,
     CUpti_Profiler_SetConfig_Params, CUpti_Profiler_UnsetConfig_Params,
     CUpti_ReadEventFlags, CUpti_SubscriberHandle, CUpti_TimestampCallbackFunc,
 };
-use super::status::unavailable;
+use crate::revisions::cupti::v11_8::status::unavailable;
 use crate::revisions::driver::v11_8::types::{
     CUcontext, CUdevice, CUgraph, CUgraphNode, CUstream,
 };
 
 functions! {
-    #![source(library = cupti, file = LIBCUPTI_SO_11_8, revision = "11.8")]
+    #![library = cupti]
 
     /// `CUptiResult cuptiGetResultString(CUptiResult result, const char **str)`
     ///
@@ -136,14 +134,6 @@ functions! {
         attrib: CUpti_DeviceAttribute,
         valueSize: *mut usize,
         value: *mut c_void,
-    ) -> CUptiResult;
-
-    /// `CUptiResult cuptiDeviceGetTimestamp(CUcontext context, uint64_t *timestamp)`
-    ///
-    /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__EVENT__API.html#_CPPv423cuptiDeviceGetTimestamp9CUcontextP8uint64_t>.
-    pub fn cuptiDeviceGetTimestamp(
-        context: CUcontext,
-        timestamp: *mut u64,
     ) -> CUptiResult;
 
     /// `CUptiResult cuptiDeviceGetNumEventDomains(CUdevice device, uint32_t *numDomains)`
@@ -442,36 +432,6 @@ functions! {
         propIdArray: *mut CUpti_MetricPropertyID,
     ) -> CUptiResult;
 
-    /// `CUptiResult cuptiMetricGetValue(CUdevice device, CUpti_MetricID metric, size_t eventIdArraySizeBytes, CUpti_EventID *eventIdArray, size_t eventValueArraySizeBytes, uint64_t *eventValueArray, uint64_t timeDuration, CUpti_MetricValue *metricValue)`
-    ///
-    /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__METRIC__API.html#_CPPv419cuptiMetricGetValue8CUdevice14CUpti_MetricID6size_tP13CUpti_EventID6size_tP8uint64_t8uint64_tP17CUpti_MetricValue>.
-    pub fn cuptiMetricGetValue(
-        device: CUdevice,
-        metric: CUpti_MetricID,
-        eventIdArraySizeBytes: usize,
-        eventIdArray: *mut CUpti_EventID,
-        eventValueArraySizeBytes: usize,
-        eventValueArray: *mut u64,
-        timeDuration: u64,
-        metricValue: *mut CUpti_MetricValue,
-    ) -> CUptiResult;
-
-    /// `CUptiResult cuptiMetricGetValue2(CUpti_MetricID metric, size_t eventIdArraySizeBytes, CUpti_EventID *eventIdArray, size_t eventValueArraySizeBytes, uint64_t *eventValueArray, size_t propIdArraySizeBytes, CUpti_MetricPropertyID *propIdArray, size_t propValueArraySizeBytes, uint64_t *propValueArray, CUpti_MetricValue *metricValue)`
-    ///
-    /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__METRIC__API.html#_CPPv420cuptiMetricGetValue214CUpti_MetricID6size_tP13CUpti_EventID6size_tP8uint64_t6size_tP22CUpti_MetricPropertyID6size_tP8uint64_tP17CUpti_MetricValue>.
-    pub fn cuptiMetricGetValue2(
-        metric: CUpti_MetricID,
-        eventIdArraySizeBytes: usize,
-        eventIdArray: *mut CUpti_EventID,
-        eventValueArraySizeBytes: usize,
-        eventValueArray: *mut u64,
-        propIdArraySizeBytes: usize,
-        propIdArray: *mut CUpti_MetricPropertyID,
-        propValueArraySizeBytes: usize,
-        propValueArray: *mut u64,
-        metricValue: *mut CUpti_MetricValue,
-    ) -> CUptiResult;
-
     /// `CUptiResult cuptiGetTimestamp(uint64_t *timestamp)`
     ///
     /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv417cuptiGetTimestampP8uint64_t>.
@@ -516,28 +476,10 @@ functions! {
     /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv415cuptiGetGraphId7CUgraphP8uint32_t>.
     pub fn cuptiGetGraphId(graph: CUgraph, pId: *mut u32) -> CUptiResult;
 
-    /// `CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)`
-    ///
-    /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv419cuptiActivityEnable18CUpti_ActivityKind>.
-    pub fn cuptiActivityEnable(kind: CUpti_ActivityKind) -> CUptiResult;
-
-    /// `CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind)`
-    ///
-    /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv426cuptiActivityEnableAndDump18CUpti_ActivityKind>.
-    pub fn cuptiActivityEnableAndDump(kind: CUpti_ActivityKind) -> CUptiResult;
-
     /// `CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)`
     ///
     /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv420cuptiActivityDisable18CUpti_ActivityKind>.
     pub fn cuptiActivityDisable(kind: CUpti_ActivityKind) -> CUptiResult;
-
-    /// `CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind)`
-    ///
-    /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv426cuptiActivityEnableContext9CUcontext18CUpti_ActivityKind>.
-    pub fn cuptiActivityEnableContext(
-        context: CUcontext,
-        kind: CUpti_ActivityKind,
-    ) -> CUptiResult;
 
     /// `CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind)`
     ///
@@ -828,27 +770,6 @@ functions! {
         pParams: *mut CUpti_Profiler_PopRange_Params,
     ) -> CUptiResult;
 
-    /// `CUptiResult cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailability_Params *pParams)`
-    ///
-    /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__API.html#_CPPv435cuptiProfilerGetCounterAvailabilityP44CUpti_Profiler_GetCounterAvailability_Params>.
-    pub fn cuptiProfilerGetCounterAvailability(
-        pParams: *mut CUpti_Profiler_GetCounterAvailability_Params,
-    ) -> CUptiResult;
-
-    /// `CUptiResult cuptiProfilerDeviceSupported(CUpti_Profiler_DeviceSupported_Params *pParams)`
-    ///
-    /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__API.html#_CPPv428cuptiProfilerDeviceSupportedP37CUpti_Profiler_DeviceSupported_Params>.
-    pub fn cuptiProfilerDeviceSupported(
-        pParams: *mut CUpti_Profiler_DeviceSupported_Params,
-    ) -> CUptiResult;
-
-    /// `CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams *pParams)`
-    ///
-    /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PCSAMPLING__API.html#_CPPv422cuptiPCSamplingGetDataP29CUpti_PCSamplingGetDataParams>.
-    pub fn cuptiPCSamplingGetData(
-        pParams: *mut CUpti_PCSamplingGetDataParams,
-    ) -> CUptiResult;
-
     /// `CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *pParams)`
     ///
     /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PCSAMPLING__API.html#_CPPv421cuptiPCSamplingEnableP28CUpti_PCSamplingEnableParams>.
@@ -887,13 +808,6 @@ functions! {
     /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PCSAMPLING__API.html#_CPPv430cuptiPCSamplingGetStallReasonsP37CUpti_PCSamplingGetStallReasonsParams>.
     pub fn cuptiPCSamplingGetStallReasons(
         pParams: *mut CUpti_PCSamplingGetStallReasonsParams,
-    ) -> CUptiResult;
-
-    /// `CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationParams *pParams)`
-    ///
-    /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PCSAMPLING__API.html#_CPPv431cuptiGetSassToSourceCorrelationP38CUpti_GetSassToSourceCorrelationParams>.
-    pub fn cuptiGetSassToSourceCorrelation(
-        pParams: *mut CUpti_GetSassToSourceCorrelationParams,
     ) -> CUptiResult;
 
     /// `CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams *pParams)`

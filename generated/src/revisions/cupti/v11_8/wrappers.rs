@@ -3,7 +3,7 @@
 //! The wrappers of `cupti` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::cupti::v11_8::types::{
     CUptiResult, CUpti_Activity, CUpti_ActivityAttribute, CUpti_ActivityAutoBoostState,
     CUpti_ActivityKind, CUpti_ActivityPCSamplingConfig, CUpti_ActivityThreadIdType,
     CUpti_ActivityUnifiedMemoryCounterConfig, CUpti_BuffersCallbackCompleteFunc,
@@ -13,26 +13,24 @@ use super::types::{
     CUpti_EventAttribute, CUpti_EventCollectionMode, CUpti_EventDomainAttribute,
     CUpti_EventDomainID, CUpti_EventGroup, CUpti_EventGroupAttribute,
     CUpti_EventGroupSet, CUpti_EventID, CUpti_ExternalCorrelationKind,
-    CUpti_GetCubinCrcParams, CUpti_GetSassToSourceCorrelationParams,
-    CUpti_KernelReplayUpdateFunc, CUpti_MetricAttribute, CUpti_MetricID,
-    CUpti_MetricPropertyID, CUpti_MetricValue, CUpti_PCSamplingDisableParams,
-    CUpti_PCSamplingEnableParams, CUpti_PCSamplingGetDataParams,
-    CUpti_PCSamplingGetNumStallReasonsParams, CUpti_PCSamplingGetStallReasonsParams,
-    CUpti_PCSamplingStartParams, CUpti_PCSamplingStopParams,
-    CUpti_Profiler_BeginPass_Params, CUpti_Profiler_BeginSession_Params,
+    CUpti_GetCubinCrcParams, CUpti_KernelReplayUpdateFunc, CUpti_MetricAttribute,
+    CUpti_MetricID, CUpti_MetricPropertyID, CUpti_PCSamplingDisableParams,
+    CUpti_PCSamplingEnableParams, CUpti_PCSamplingGetNumStallReasonsParams,
+    CUpti_PCSamplingGetStallReasonsParams, CUpti_PCSamplingStartParams,
+    CUpti_PCSamplingStopParams, CUpti_Profiler_BeginPass_Params,
+    CUpti_Profiler_BeginSession_Params,
     CUpti_Profiler_CounterDataImage_CalculateScratchBufferSize_Params,
     CUpti_Profiler_CounterDataImage_InitializeScratchBuffer_Params,
-    CUpti_Profiler_DeInitialize_Params, CUpti_Profiler_DeviceSupported_Params,
-    CUpti_Profiler_DisableProfiling_Params, CUpti_Profiler_EnableProfiling_Params,
-    CUpti_Profiler_EndPass_Params, CUpti_Profiler_EndSession_Params,
-    CUpti_Profiler_FlushCounterData_Params, CUpti_Profiler_GetCounterAvailability_Params,
+    CUpti_Profiler_DeInitialize_Params, CUpti_Profiler_DisableProfiling_Params,
+    CUpti_Profiler_EnableProfiling_Params, CUpti_Profiler_EndPass_Params,
+    CUpti_Profiler_EndSession_Params, CUpti_Profiler_FlushCounterData_Params,
     CUpti_Profiler_Initialize_Params, CUpti_Profiler_IsPassCollected_Params,
     CUpti_Profiler_PopRange_Params, CUpti_Profiler_PushRange_Params,
     CUpti_Profiler_SetConfig_Params, CUpti_Profiler_UnsetConfig_Params,
     CUpti_ReadEventFlags, CUpti_SubscriberHandle, CUpti_TimestampCallbackFunc,
 };
-use super::constants::CUPTI_ERROR_MAX_LIMIT_REACHED;
-use super::status::check_call as check;
+use crate::revisions::cupti::v11_8::constants::CUPTI_ERROR_MAX_LIMIT_REACHED;
+use crate::revisions::cupti::v11_8::status::check_call as check;
 use crate::revisions::driver::v11_8::types::{
     CUcontext, CUdevice, CUgraph, CUgraphNode, CUstream,
 };
@@ -44,7 +42,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `str`.
 ///
-/// Safe: Gives a static string, which the wrapper copies. An unknown code is an error.
+/// Why this is safe: It gives a static string, which the wrapper copies. An unknown code is an error.
 #[inline]
 pub fn get_result_string(result: CUptiResult) -> Result<CString> {
     let mut str_: *const c_char = core::ptr::null();
@@ -59,7 +57,7 @@ pub fn get_result_string(result: CUptiResult) -> Result<CString> {
 ///
 /// Returns `version`.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_version() -> Result<u32> {
     let mut version: u32 = 0;
@@ -76,7 +74,8 @@ pub fn get_version() -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn supported_domains() -> Result<Vec<CUpti_CallbackDomain>> {
     let mut domain_count: usize = 0;
@@ -97,11 +96,10 @@ pub unsafe fn supported_domains() -> Result<Vec<CUpti_CallbackDomain>> {
 ///
 /// # Safety
 ///
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `userdata`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on any thread that calls CUDA.
+/// - `callback` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `userdata` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on any thread that calls CUDA.
 #[inline]
 pub unsafe fn subscribe(
     callback: CUpti_CallbackFunc,
@@ -119,9 +117,9 @@ pub unsafe fn subscribe(
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The subscriber is not used again.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The subscriber is not used again.
 #[inline]
 pub unsafe fn unsubscribe(subscriber: CUpti_SubscriberHandle) -> Result<()> {
     let status = sys::cuptiUnsubscribe(subscriber);
@@ -136,9 +134,10 @@ pub unsafe fn unsubscribe(subscriber: CUpti_SubscriberHandle) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_callback_state(
     subscriber: CUpti_SubscriberHandle,
@@ -157,9 +156,10 @@ pub unsafe fn get_callback_state(
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_callback(
     enable: u32,
@@ -177,9 +177,10 @@ pub unsafe fn enable_callback(
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_domain(
     enable: u32,
@@ -196,9 +197,10 @@ pub unsafe fn enable_domain(
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_all_domains(
     enable: u32,
@@ -216,7 +218,8 @@ pub unsafe fn enable_all_domains(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_callback_name(
     domain: CUpti_CallbackDomain,
@@ -234,9 +237,10 @@ pub unsafe fn get_callback_name(
 ///
 /// # Safety
 ///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn set_event_collection_mode(
     context: CUcontext,
@@ -252,8 +256,9 @@ pub unsafe fn set_event_collection_mode(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn device_get_attribute(
     device: CUdevice,
@@ -265,25 +270,6 @@ pub unsafe fn device_get_attribute(
     check(&symbols::cuptiDeviceGetAttribute, status)
 }
 
-/// `CUptiResult cuptiDeviceGetTimestamp(CUcontext context, uint64_t *timestamp)`
-///
-/// See <https://docs.nvidia.com/cupti/api/group__CUPTI__EVENT__API.html#_CPPv423cuptiDeviceGetTimestamp9CUcontextP8uint64_t>.
-///
-/// Returns `timestamp`.
-///
-/// # Safety
-///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
-#[inline]
-pub unsafe fn device_get_timestamp(context: CUcontext) -> Result<u64> {
-    let mut timestamp: u64 = 0;
-    let status = sys::cuptiDeviceGetTimestamp(context, &raw mut timestamp);
-    check(&symbols::cuptiDeviceGetTimestamp, status)?;
-    Ok(timestamp)
-}
-
 /// `CUptiResult cuptiDeviceGetNumEventDomains(CUdevice device, uint32_t *numDomains)`
 ///
 /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__EVENT__API.html#_CPPv429cuptiDeviceGetNumEventDomains8CUdeviceP8uint32_t>.
@@ -292,7 +278,8 @@ pub unsafe fn device_get_timestamp(context: CUcontext) -> Result<u64> {
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn device_get_num_event_domains(device: CUdevice) -> Result<u32> {
     let mut num_domains: u32 = 0;
@@ -307,8 +294,9 @@ pub unsafe fn device_get_num_event_domains(device: CUdevice) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - `domain_array`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
+/// - `domain_array` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each array is on the host, and has as many bytes as the size
+///   argument before it states.
 #[inline]
 pub unsafe fn device_enum_event_domains(
     device: CUdevice,
@@ -327,8 +315,9 @@ pub unsafe fn device_enum_event_domains(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn device_get_event_domain_attribute(
     device: CUdevice,
@@ -351,7 +340,8 @@ pub unsafe fn device_get_event_domain_attribute(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_num_event_domains() -> Result<u32> {
     let mut num_domains: u32 = 0;
@@ -366,8 +356,9 @@ pub unsafe fn get_num_event_domains() -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - `domain_array`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
+/// - `domain_array` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each array is on the host, and has as many bytes as the size
+///   argument before it states.
 #[inline]
 pub unsafe fn enum_event_domains(
     array_size_bytes: &mut usize,
@@ -383,8 +374,9 @@ pub unsafe fn enum_event_domains(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn event_domain_get_attribute(
     event_domain: CUpti_EventDomainID,
@@ -406,7 +398,8 @@ pub unsafe fn event_domain_get_attribute(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn event_domain_get_num_events(
     event_domain: CUpti_EventDomainID,
@@ -423,8 +416,9 @@ pub unsafe fn event_domain_get_num_events(
 ///
 /// # Safety
 ///
-/// - `event_array`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
+/// - `event_array` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each array is on the host, and has as many bytes as the size
+///   argument before it states.
 #[inline]
 pub unsafe fn event_domain_enum_events(
     event_domain: CUpti_EventDomainID,
@@ -443,8 +437,9 @@ pub unsafe fn event_domain_enum_events(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn event_get_attribute(
     event: CUpti_EventID,
@@ -464,7 +459,8 @@ pub unsafe fn event_get_attribute(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn event_get_id_from_name(
     device: CUdevice,
@@ -488,9 +484,10 @@ pub unsafe fn event_get_id_from_name(
 ///
 /// # Safety
 ///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_create(
     context: CUcontext,
@@ -508,9 +505,10 @@ pub unsafe fn event_group_create(
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_destroy(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupDestroy(event_group);
@@ -523,10 +521,11 @@ pub unsafe fn event_group_destroy(event_group: CUpti_EventGroup) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn event_group_get_attribute(
     event_group: CUpti_EventGroup,
@@ -546,10 +545,11 @@ pub unsafe fn event_group_get_attribute(
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn event_group_set_attribute(
     event_group: CUpti_EventGroup,
@@ -569,9 +569,10 @@ pub unsafe fn event_group_set_attribute(
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_add_event(
     event_group: CUpti_EventGroup,
@@ -587,9 +588,10 @@ pub unsafe fn event_group_add_event(
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_remove_event(
     event_group: CUpti_EventGroup,
@@ -605,9 +607,10 @@ pub unsafe fn event_group_remove_event(
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_remove_all_events(
     event_group: CUpti_EventGroup,
@@ -622,9 +625,10 @@ pub unsafe fn event_group_remove_all_events(
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_reset_all_events(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupResetAllEvents(event_group);
@@ -637,9 +641,10 @@ pub unsafe fn event_group_reset_all_events(event_group: CUpti_EventGroup) -> Res
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_enable(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupEnable(event_group);
@@ -652,9 +657,10 @@ pub unsafe fn event_group_enable(event_group: CUpti_EventGroup) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn event_group_disable(event_group: CUpti_EventGroup) -> Result<()> {
     let status = sys::cuptiEventGroupDisable(event_group);
@@ -667,10 +673,11 @@ pub unsafe fn event_group_disable(event_group: CUpti_EventGroup) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `event_value_buffer`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `event_value_buffer` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each array is on the host, and has as many bytes as the size
+///   argument before it states.
 #[inline]
 pub unsafe fn event_group_read_event(
     event_group: CUpti_EventGroup,
@@ -693,11 +700,12 @@ pub unsafe fn event_group_read_event(
 ///
 /// # Safety
 ///
-/// - `event_group`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `event_value_buffer`, `event_id_array`: the pointer is valid for all that the C function reads or
-///   writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
+/// - `event_group` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `event_value_buffer` and `event_id_array` must be valid for everything that the C function
+///   reads or writes through it.
+/// - You must ensure the following. Each array is on the host, and has as many bytes as the size
+///   argument before it states.
 #[inline]
 pub unsafe fn event_group_read_all_events(
     event_group: CUpti_EventGroup,
@@ -723,8 +731,8 @@ pub unsafe fn event_group_read_all_events(
 ///
 /// # Safety
 ///
-/// - `event_group_set`: the pointer is valid for all that the C function reads or writes through it.
-/// - The set is one of those that CUPTI created, and has not destroyed.
+/// - `event_group_set` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. CUPTI created the set, and has not destroyed it.
 #[inline]
 pub unsafe fn event_group_set_enable(
     event_group_set: *mut CUpti_EventGroupSet,
@@ -739,8 +747,8 @@ pub unsafe fn event_group_set_enable(
 ///
 /// # Safety
 ///
-/// - `event_group_set`: the pointer is valid for all that the C function reads or writes through it.
-/// - The set is one of those that CUPTI created, and has not destroyed.
+/// - `event_group_set` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. CUPTI created the set, and has not destroyed it.
 #[inline]
 pub unsafe fn event_group_set_disable(
     event_group_set: *mut CUpti_EventGroupSet,
@@ -755,9 +763,10 @@ pub unsafe fn event_group_set_disable(
 ///
 /// # Safety
 ///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn enable_kernel_replay_mode(context: CUcontext) -> Result<()> {
     let status = sys::cuptiEnableKernelReplayMode(context);
@@ -770,9 +779,10 @@ pub unsafe fn enable_kernel_replay_mode(context: CUcontext) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn disable_kernel_replay_mode(context: CUcontext) -> Result<()> {
     let status = sys::cuptiDisableKernelReplayMode(context);
@@ -785,11 +795,12 @@ pub unsafe fn disable_kernel_replay_mode(context: CUcontext) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `update_func`: it is sound to call with what the library passes, from any thread, for as long as
-///   it is registered.
-/// - `custom_data`: the memory stays valid, in place and free of conflicting access until the library
-///   is done with it, which is after this call returns.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `update_func` must be safe for the library to call from any thread, for as long as it is
+///   registered.
+/// - `custom_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn kernel_replay_subscribe_update(
     update_func: CUpti_KernelReplayUpdateFunc,
@@ -807,7 +818,8 @@ pub unsafe fn kernel_replay_subscribe_update(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_num_metrics() -> Result<u32> {
     let mut num_metrics: u32 = 0;
@@ -822,8 +834,9 @@ pub unsafe fn get_num_metrics() -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - `metric_array`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
+/// - `metric_array` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each array is on the host, and has as many bytes as the size
+///   argument before it states.
 #[inline]
 pub unsafe fn enum_metrics(
     array_size_bytes: &mut usize,
@@ -841,7 +854,8 @@ pub unsafe fn enum_metrics(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn device_get_num_metrics(device: CUdevice) -> Result<u32> {
     let mut num_metrics: u32 = 0;
@@ -856,8 +870,9 @@ pub unsafe fn device_get_num_metrics(device: CUdevice) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - `metric_array`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
+/// - `metric_array` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each array is on the host, and has as many bytes as the size
+///   argument before it states.
 #[inline]
 pub unsafe fn device_enum_metrics(
     device: CUdevice,
@@ -874,8 +889,9 @@ pub unsafe fn device_enum_metrics(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn metric_get_attribute(
     metric: CUpti_MetricID,
@@ -895,7 +911,8 @@ pub unsafe fn metric_get_attribute(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn metric_get_id_from_name(
     device: CUdevice,
@@ -919,7 +936,8 @@ pub unsafe fn metric_get_id_from_name(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn metric_get_num_events(metric: CUpti_MetricID) -> Result<u32> {
     let mut num_events: u32 = 0;
@@ -934,8 +952,9 @@ pub unsafe fn metric_get_num_events(metric: CUpti_MetricID) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - `event_id_array`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
+/// - `event_id_array` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each array is on the host, and has as many bytes as the size
+///   argument before it states.
 #[inline]
 pub unsafe fn metric_enum_events(
     metric: CUpti_MetricID,
@@ -956,7 +975,8 @@ pub unsafe fn metric_enum_events(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn metric_get_num_properties(metric: CUpti_MetricID) -> Result<u32> {
     let mut num_prop: u32 = 0;
@@ -971,8 +991,9 @@ pub unsafe fn metric_get_num_properties(metric: CUpti_MetricID) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - `prop_id_array`: the pointer is valid for all that the C function reads or writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
+/// - `prop_id_array` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. Each array is on the host, and has as many bytes as the size
+///   argument before it states.
 #[inline]
 pub unsafe fn metric_enum_properties(
     metric: CUpti_MetricID,
@@ -985,71 +1006,6 @@ pub unsafe fn metric_enum_properties(
     check(&symbols::cuptiMetricEnumProperties, status)
 }
 
-/// `CUptiResult cuptiMetricGetValue(CUdevice device, CUpti_MetricID metric, size_t eventIdArraySizeBytes, CUpti_EventID *eventIdArray, size_t eventValueArraySizeBytes, uint64_t *eventValueArray, uint64_t timeDuration, CUpti_MetricValue *metricValue)`
-///
-/// See <https://docs.nvidia.com/cupti/api/group__CUPTI__METRIC__API.html#_CPPv419cuptiMetricGetValue8CUdevice14CUpti_MetricID6size_tP13CUpti_EventID6size_tP8uint64_t8uint64_tP17CUpti_MetricValue>.
-///
-/// Returns `metricValue`.
-///
-/// # Safety
-///
-/// - `event_id_array`, `event_value_array`: the pointer is valid for all that the C function reads or
-///   writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
-#[inline]
-pub unsafe fn metric_get_value(
-    device: CUdevice,
-    metric: CUpti_MetricID,
-    event_id_array_size_bytes: usize,
-    event_id_array: *mut CUpti_EventID,
-    event_value_array_size_bytes: usize,
-    event_value_array: *mut u64,
-    time_duration: u64,
-) -> Result<CUpti_MetricValue> {
-    let mut metric_value: CUpti_MetricValue = Default::default();
-    let status = sys::cuptiMetricGetValue(
-        device, metric, event_id_array_size_bytes, event_id_array,
-        event_value_array_size_bytes, event_value_array, time_duration,
-        &raw mut metric_value,
-    );
-    check(&symbols::cuptiMetricGetValue, status)?;
-    Ok(metric_value)
-}
-
-/// `CUptiResult cuptiMetricGetValue2(CUpti_MetricID metric, size_t eventIdArraySizeBytes, CUpti_EventID *eventIdArray, size_t eventValueArraySizeBytes, uint64_t *eventValueArray, size_t propIdArraySizeBytes, CUpti_MetricPropertyID *propIdArray, size_t propValueArraySizeBytes, uint64_t *propValueArray, CUpti_MetricValue *metricValue)`
-///
-/// See <https://docs.nvidia.com/cupti/api/group__CUPTI__METRIC__API.html#_CPPv420cuptiMetricGetValue214CUpti_MetricID6size_tP13CUpti_EventID6size_tP8uint64_t6size_tP22CUpti_MetricPropertyID6size_tP8uint64_tP17CUpti_MetricValue>.
-///
-/// Returns `metricValue`.
-///
-/// # Safety
-///
-/// - `event_id_array`, `event_value_array`, `prop_id_array`, `prop_value_array`: the pointer is valid
-///   for all that the C function reads or writes through it.
-/// - Each array is on the host, and has as many bytes as the size before it says.
-#[inline]
-pub unsafe fn metric_get_value2(
-    metric: CUpti_MetricID,
-    event_id_array_size_bytes: usize,
-    event_id_array: *mut CUpti_EventID,
-    event_value_array_size_bytes: usize,
-    event_value_array: *mut u64,
-    prop_id_array_size_bytes: usize,
-    prop_id_array: *mut CUpti_MetricPropertyID,
-    prop_value_array_size_bytes: usize,
-    prop_value_array: *mut u64,
-) -> Result<CUpti_MetricValue> {
-    let mut metric_value: CUpti_MetricValue = Default::default();
-    let status = sys::cuptiMetricGetValue2(
-        metric, event_id_array_size_bytes, event_id_array, event_value_array_size_bytes,
-        event_value_array, prop_id_array_size_bytes, prop_id_array,
-        prop_value_array_size_bytes, prop_value_array,
-        &raw mut metric_value,
-    );
-    check(&symbols::cuptiMetricGetValue2, status)?;
-    Ok(metric_value)
-}
-
 /// `CUptiResult cuptiGetTimestamp(uint64_t *timestamp)`
 ///
 /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv417cuptiGetTimestampP8uint64_t>.
@@ -1058,7 +1014,8 @@ pub unsafe fn metric_get_value2(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_timestamp() -> Result<u64> {
     let mut timestamp: u64 = 0;
@@ -1075,9 +1032,10 @@ pub unsafe fn get_timestamp() -> Result<u64> {
 ///
 /// # Safety
 ///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_context_id(context: CUcontext) -> Result<u32> {
     let mut context_id: u32 = 0;
@@ -1094,9 +1052,10 @@ pub unsafe fn get_context_id(context: CUcontext) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - `context`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `context` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_stream_id(context: CUcontext, stream: CUstream) -> Result<u32> {
     let mut stream_id: u32 = 0;
@@ -1113,9 +1072,10 @@ pub unsafe fn get_stream_id(context: CUcontext, stream: CUstream) -> Result<u32>
 ///
 /// # Safety
 ///
-/// - `context`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `context` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_stream_id_ex(
     context: CUcontext,
@@ -1139,9 +1099,10 @@ pub unsafe fn get_stream_id_ex(
 ///
 /// # Safety
 ///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_device_id(context: CUcontext) -> Result<u32> {
     let mut device_id: u32 = 0;
@@ -1158,9 +1119,9 @@ pub unsafe fn get_device_id(context: CUcontext) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_graph_node_id(node: CUgraphNode) -> Result<u64> {
     let mut node_id: u64 = 0;
@@ -1177,9 +1138,9 @@ pub unsafe fn get_graph_node_id(node: CUgraphNode) -> Result<u64> {
 ///
 /// # Safety
 ///
-/// - `graph`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `graph` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_graph_id(graph: CUgraph) -> Result<u32> {
     let mut p_id: u32 = 0;
@@ -1188,61 +1149,18 @@ pub unsafe fn get_graph_id(graph: CUgraph) -> Result<u32> {
     Ok(p_id)
 }
 
-/// `CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)`
-///
-/// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv419cuptiActivityEnable18CUpti_ActivityKind>.
-///
-/// # Safety
-///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
-#[inline]
-pub unsafe fn activity_enable(kind: CUpti_ActivityKind) -> Result<()> {
-    let status = sys::cuptiActivityEnable(kind);
-    check(&symbols::cuptiActivityEnable, status)
-}
-
-/// `CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind)`
-///
-/// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv426cuptiActivityEnableAndDump18CUpti_ActivityKind>.
-///
-/// # Safety
-///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
-#[inline]
-pub unsafe fn activity_enable_and_dump(kind: CUpti_ActivityKind) -> Result<()> {
-    let status = sys::cuptiActivityEnableAndDump(kind);
-    check(&symbols::cuptiActivityEnableAndDump, status)
-}
-
 /// `CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)`
 ///
 /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv420cuptiActivityDisable18CUpti_ActivityKind>.
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_disable(kind: CUpti_ActivityKind) -> Result<()> {
     let status = sys::cuptiActivityDisable(kind);
     check(&symbols::cuptiActivityDisable, status)
-}
-
-/// `CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind)`
-///
-/// See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv426cuptiActivityEnableContext9CUcontext18CUpti_ActivityKind>.
-///
-/// # Safety
-///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
-#[inline]
-pub unsafe fn activity_enable_context(
-    context: CUcontext,
-    kind: CUpti_ActivityKind,
-) -> Result<()> {
-    let status = sys::cuptiActivityEnableContext(context, kind);
-    check(&symbols::cuptiActivityEnableContext, status)
 }
 
 /// `CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind)`
@@ -1251,9 +1169,10 @@ pub unsafe fn activity_enable_context(
 ///
 /// # Safety
 ///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_disable_context(
     context: CUcontext,
@@ -1271,9 +1190,10 @@ pub unsafe fn activity_disable_context(
 ///
 /// # Safety
 ///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_get_num_dropped_records(
     context: CUcontext,
@@ -1296,12 +1216,12 @@ pub unsafe fn activity_get_num_dropped_records(
 ///
 /// # Safety
 ///
-/// - `record`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `buffer`: the pointer is valid for all that the C function reads or writes through it.
-/// - The buffer and its size are those that CUPTI completed, and `record` is null or the previous
-///   record in it. A record has the layout of the newest struct for its kind in the loaded library,
-///   which may be of another release than these bindings.
+/// - `record` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `buffer` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The buffer and its size are those that CUPTI completed, and `record`
+///   is null or the previous record in it. A record has the layout of the newest struct for its kind in
+///   the loaded library, which may be of another release than these bindings.
 #[inline]
 pub unsafe fn activity_get_next_record(
     buffer: *mut u8,
@@ -1324,10 +1244,11 @@ pub unsafe fn activity_get_next_record(
 ///
 /// # Safety
 ///
-/// - `func_buffer_requested`, `func_buffer_completed`: it is sound to call with what the library
-///   passes, from any thread, for as long as it is registered.
-/// - Both callbacks may run on any thread. The first hands over a buffer that is aligned to 8 bytes,
-///   and that nothing else touches until the second gets it back.
+/// - Each of `func_buffer_requested` and `func_buffer_completed` must be safe for the library to call
+///   from any thread, for as long as it is registered.
+/// - You must ensure the following. Both callbacks are safe to run on any thread. The first callback
+///   gives CUPTI a buffer that is aligned to 8 bytes. Nothing else touches that buffer until CUPTI
+///   returns it to the second callback.
 #[inline]
 pub unsafe fn activity_register_callbacks(
     func_buffer_requested: CUpti_BuffersCallbackRequestFunc,
@@ -1345,9 +1266,10 @@ pub unsafe fn activity_register_callbacks(
 ///
 /// # Safety
 ///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_flush(
     context: CUcontext,
@@ -1364,7 +1286,8 @@ pub unsafe fn activity_flush(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_flush_all(flag: u32) -> Result<()> {
     let status = sys::cuptiActivityFlushAll(flag);
@@ -1377,8 +1300,9 @@ pub unsafe fn activity_flush_all(flag: u32) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn activity_get_attribute(
     attr: CUpti_ActivityAttribute,
@@ -1395,8 +1319,9 @@ pub unsafe fn activity_get_attribute(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn activity_set_attribute(
     attr: CUpti_ActivityAttribute,
@@ -1413,7 +1338,8 @@ pub unsafe fn activity_set_attribute(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_configure_unified_memory_counter(
     config: &mut [CUpti_ActivityUnifiedMemoryCounterConfig],
@@ -1437,9 +1363,10 @@ pub unsafe fn activity_configure_unified_memory_counter(
 ///
 /// # Safety
 ///
-/// - `context`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_auto_boost_state(
     context: CUcontext,
@@ -1456,9 +1383,9 @@ pub unsafe fn get_auto_boost_state(
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_configure_pc_sampling(
     ctx: CUcontext,
@@ -1476,11 +1403,13 @@ pub unsafe fn activity_configure_pc_sampling(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_last_error() -> Result<CUptiResult> {
     symbols::cuptiGetLastError.resolve()?;
     let returned = sys::cuptiGetLastError();
+    symbols::cuptiGetLastError.check_refusal()?;
     Ok(returned)
 }
 
@@ -1490,7 +1419,8 @@ pub unsafe fn get_last_error() -> Result<CUptiResult> {
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn set_thread_id_type(type_: CUpti_ActivityThreadIdType) -> Result<()> {
     let status = sys::cuptiSetThreadIdType(type_);
@@ -1505,7 +1435,8 @@ pub unsafe fn set_thread_id_type(type_: CUpti_ActivityThreadIdType) -> Result<()
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_thread_id_type() -> Result<CUpti_ActivityThreadIdType> {
     let mut type_: CUpti_ActivityThreadIdType = CUpti_ActivityThreadIdType(0);
@@ -1520,7 +1451,7 @@ pub unsafe fn get_thread_id_type() -> Result<CUpti_ActivityThreadIdType> {
 ///
 /// Returns `support`.
 ///
-/// Safe: Only queries. A capability that it does not know is unsupported.
+/// Why this is safe: It only reads information. A capability that it does not know is unsupported.
 #[inline]
 pub fn compute_capability_supported(major: c_int, minor: c_int) -> Result<c_int> {
     let mut support_: c_int = 0;
@@ -1539,7 +1470,8 @@ pub fn compute_capability_supported(major: c_int, minor: c_int) -> Result<c_int>
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn device_supported(dev: CUdevice) -> Result<c_int> {
     let mut support_: c_int = 0;
@@ -1556,7 +1488,8 @@ pub unsafe fn device_supported(dev: CUdevice) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn device_virtualization_mode(
     dev: CUdevice,
@@ -1573,8 +1506,8 @@ pub unsafe fn device_virtualization_mode(
 ///
 /// # Safety
 ///
-/// - The GPU is idle, all records are flushed, and no other thread is in a CUDA call. No handle of
-///   CUPTI's is used again.
+/// - You must ensure the following. The GPU is idle, all records are flushed, and no other thread is in
+///   a CUDA call. No handle of CUPTI's is used again.
 #[inline]
 pub unsafe fn finalize() -> Result<()> {
     let status = sys::cuptiFinalize();
@@ -1587,7 +1520,8 @@ pub unsafe fn finalize() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_push_external_correlation_id(
     kind: CUpti_ExternalCorrelationKind,
@@ -1605,7 +1539,8 @@ pub unsafe fn activity_push_external_correlation_id(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_pop_external_correlation_id(
     kind: CUpti_ExternalCorrelationKind,
@@ -1622,7 +1557,8 @@ pub unsafe fn activity_pop_external_correlation_id(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_latency_timestamps(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableLatencyTimestamps(enable);
@@ -1635,7 +1571,8 @@ pub unsafe fn activity_enable_latency_timestamps(enable: u8) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_flush_period(time: u32) -> Result<()> {
     let status = sys::cuptiActivityFlushPeriod(time);
@@ -1648,7 +1585,8 @@ pub unsafe fn activity_flush_period(time: u32) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_launch_attributes(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableLaunchAttributes(enable);
@@ -1661,9 +1599,10 @@ pub unsafe fn activity_enable_launch_attributes(enable: u8) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `func_timestamp`: it is sound to call with what the library passes, from any thread, for as long
-///   as it is registered.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `func_timestamp` must be safe for the library to call from any thread, for as long as it is
+///   registered.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_register_timestamp_callback(
     func_timestamp: CUpti_TimestampCallbackFunc,
@@ -1678,11 +1617,12 @@ pub unsafe fn activity_register_timestamp_callback(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn device_get_chip_name(
     p_params: &mut CUpti_Device_GetChipName_Params,
@@ -1697,11 +1637,12 @@ pub unsafe fn device_get_chip_name(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_initialize(
     p_params: &mut CUpti_Profiler_Initialize_Params,
@@ -1716,11 +1657,12 @@ pub unsafe fn profiler_initialize(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_deinitialize(
     p_params: &mut CUpti_Profiler_DeInitialize_Params,
@@ -1735,11 +1677,12 @@ pub unsafe fn profiler_deinitialize(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_counter_data_image_calculate_scratch_buffer_size(
     p_params: &mut CUpti_Profiler_CounterDataImage_CalculateScratchBufferSize_Params,
@@ -1754,11 +1697,12 @@ pub unsafe fn profiler_counter_data_image_calculate_scratch_buffer_size(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_counter_data_image_initialize_scratch_buffer(
     p_params: &mut CUpti_Profiler_CounterDataImage_InitializeScratchBuffer_Params,
@@ -1773,11 +1717,12 @@ pub unsafe fn profiler_counter_data_image_initialize_scratch_buffer(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_begin_session(
     p_params: &mut CUpti_Profiler_BeginSession_Params,
@@ -1792,11 +1737,12 @@ pub unsafe fn profiler_begin_session(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_end_session(
     p_params: &mut CUpti_Profiler_EndSession_Params,
@@ -1811,11 +1757,12 @@ pub unsafe fn profiler_end_session(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_set_config(
     p_params: &mut CUpti_Profiler_SetConfig_Params,
@@ -1830,11 +1777,12 @@ pub unsafe fn profiler_set_config(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_unset_config(
     p_params: &mut CUpti_Profiler_UnsetConfig_Params,
@@ -1849,11 +1797,12 @@ pub unsafe fn profiler_unset_config(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_begin_pass(
     p_params: &mut CUpti_Profiler_BeginPass_Params,
@@ -1868,11 +1817,12 @@ pub unsafe fn profiler_begin_pass(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_end_pass(
     p_params: &mut CUpti_Profiler_EndPass_Params,
@@ -1887,11 +1837,12 @@ pub unsafe fn profiler_end_pass(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_enable_profiling(
     p_params: &mut CUpti_Profiler_EnableProfiling_Params,
@@ -1906,11 +1857,12 @@ pub unsafe fn profiler_enable_profiling(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_disable_profiling(
     p_params: &mut CUpti_Profiler_DisableProfiling_Params,
@@ -1925,11 +1877,12 @@ pub unsafe fn profiler_disable_profiling(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_is_pass_collected(
     p_params: &mut CUpti_Profiler_IsPassCollected_Params,
@@ -1944,11 +1897,12 @@ pub unsafe fn profiler_is_pass_collected(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_flush_counter_data(
     p_params: &mut CUpti_Profiler_FlushCounterData_Params,
@@ -1963,11 +1917,12 @@ pub unsafe fn profiler_flush_counter_data(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_push_range(
     p_params: &mut CUpti_Profiler_PushRange_Params,
@@ -1982,11 +1937,12 @@ pub unsafe fn profiler_push_range(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_pop_range(
     p_params: &mut CUpti_Profiler_PopRange_Params,
@@ -1995,74 +1951,18 @@ pub unsafe fn profiler_pop_range(
     check(&symbols::cuptiProfilerPopRange, status)
 }
 
-/// `CUptiResult cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailability_Params *pParams)`
-///
-/// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__API.html#_CPPv435cuptiProfilerGetCounterAvailabilityP44CUpti_Profiler_GetCounterAvailability_Params>.
-///
-/// # Safety
-///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
-#[inline]
-pub unsafe fn profiler_get_counter_availability(
-    p_params: &mut CUpti_Profiler_GetCounterAvailability_Params,
-) -> Result<()> {
-    let status = sys::cuptiProfilerGetCounterAvailability(p_params);
-    check(&symbols::cuptiProfilerGetCounterAvailability, status)
-}
-
-/// `CUptiResult cuptiProfilerDeviceSupported(CUpti_Profiler_DeviceSupported_Params *pParams)`
-///
-/// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__API.html#_CPPv428cuptiProfilerDeviceSupportedP37CUpti_Profiler_DeviceSupported_Params>.
-///
-/// # Safety
-///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
-#[inline]
-pub unsafe fn profiler_device_supported(
-    p_params: &mut CUpti_Profiler_DeviceSupported_Params,
-) -> Result<()> {
-    let status = sys::cuptiProfilerDeviceSupported(p_params);
-    check(&symbols::cuptiProfilerDeviceSupported, status)
-}
-
-/// `CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams *pParams)`
-///
-/// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PCSAMPLING__API.html#_CPPv422cuptiPCSamplingGetDataP29CUpti_PCSamplingGetDataParams>.
-///
-/// # Safety
-///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
-#[inline]
-pub unsafe fn pc_sampling_get_data(
-    p_params: &mut CUpti_PCSamplingGetDataParams,
-) -> Result<()> {
-    let status = sys::cuptiPCSamplingGetData(p_params);
-    check(&symbols::cuptiPCSamplingGetData, status)
-}
-
 /// `CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *pParams)`
 ///
 /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PCSAMPLING__API.html#_CPPv421cuptiPCSamplingEnableP28CUpti_PCSamplingEnableParams>.
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pc_sampling_enable(
     p_params: &mut CUpti_PCSamplingEnableParams,
@@ -2077,11 +1977,12 @@ pub unsafe fn pc_sampling_enable(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pc_sampling_disable(
     p_params: &mut CUpti_PCSamplingDisableParams,
@@ -2096,11 +1997,12 @@ pub unsafe fn pc_sampling_disable(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pc_sampling_start(
     p_params: &mut CUpti_PCSamplingStartParams,
@@ -2115,11 +2017,12 @@ pub unsafe fn pc_sampling_start(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pc_sampling_stop(p_params: &mut CUpti_PCSamplingStopParams) -> Result<()> {
     let status = sys::cuptiPCSamplingStop(p_params);
@@ -2132,11 +2035,12 @@ pub unsafe fn pc_sampling_stop(p_params: &mut CUpti_PCSamplingStopParams) -> Res
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pc_sampling_get_num_stall_reasons(
     p_params: &mut CUpti_PCSamplingGetNumStallReasonsParams,
@@ -2151,11 +2055,12 @@ pub unsafe fn pc_sampling_get_num_stall_reasons(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pc_sampling_get_stall_reasons(
     p_params: &mut CUpti_PCSamplingGetStallReasonsParams,
@@ -2164,36 +2069,18 @@ pub unsafe fn pc_sampling_get_stall_reasons(
     check(&symbols::cuptiPCSamplingGetStallReasons, status)
 }
 
-/// `CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationParams *pParams)`
-///
-/// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PCSAMPLING__API.html#_CPPv431cuptiGetSassToSourceCorrelationP38CUpti_GetSassToSourceCorrelationParams>.
-///
-/// # Safety
-///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
-#[inline]
-pub unsafe fn get_sass_to_source_correlation(
-    p_params: &mut CUpti_GetSassToSourceCorrelationParams,
-) -> Result<()> {
-    let status = sys::cuptiGetSassToSourceCorrelation(p_params);
-    check(&symbols::cuptiGetSassToSourceCorrelation, status)
-}
-
 /// `CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams *pParams)`
 ///
 /// See <https://docs.nvidia.com/cupti/api/group__CUPTI__PCSAMPLING__API.html#_CPPv416cuptiGetCubinCrcP23CUpti_GetCubinCrcParams>.
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn get_cubin_crc(p_params: &mut CUpti_GetCubinCrcParams) -> Result<()> {
     let status = sys::cuptiGetCubinCrc(p_params);
@@ -2206,9 +2093,10 @@ pub unsafe fn get_cubin_crc(p_params: &mut CUpti_GetCubinCrcParams) -> Result<()
 ///
 /// # Safety
 ///
-/// - `func_compute_cubin_crc`: it is sound to call with what the library passes, from any thread, for
-///   as long as it is registered.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `func_compute_cubin_crc` must be safe for the library to call from any thread, for as long as it
+///   is registered.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn register_compute_crc_callback(
     func_compute_cubin_crc: CUpti_ComputeCrcCallbackFunc,

@@ -5,14 +5,14 @@
 use crate::support::prelude::*;
 use crate::revisions::cupti::v11_8::types::CUptiResult;
 use crate::revisions::cupti::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::cupti::v12_2::types::{
     CUpti_SassMetricsDisable_Params, CUpti_SassMetricsEnable_Params,
     CUpti_SassMetricsGetDataProperties_Params, CUpti_SassMetricsUnsetConfig_Params,
     CUpti_SassMetrics_GetNumOfMetrics_Params,
 };
 
 functions! {
-    #![source(library = cupti, file = LIBCUPTI_SO_12, revision = "12.2")]
+    #![library = cupti]
 
     /// `CUptiResult cuptiGetErrorMessage(CUptiResult result, const char **str)`
     ///

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::cupti::v11_8::types::CUptiResult;
 use crate::revisions::cupti::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::cupti::v12_2::types::{
     CUpti_SassMetricsDisable_Params, CUpti_SassMetricsEnable_Params,
     CUpti_SassMetricsGetDataProperties_Params, CUpti_SassMetricsUnsetConfig_Params,
     CUpti_SassMetrics_GetNumOfMetrics_Params,
@@ -18,7 +18,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `str`.
 ///
-/// Safe: Gives a static string, which the wrapper copies. An unknown code is an error.
+/// Why this is safe: It gives a static string, which the wrapper copies. An unknown code is an error.
 #[inline]
 pub fn get_error_message(result: CUptiResult) -> Result<CString> {
     let mut str_: *const c_char = core::ptr::null();
@@ -33,11 +33,12 @@ pub fn get_error_message(result: CUptiResult) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn sass_metrics_get_num_of_metrics(
     p_params: &mut CUpti_SassMetrics_GetNumOfMetrics_Params,
@@ -52,11 +53,12 @@ pub unsafe fn sass_metrics_get_num_of_metrics(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn sass_metrics_unset_config(
     p_params: &mut CUpti_SassMetricsUnsetConfig_Params,
@@ -71,11 +73,12 @@ pub unsafe fn sass_metrics_unset_config(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn sass_metrics_enable(
     p_params: &mut CUpti_SassMetricsEnable_Params,
@@ -90,11 +93,12 @@ pub unsafe fn sass_metrics_enable(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn sass_metrics_disable(
     p_params: &mut CUpti_SassMetricsDisable_Params,
@@ -109,11 +113,12 @@ pub unsafe fn sass_metrics_disable(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn sass_metrics_get_data_properties(
     p_params: &mut CUpti_SassMetricsGetDataProperties_Params,

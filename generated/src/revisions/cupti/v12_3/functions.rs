@@ -8,7 +8,7 @@ use crate::revisions::cupti::v11_8::status::unavailable;
 use crate::revisions::driver::v11_8::types::CUgraphExec;
 
 functions! {
-    #![source(library = cupti, file = LIBCUPTI_SO_12, revision = "12.3")]
+    #![library = cupti]
 
     /// `CUptiResult cuptiGetGraphExecId(CUgraphExec graphExec, uint32_t *pId)`
     ///

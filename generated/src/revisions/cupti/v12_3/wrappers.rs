@@ -15,9 +15,10 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `graph_exec`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `graph_exec` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_graph_exec_id(graph_exec: CUgraphExec) -> Result<u32> {
     let mut p_id: u32 = 0;
@@ -32,7 +33,8 @@ pub unsafe fn get_graph_exec_id(graph_exec: CUgraphExec) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_device_graph(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableDeviceGraph(enable);

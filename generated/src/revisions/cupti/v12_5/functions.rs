@@ -7,7 +7,7 @@ use crate::revisions::cupti::v11_8::types::{CUptiResult, CUpti_CallbackId};
 use crate::revisions::cupti::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = cupti, file = LIBCUPTI_SO_12, revision = "12.5")]
+    #![library = cupti]
 
     /// `CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId cbid, uint8_t enable)`
     ///

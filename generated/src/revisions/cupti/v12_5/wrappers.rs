@@ -13,7 +13,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_driver_api(
     cbid: CUpti_CallbackId,
@@ -29,7 +30,8 @@ pub unsafe fn activity_enable_driver_api(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_runtime_api(
     cbid: CUpti_CallbackId,

@@ -5,49 +5,40 @@
 use crate::support::prelude::*;
 use crate::revisions::cupti::v11_8::types::CUptiResult;
 use crate::revisions::cupti::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::cupti::v12_6::types::{
     CUpti_PmSampling_CounterDataImage_Initialize_Params,
     CUpti_PmSampling_CounterData_GetSampleInfo_Params,
     CUpti_PmSampling_DecodeData_Params, CUpti_PmSampling_Disable_Params,
     CUpti_PmSampling_Enable_Params, CUpti_PmSampling_GetCounterAvailability_Params,
     CUpti_PmSampling_GetCounterDataInfo_Params,
-    CUpti_PmSampling_GetCounterDataSize_Params, CUpti_PmSampling_SetConfig_Params,
-    CUpti_PmSampling_Start_Params, CUpti_PmSampling_Stop_Params,
-    CUpti_Profiler_Host_ConfigAddMetrics_Params, CUpti_Profiler_Host_Deinitialize_Params,
+    CUpti_PmSampling_GetCounterDataSize_Params, CUpti_PmSampling_Start_Params,
+    CUpti_PmSampling_Stop_Params, CUpti_Profiler_Host_ConfigAddMetrics_Params,
+    CUpti_Profiler_Host_Deinitialize_Params,
     CUpti_Profiler_Host_EvaluateToGpuValues_Params,
     CUpti_Profiler_Host_GetBaseMetrics_Params,
     CUpti_Profiler_Host_GetConfigImageSize_Params,
     CUpti_Profiler_Host_GetConfigImage_Params,
     CUpti_Profiler_Host_GetMaxNumHardwareMetricsPerPass_Params,
-    CUpti_Profiler_Host_GetMetricProperties_Params,
     CUpti_Profiler_Host_GetNumOfPasses_Params, CUpti_Profiler_Host_GetRangeName_Params,
     CUpti_Profiler_Host_GetSubMetrics_Params,
-    CUpti_Profiler_Host_GetSupportedChips_Params, CUpti_Profiler_Host_Initialize_Params,
+    CUpti_Profiler_Host_GetSupportedChips_Params,
     CUpti_RangeProfiler_CounterDataImage_Initialize_Params,
     CUpti_RangeProfiler_CounterData_GetRangeInfo_Params,
     CUpti_RangeProfiler_DecodeData_Params, CUpti_RangeProfiler_Disable_Params,
-    CUpti_RangeProfiler_Enable_Params, CUpti_RangeProfiler_GetCounterDataInfo_Params,
+    CUpti_RangeProfiler_GetCounterDataInfo_Params,
     CUpti_RangeProfiler_GetCounterDataSize_Params, CUpti_RangeProfiler_PopRange_Params,
     CUpti_RangeProfiler_PushRange_Params, CUpti_RangeProfiler_SetConfig_Params,
     CUpti_RangeProfiler_Start_Params, CUpti_RangeProfiler_Stop_Params,
 };
 
 functions! {
-    #![source(library = cupti, file = LIBCUPTI_SO_12, revision = "12.6")]
+    #![library = cupti]
 
     /// `CUptiResult cuptiActivityEnableAllocationSource(uint8_t enable)`
     ///
     /// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__ACTIVITY__API.html#_CPPv435cuptiActivityEnableAllocationSource7uint8_t>.
     #[since = "12.6"]
     pub fn cuptiActivityEnableAllocationSource(enable: u8) -> CUptiResult;
-
-    /// `CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams)`
-    ///
-    /// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__PM__SAMPLING__API.html#_CPPv424cuptiPmSamplingSetConfigP33CUpti_PmSampling_SetConfig_Params>.
-    #[since = "12.6"]
-    pub fn cuptiPmSamplingSetConfig(
-        pParams: *mut CUpti_PmSampling_SetConfig_Params,
-    ) -> CUptiResult;
 
     /// `CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams)`
     ///
@@ -129,14 +120,6 @@ functions! {
         pParams: *mut CUpti_PmSampling_CounterData_GetSampleInfo_Params,
     ) -> CUptiResult;
 
-    /// `CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *pParams)`
-    ///
-    /// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__HOST__API.html#_CPPv427cuptiProfilerHostInitializeP37CUpti_Profiler_Host_Initialize_Params>.
-    #[since = "12.6"]
-    pub fn cuptiProfilerHostInitialize(
-        pParams: *mut CUpti_Profiler_Host_Initialize_Params,
-    ) -> CUptiResult;
-
     /// `CUptiResult cuptiProfilerHostDeinitialize(CUpti_Profiler_Host_Deinitialize_Params *pParams)`
     ///
     /// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__HOST__API.html#_CPPv429cuptiProfilerHostDeinitializeP39CUpti_Profiler_Host_Deinitialize_Params>.
@@ -167,14 +150,6 @@ functions! {
     #[since = "12.6"]
     pub fn cuptiProfilerHostGetSubMetrics(
         pParams: *mut CUpti_Profiler_Host_GetSubMetrics_Params,
-    ) -> CUptiResult;
-
-    /// `CUptiResult cuptiProfilerHostGetMetricProperties(CUpti_Profiler_Host_GetMetricProperties_Params *pParams)`
-    ///
-    /// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__HOST__API.html#_CPPv436cuptiProfilerHostGetMetricPropertiesP46CUpti_Profiler_Host_GetMetricProperties_Params>.
-    #[since = "12.6"]
-    pub fn cuptiProfilerHostGetMetricProperties(
-        pParams: *mut CUpti_Profiler_Host_GetMetricProperties_Params,
     ) -> CUptiResult;
 
     /// `CUptiResult cuptiProfilerHostGetRangeName(CUpti_Profiler_Host_GetRangeName_Params *pParams)`
@@ -239,14 +214,6 @@ functions! {
     #[since = "12.6"]
     pub fn cuptiRangeProfilerSetConfig(
         pParams: *mut CUpti_RangeProfiler_SetConfig_Params,
-    ) -> CUptiResult;
-
-    /// `CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *pParams)`
-    ///
-    /// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__RANGE__PROFILER__API.html#_CPPv424cuptiRangeProfilerEnableP33CUpti_RangeProfiler_Enable_Params>.
-    #[since = "12.6"]
-    pub fn cuptiRangeProfilerEnable(
-        pParams: *mut CUpti_RangeProfiler_Enable_Params,
     ) -> CUptiResult;
 
     /// `CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *pParams)`

@@ -4,28 +4,27 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cupti::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::cupti::v12_6::types::{
     CUpti_PmSampling_CounterDataImage_Initialize_Params,
     CUpti_PmSampling_CounterData_GetSampleInfo_Params,
     CUpti_PmSampling_DecodeData_Params, CUpti_PmSampling_Disable_Params,
     CUpti_PmSampling_Enable_Params, CUpti_PmSampling_GetCounterAvailability_Params,
     CUpti_PmSampling_GetCounterDataInfo_Params,
-    CUpti_PmSampling_GetCounterDataSize_Params, CUpti_PmSampling_SetConfig_Params,
-    CUpti_PmSampling_Start_Params, CUpti_PmSampling_Stop_Params,
-    CUpti_Profiler_Host_ConfigAddMetrics_Params, CUpti_Profiler_Host_Deinitialize_Params,
+    CUpti_PmSampling_GetCounterDataSize_Params, CUpti_PmSampling_Start_Params,
+    CUpti_PmSampling_Stop_Params, CUpti_Profiler_Host_ConfigAddMetrics_Params,
+    CUpti_Profiler_Host_Deinitialize_Params,
     CUpti_Profiler_Host_EvaluateToGpuValues_Params,
     CUpti_Profiler_Host_GetBaseMetrics_Params,
     CUpti_Profiler_Host_GetConfigImageSize_Params,
     CUpti_Profiler_Host_GetConfigImage_Params,
     CUpti_Profiler_Host_GetMaxNumHardwareMetricsPerPass_Params,
-    CUpti_Profiler_Host_GetMetricProperties_Params,
     CUpti_Profiler_Host_GetNumOfPasses_Params, CUpti_Profiler_Host_GetRangeName_Params,
     CUpti_Profiler_Host_GetSubMetrics_Params,
-    CUpti_Profiler_Host_GetSupportedChips_Params, CUpti_Profiler_Host_Initialize_Params,
+    CUpti_Profiler_Host_GetSupportedChips_Params,
     CUpti_RangeProfiler_CounterDataImage_Initialize_Params,
     CUpti_RangeProfiler_CounterData_GetRangeInfo_Params,
     CUpti_RangeProfiler_DecodeData_Params, CUpti_RangeProfiler_Disable_Params,
-    CUpti_RangeProfiler_Enable_Params, CUpti_RangeProfiler_GetCounterDataInfo_Params,
+    CUpti_RangeProfiler_GetCounterDataInfo_Params,
     CUpti_RangeProfiler_GetCounterDataSize_Params, CUpti_RangeProfiler_PopRange_Params,
     CUpti_RangeProfiler_PushRange_Params, CUpti_RangeProfiler_SetConfig_Params,
     CUpti_RangeProfiler_Start_Params, CUpti_RangeProfiler_Stop_Params,
@@ -38,30 +37,12 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_allocation_source(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableAllocationSource(enable);
     check(&symbols::cuptiActivityEnableAllocationSource, status)
-}
-
-/// `CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *pParams)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__PM__SAMPLING__API.html#_CPPv424cuptiPmSamplingSetConfigP33CUpti_PmSampling_SetConfig_Params>.
-///
-/// # Safety
-///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
-#[inline]
-pub unsafe fn pm_sampling_set_config(
-    p_params: &mut CUpti_PmSampling_SetConfig_Params,
-) -> Result<()> {
-    let status = sys::cuptiPmSamplingSetConfig(p_params);
-    check(&symbols::cuptiPmSamplingSetConfig, status)
 }
 
 /// `CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams)`
@@ -70,11 +51,12 @@ pub unsafe fn pm_sampling_set_config(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pm_sampling_enable(
     p_params: &mut CUpti_PmSampling_Enable_Params,
@@ -89,11 +71,12 @@ pub unsafe fn pm_sampling_enable(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pm_sampling_disable(
     p_params: &mut CUpti_PmSampling_Disable_Params,
@@ -108,11 +91,12 @@ pub unsafe fn pm_sampling_disable(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pm_sampling_start(
     p_params: &mut CUpti_PmSampling_Start_Params,
@@ -127,11 +111,12 @@ pub unsafe fn pm_sampling_start(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pm_sampling_stop(
     p_params: &mut CUpti_PmSampling_Stop_Params,
@@ -146,11 +131,12 @@ pub unsafe fn pm_sampling_stop(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pm_sampling_decode_data(
     p_params: &mut CUpti_PmSampling_DecodeData_Params,
@@ -165,11 +151,12 @@ pub unsafe fn pm_sampling_decode_data(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pm_sampling_get_counter_availability(
     p_params: &mut CUpti_PmSampling_GetCounterAvailability_Params,
@@ -184,11 +171,12 @@ pub unsafe fn pm_sampling_get_counter_availability(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pm_sampling_get_counter_data_size(
     p_params: &mut CUpti_PmSampling_GetCounterDataSize_Params,
@@ -203,11 +191,12 @@ pub unsafe fn pm_sampling_get_counter_data_size(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pm_sampling_counter_data_image_initialize(
     p_params: &mut CUpti_PmSampling_CounterDataImage_Initialize_Params,
@@ -222,11 +211,12 @@ pub unsafe fn pm_sampling_counter_data_image_initialize(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pm_sampling_get_counter_data_info(
     p_params: &mut CUpti_PmSampling_GetCounterDataInfo_Params,
@@ -241,11 +231,12 @@ pub unsafe fn pm_sampling_get_counter_data_info(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn pm_sampling_counter_data_get_sample_info(
     p_params: &mut CUpti_PmSampling_CounterData_GetSampleInfo_Params,
@@ -254,36 +245,18 @@ pub unsafe fn pm_sampling_counter_data_get_sample_info(
     check(&symbols::cuptiPmSamplingCounterDataGetSampleInfo, status)
 }
 
-/// `CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *pParams)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__HOST__API.html#_CPPv427cuptiProfilerHostInitializeP37CUpti_Profiler_Host_Initialize_Params>.
-///
-/// # Safety
-///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
-#[inline]
-pub unsafe fn profiler_host_initialize(
-    p_params: &mut CUpti_Profiler_Host_Initialize_Params,
-) -> Result<()> {
-    let status = sys::cuptiProfilerHostInitialize(p_params);
-    check(&symbols::cuptiProfilerHostInitialize, status)
-}
-
 /// `CUptiResult cuptiProfilerHostDeinitialize(CUpti_Profiler_Host_Deinitialize_Params *pParams)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__HOST__API.html#_CPPv429cuptiProfilerHostDeinitializeP39CUpti_Profiler_Host_Deinitialize_Params>.
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_deinitialize(
     p_params: &mut CUpti_Profiler_Host_Deinitialize_Params,
@@ -298,11 +271,12 @@ pub unsafe fn profiler_host_deinitialize(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_get_supported_chips(
     p_params: &mut CUpti_Profiler_Host_GetSupportedChips_Params,
@@ -317,11 +291,12 @@ pub unsafe fn profiler_host_get_supported_chips(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_get_base_metrics(
     p_params: &mut CUpti_Profiler_Host_GetBaseMetrics_Params,
@@ -336,11 +311,12 @@ pub unsafe fn profiler_host_get_base_metrics(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_get_sub_metrics(
     p_params: &mut CUpti_Profiler_Host_GetSubMetrics_Params,
@@ -349,36 +325,18 @@ pub unsafe fn profiler_host_get_sub_metrics(
     check(&symbols::cuptiProfilerHostGetSubMetrics, status)
 }
 
-/// `CUptiResult cuptiProfilerHostGetMetricProperties(CUpti_Profiler_Host_GetMetricProperties_Params *pParams)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__HOST__API.html#_CPPv436cuptiProfilerHostGetMetricPropertiesP46CUpti_Profiler_Host_GetMetricProperties_Params>.
-///
-/// # Safety
-///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
-#[inline]
-pub unsafe fn profiler_host_get_metric_properties(
-    p_params: &mut CUpti_Profiler_Host_GetMetricProperties_Params,
-) -> Result<()> {
-    let status = sys::cuptiProfilerHostGetMetricProperties(p_params);
-    check(&symbols::cuptiProfilerHostGetMetricProperties, status)
-}
-
 /// `CUptiResult cuptiProfilerHostGetRangeName(CUpti_Profiler_Host_GetRangeName_Params *pParams)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__PROFILER__HOST__API.html#_CPPv429cuptiProfilerHostGetRangeNameP39CUpti_Profiler_Host_GetRangeName_Params>.
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_get_range_name(
     p_params: &mut CUpti_Profiler_Host_GetRangeName_Params,
@@ -393,11 +351,12 @@ pub unsafe fn profiler_host_get_range_name(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_evaluate_to_gpu_values(
     p_params: &mut CUpti_Profiler_Host_EvaluateToGpuValues_Params,
@@ -412,11 +371,12 @@ pub unsafe fn profiler_host_evaluate_to_gpu_values(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_config_add_metrics(
     p_params: &mut CUpti_Profiler_Host_ConfigAddMetrics_Params,
@@ -431,11 +391,12 @@ pub unsafe fn profiler_host_config_add_metrics(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_get_config_image_size(
     p_params: &mut CUpti_Profiler_Host_GetConfigImageSize_Params,
@@ -450,11 +411,12 @@ pub unsafe fn profiler_host_get_config_image_size(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_get_config_image(
     p_params: &mut CUpti_Profiler_Host_GetConfigImage_Params,
@@ -469,11 +431,12 @@ pub unsafe fn profiler_host_get_config_image(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_get_num_of_passes(
     p_params: &mut CUpti_Profiler_Host_GetNumOfPasses_Params,
@@ -488,11 +451,12 @@ pub unsafe fn profiler_host_get_num_of_passes(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_get_max_num_hardware_metrics_per_pass(
     p_params: &mut CUpti_Profiler_Host_GetMaxNumHardwareMetricsPerPass_Params,
@@ -507,11 +471,12 @@ pub unsafe fn profiler_host_get_max_num_hardware_metrics_per_pass(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_set_config(
     p_params: &mut CUpti_RangeProfiler_SetConfig_Params,
@@ -520,36 +485,18 @@ pub unsafe fn range_profiler_set_config(
     check(&symbols::cuptiRangeProfilerSetConfig, status)
 }
 
-/// `CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *pParams)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__RANGE__PROFILER__API.html#_CPPv424cuptiRangeProfilerEnableP33CUpti_RangeProfiler_Enable_Params>.
-///
-/// # Safety
-///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
-#[inline]
-pub unsafe fn range_profiler_enable(
-    p_params: &mut CUpti_RangeProfiler_Enable_Params,
-) -> Result<()> {
-    let status = sys::cuptiRangeProfilerEnable(p_params);
-    check(&symbols::cuptiRangeProfilerEnable, status)
-}
-
 /// `CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *pParams)`
 ///
 /// Since CUDA 12.6. See <https://docs.nvidia.com/cupti/api/group__CUPTI__RANGE__PROFILER__API.html#_CPPv425cuptiRangeProfilerDisableP34CUpti_RangeProfiler_Disable_Params>.
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_disable(
     p_params: &mut CUpti_RangeProfiler_Disable_Params,
@@ -564,11 +511,12 @@ pub unsafe fn range_profiler_disable(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_start(
     p_params: &mut CUpti_RangeProfiler_Start_Params,
@@ -583,11 +531,12 @@ pub unsafe fn range_profiler_start(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_stop(
     p_params: &mut CUpti_RangeProfiler_Stop_Params,
@@ -602,11 +551,12 @@ pub unsafe fn range_profiler_stop(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_push_range(
     p_params: &mut CUpti_RangeProfiler_PushRange_Params,
@@ -621,11 +571,12 @@ pub unsafe fn range_profiler_push_range(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_pop_range(
     p_params: &mut CUpti_RangeProfiler_PopRange_Params,
@@ -640,11 +591,12 @@ pub unsafe fn range_profiler_pop_range(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_decode_data(
     p_params: &mut CUpti_RangeProfiler_DecodeData_Params,
@@ -659,11 +611,12 @@ pub unsafe fn range_profiler_decode_data(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_get_counter_data_size(
     p_params: &mut CUpti_RangeProfiler_GetCounterDataSize_Params,
@@ -678,11 +631,12 @@ pub unsafe fn range_profiler_get_counter_data_size(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_counter_data_image_initialize(
     p_params: &mut CUpti_RangeProfiler_CounterDataImage_Initialize_Params,
@@ -697,11 +651,12 @@ pub unsafe fn range_profiler_counter_data_image_initialize(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_get_counter_data_info(
     p_params: &mut CUpti_RangeProfiler_GetCounterDataInfo_Params,
@@ -716,11 +671,12 @@ pub unsafe fn range_profiler_get_counter_data_info(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_counter_data_get_range_info(
     p_params: &mut CUpti_RangeProfiler_CounterData_GetRangeInfo_Params,

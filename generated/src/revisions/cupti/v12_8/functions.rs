@@ -7,7 +7,7 @@ use crate::revisions::cupti::v11_8::types::CUptiResult;
 use crate::revisions::cupti::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = cupti, file = LIBCUPTI_SO_12, revision = "12.8")]
+    #![library = cupti]
 
     /// `CUptiResult cuptiActivityEnableHWTrace(uint8_t enable)`
     ///

@@ -12,7 +12,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_hw_trace(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableHWTrace(enable);
@@ -25,7 +26,8 @@ pub unsafe fn activity_enable_hw_trace(enable: u8) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_all_sync_records(enable: u8) -> Result<()> {
     let status = sys::cuptiActivityEnableAllSyncRecords(enable);

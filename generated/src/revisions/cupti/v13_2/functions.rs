@@ -8,13 +8,13 @@ use crate::revisions::cupti::v11_8::types::{
     CUpti_CallbackId, CUpti_SubscriberHandle,
 };
 use crate::revisions::cupti::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::cupti::v13_2::types::{
     CUpti_Profiler_Host_GetMetricsInSinglePassSet_Params,
     CUpti_Profiler_Host_GetSinglePassSets_Params,
 };
 
 functions! {
-    #![source(library = cupti, file = LIBCUPTI_SO_13, revision = "13.2")]
+    #![library = cupti]
 
     /// `CUptiResult cuptiGetEnabledCallbacks(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, CUpti_CallbackId *buffer, uint32_t *bufferSize, uint32_t *enabledCallbacksCount)`
     ///

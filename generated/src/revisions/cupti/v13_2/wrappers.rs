@@ -8,7 +8,7 @@ use crate::revisions::cupti::v11_8::types::{
     CUpti_SubscriberHandle,
 };
 use crate::revisions::cupti::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::cupti::v13_2::types::{
     CUpti_Profiler_Host_GetMetricsInSinglePassSet_Params,
     CUpti_Profiler_Host_GetSinglePassSets_Params,
 };
@@ -22,10 +22,10 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `buffer`: the pointer is valid for all that the C function reads or writes through it.
-/// - `buffer` is null, or has room for `buffer_size` elements.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `buffer` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `buffer` is null, or has room for `buffer_size` elements.
 #[inline]
 pub unsafe fn get_enabled_callbacks(
     subscriber: CUpti_SubscriberHandle,
@@ -51,10 +51,10 @@ pub unsafe fn get_enabled_callbacks(
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `buffer`: the pointer is valid for all that the C function reads or writes through it.
-/// - `buffer` is null, or has room for `buffer_size` elements.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `buffer` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `buffer` is null, or has room for `buffer_size` elements.
 #[inline]
 pub unsafe fn activity_get_enabled_kinds(
     subscriber: CUpti_SubscriberHandle,
@@ -79,7 +79,8 @@ pub unsafe fn activity_get_enabled_kinds(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_get_struct_size(
     activity_kind: CUpti_ActivityKind,
@@ -102,7 +103,8 @@ pub unsafe fn activity_get_struct_size(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn is_tracing_session_running() -> Result<u8> {
     let mut is_running: u8 = 0;
@@ -117,10 +119,11 @@ pub unsafe fn is_tracing_session_running() -> Result<u8> {
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn activity_get_attribute_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -138,10 +141,11 @@ pub unsafe fn activity_get_attribute_v2(
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to `value_size` bytes on the host, aligned for the attribute's type.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to `value_size` bytes on the host, aligned for the
+///   attribute's type.
 #[inline]
 pub unsafe fn activity_set_attribute_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -159,11 +163,12 @@ pub unsafe fn activity_set_attribute_v2(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_get_single_pass_sets(
     p_params: &mut CUpti_Profiler_Host_GetSinglePassSets_Params,
@@ -178,11 +183,12 @@ pub unsafe fn profiler_host_get_single_pass_sets(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_get_metrics_in_single_pass_set(
     p_params: &mut CUpti_Profiler_Host_GetMetricsInSinglePassSet_Params,

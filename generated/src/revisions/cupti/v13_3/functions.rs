@@ -8,14 +8,14 @@ use crate::revisions::cupti::v11_8::types::{
     CUpti_SubscriberHandle,
 };
 use crate::revisions::cupti::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::cupti::v13_3::types::{
     CUpti_Profiler_Host_SetDevicePartitionInfo_Params,
     CUpti_RangeProfiler_GetDevicePartitionInfo_Params,
 };
 use crate::revisions::driver::v11_8::types::CUcontext;
 
 functions! {
-    #![source(library = cupti, file = LIBCUPTI_SO_13, revision = "13.3")]
+    #![library = cupti]
 
     /// `CUptiResult cuptiGetTimestamp_v2(CUpti_SubscriberHandle subscriber, uint64_t *timestamp)`
     ///

@@ -9,7 +9,7 @@ use crate::revisions::cupti::v11_8::types::{
 };
 use crate::revisions::cupti::v11_8::constants::CUPTI_ERROR_MAX_LIMIT_REACHED;
 use crate::revisions::cupti::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::cupti::v13_3::types::{
     CUpti_Profiler_Host_SetDevicePartitionInfo_Params,
     CUpti_RangeProfiler_GetDevicePartitionInfo_Params,
 };
@@ -24,9 +24,10 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_timestamp_v2(subscriber: CUpti_SubscriberHandle) -> Result<u64> {
     let mut timestamp: u64 = 0;
@@ -43,9 +44,10 @@ pub unsafe fn get_timestamp_v2(subscriber: CUpti_SubscriberHandle) -> Result<u64
 ///
 /// # Safety
 ///
-/// - `subscriber`, `context`: each came from the library and outlives the call and its work, or is a
+/// - Each of `subscriber` and `context` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_get_num_dropped_records_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -69,12 +71,12 @@ pub unsafe fn activity_get_num_dropped_records_v2(
 ///
 /// # Safety
 ///
-/// - `subscriber`, `record`: each came from the library and outlives the call and its work, or is a
+/// - Each of `subscriber` and `record` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `buffer`: the pointer is valid for all that the C function reads or writes through it.
-/// - The buffer and its size are those that CUPTI completed, and `record` is null or the previous
-///   record in it. A record has the layout of the newest struct for its kind in the loaded library,
-///   which may be of another release than these bindings.
+/// - `buffer` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The buffer and its size are those that CUPTI completed, and `record`
+///   is null or the previous record in it. A record has the layout of the newest struct for its kind in
+///   the loaded library, which may be of another release than these bindings.
 #[inline]
 pub unsafe fn activity_get_next_record_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -98,9 +100,10 @@ pub unsafe fn activity_get_next_record_v2(
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_push_external_correlation_id_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -119,9 +122,10 @@ pub unsafe fn activity_push_external_correlation_id_v2(
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_pop_external_correlation_id_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -142,9 +146,10 @@ pub unsafe fn activity_pop_external_correlation_id_v2(
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_driver_api_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -161,9 +166,10 @@ pub unsafe fn activity_enable_driver_api_v2(
 ///
 /// # Safety
 ///
-/// - `subscriber`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `subscriber` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn activity_enable_runtime_api_v2(
     subscriber: CUpti_SubscriberHandle,
@@ -180,11 +186,12 @@ pub unsafe fn activity_enable_runtime_api_v2(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn profiler_host_set_device_partition_info(
     p_params: &mut CUpti_Profiler_Host_SetDevicePartitionInfo_Params,
@@ -199,11 +206,12 @@ pub unsafe fn profiler_host_set_device_partition_info(
 ///
 /// # Safety
 ///
-/// - `p_params`: each pointer, handle and address inside is valid, for the sizes given beside it, for
-///   as long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct starts as its `Default`. Each buffer in it has the size that is given with it, and an
-///   image or buffer that configures a session stays valid until that ends.
+/// - `p_params` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The struct was initialised with `Default`. Each buffer in the
+///   struct has the size that is given with it. An image or buffer that configures a session stays
+///   valid until the session ends.
 #[inline]
 pub unsafe fn range_profiler_get_device_partition_info(
     p_params: &mut CUpti_RangeProfiler_GetDevicePartitionInfo_Params,

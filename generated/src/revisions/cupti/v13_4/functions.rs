@@ -5,11 +5,13 @@
 use crate::support::prelude::*;
 use crate::revisions::cupti::v11_8::types::CUptiResult;
 use crate::revisions::cupti::v11_8::status::unavailable;
-use super::types::{CUpti_ClockControl_Mode, CUpti_ClockControl_Status};
+use crate::revisions::cupti::v13_4::types::{
+    CUpti_ClockControl_Mode, CUpti_ClockControl_Status,
+};
 use crate::revisions::driver::v11_8::types::{CUcontext, CUevent};
 
 functions! {
-    #![source(library = cupti, file = LIBCUPTI_SO_13, revision = "13.4")]
+    #![library = cupti]
 
     /// `CUptiResult cuptiGetCudaEventId(CUevent event, uint32_t *pEventId)`
     ///

@@ -4,7 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cupti::v11_8::status::check_call as check;
-use super::types::{CUpti_ClockControl_Mode, CUpti_ClockControl_Status};
+use crate::revisions::cupti::v13_4::types::{
+    CUpti_ClockControl_Mode, CUpti_ClockControl_Status,
+};
 use crate::revisions::driver::v11_8::types::{CUcontext, CUevent};
 use super::functions::{self as sys, symbols};
 
@@ -16,9 +18,9 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `event`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `event` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn get_cuda_event_id(event: CUevent) -> Result<u32> {
     let mut p_event_id: u32 = 0;
@@ -35,9 +37,9 @@ pub unsafe fn get_cuda_event_id(event: CUevent) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn clock_control_get_status(
     ctx: CUcontext,
@@ -54,9 +56,9 @@ pub unsafe fn clock_control_get_status(
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn clock_control_lock(
     ctx: CUcontext,
@@ -72,7 +74,8 @@ pub unsafe fn clock_control_lock(
 ///
 /// # Safety
 ///
-/// - Each enum, id and device is one that CUPTI knows, and no other thread is in `finalize`.
+/// - You must ensure the following. Each enum, id and device is one that CUPTI knows, and no other
+///   thread is in `finalize`.
 #[inline]
 pub unsafe fn clock_control_unlock() -> Result<()> {
     let status = sys::cuptiClockControlUnlock();

@@ -3,16 +3,16 @@
 //! The functions of `curand` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::curand::v11_8::types::{
     curandDirectionVectorSet_t, curandDirectionVectors32_t, curandDirectionVectors64_t,
     curandDiscreteDistribution_t, curandGenerator_t, curandMethod_t, curandOrdering_t,
     curandRngType_t, curandStatus_t,
 };
-use super::status::unavailable;
+use crate::revisions::curand::v11_8::status::unavailable;
 use crate::revisions::runtime::v11_8::types::{cudaStream_t, libraryPropertyType};
 
 functions! {
-    #![source(library = curand, file = LIBCURAND_SO_10, revision = "11.8")]
+    #![library = curand]
 
     /// `curandStatus_t curandCreateGenerator(curandGenerator_t *generator, curandRngType_t rng_type)`
     ///

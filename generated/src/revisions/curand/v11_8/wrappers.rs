@@ -3,12 +3,12 @@
 //! The wrappers of `curand` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::curand::v11_8::types::{
     curandDirectionVectorSet_t, curandDirectionVectors32_t, curandDirectionVectors64_t,
     curandDiscreteDistribution_t, curandGenerator_t, curandMethod_t, curandOrdering_t,
     curandRngType_t,
 };
-use super::status::check_call as check;
+use crate::revisions::curand::v11_8::status::check_call as check;
 use crate::revisions::runtime::v11_8::types::{cudaStream_t, libraryPropertyType};
 use super::functions::{self as sys, symbols};
 
@@ -18,7 +18,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `generator`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks. An unknown type is an error.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe. An unknown type is
+/// an error.
 #[inline]
 pub fn create_generator(rng_type: curandRngType_t) -> Result<curandGenerator_t> {
     let mut generator: curandGenerator_t = core::ptr::null_mut();
@@ -33,7 +34,8 @@ pub fn create_generator(rng_type: curandRngType_t) -> Result<curandGenerator_t> 
 ///
 /// Returns `generator`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks. An unknown type is an error.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe. An unknown type is
+/// an error.
 #[inline]
 pub fn create_generator_host(rng_type: curandRngType_t) -> Result<curandGenerator_t> {
     let mut generator: curandGenerator_t = core::ptr::null_mut();
@@ -48,8 +50,8 @@ pub fn create_generator_host(rng_type: curandRngType_t) -> Result<curandGenerato
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn destroy_generator(generator: curandGenerator_t) -> Result<()> {
     let status = sys::curandDestroyGenerator(generator);
@@ -62,7 +64,7 @@ pub unsafe fn destroy_generator(generator: curandGenerator_t) -> Result<()> {
 ///
 /// Returns `version`.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_version() -> Result<c_int> {
     let mut version: c_int = 0;
@@ -77,7 +79,7 @@ pub fn get_version() -> Result<c_int> {
 ///
 /// Returns `value`.
 ///
-/// Safe: Only reports a number. An unknown property is an error.
+/// Why this is safe: It only reports a number. An unknown property is an error.
 #[inline]
 pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
     let mut value: c_int = 0;
@@ -92,7 +94,7 @@ pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - `generator`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `generator` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn set_stream(
@@ -109,8 +111,8 @@ pub unsafe fn set_stream(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_pseudo_random_generator_seed(
     generator: curandGenerator_t,
@@ -126,8 +128,8 @@ pub unsafe fn set_pseudo_random_generator_seed(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_generator_offset(
     generator: curandGenerator_t,
@@ -143,8 +145,8 @@ pub unsafe fn set_generator_offset(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_generator_ordering(
     generator: curandGenerator_t,
@@ -160,8 +162,8 @@ pub unsafe fn set_generator_ordering(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_quasi_random_generator_dimensions(
     generator: curandGenerator_t,
@@ -177,11 +179,12 @@ pub unsafe fn set_quasi_random_generator_dimensions(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `output_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `output_ptr` has room for that many numbers: on the host for a generator of `create_generator_host`,
-///   and else on the device, where it stays allocated until the generator's stream has filled it.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `output_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `output_ptr` has room for the requested count of numbers. For a
+///   generator from `create_generator_host`, it points to host memory. For any other, it points to
+///   device memory, which stays allocated until the generator's stream has filled it.
 #[inline]
 pub unsafe fn generate(
     generator: curandGenerator_t,
@@ -198,11 +201,12 @@ pub unsafe fn generate(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `output_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `output_ptr` has room for that many numbers: on the host for a generator of `create_generator_host`,
-///   and else on the device, where it stays allocated until the generator's stream has filled it.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `output_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `output_ptr` has room for the requested count of numbers. For a
+///   generator from `create_generator_host`, it points to host memory. For any other, it points to
+///   device memory, which stays allocated until the generator's stream has filled it.
 #[inline]
 pub unsafe fn generate_long_long(
     generator: curandGenerator_t,
@@ -219,11 +223,12 @@ pub unsafe fn generate_long_long(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `output_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `output_ptr` has room for that many numbers: on the host for a generator of `create_generator_host`,
-///   and else on the device, where it stays allocated until the generator's stream has filled it.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `output_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `output_ptr` has room for the requested count of numbers. For a
+///   generator from `create_generator_host`, it points to host memory. For any other, it points to
+///   device memory, which stays allocated until the generator's stream has filled it.
 #[inline]
 pub unsafe fn generate_uniform(
     generator: curandGenerator_t,
@@ -240,11 +245,12 @@ pub unsafe fn generate_uniform(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `output_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `output_ptr` has room for that many numbers: on the host for a generator of `create_generator_host`,
-///   and else on the device, where it stays allocated until the generator's stream has filled it.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `output_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `output_ptr` has room for the requested count of numbers. For a
+///   generator from `create_generator_host`, it points to host memory. For any other, it points to
+///   device memory, which stays allocated until the generator's stream has filled it.
 #[inline]
 pub unsafe fn generate_uniform_double(
     generator: curandGenerator_t,
@@ -261,11 +267,12 @@ pub unsafe fn generate_uniform_double(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `output_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `output_ptr` has room for that many numbers: on the host for a generator of `create_generator_host`,
-///   and else on the device, where it stays allocated until the generator's stream has filled it.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `output_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `output_ptr` has room for the requested count of numbers. For a
+///   generator from `create_generator_host`, it points to host memory. For any other, it points to
+///   device memory, which stays allocated until the generator's stream has filled it.
 #[inline]
 pub unsafe fn generate_normal(
     generator: curandGenerator_t,
@@ -284,11 +291,12 @@ pub unsafe fn generate_normal(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `output_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `output_ptr` has room for that many numbers: on the host for a generator of `create_generator_host`,
-///   and else on the device, where it stays allocated until the generator's stream has filled it.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `output_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `output_ptr` has room for the requested count of numbers. For a
+///   generator from `create_generator_host`, it points to host memory. For any other, it points to
+///   device memory, which stays allocated until the generator's stream has filled it.
 #[inline]
 pub unsafe fn generate_normal_double(
     generator: curandGenerator_t,
@@ -307,11 +315,12 @@ pub unsafe fn generate_normal_double(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `output_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `output_ptr` has room for that many numbers: on the host for a generator of `create_generator_host`,
-///   and else on the device, where it stays allocated until the generator's stream has filled it.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `output_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `output_ptr` has room for the requested count of numbers. For a
+///   generator from `create_generator_host`, it points to host memory. For any other, it points to
+///   device memory, which stays allocated until the generator's stream has filled it.
 #[inline]
 pub unsafe fn generate_log_normal(
     generator: curandGenerator_t,
@@ -330,11 +339,12 @@ pub unsafe fn generate_log_normal(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `output_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `output_ptr` has room for that many numbers: on the host for a generator of `create_generator_host`,
-///   and else on the device, where it stays allocated until the generator's stream has filled it.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `output_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `output_ptr` has room for the requested count of numbers. For a
+///   generator from `create_generator_host`, it points to host memory. For any other, it points to
+///   device memory, which stays allocated until the generator's stream has filled it.
 #[inline]
 pub unsafe fn generate_log_normal_double(
     generator: curandGenerator_t,
@@ -357,7 +367,7 @@ pub unsafe fn generate_log_normal_double(
 ///
 /// # Safety
 ///
-/// - `lambda` is a number above 0.
+/// - You must ensure the following. `lambda` is a number above 0.
 #[inline]
 pub unsafe fn create_poisson_distribution(
     lambda: f64,
@@ -377,8 +387,8 @@ pub unsafe fn create_poisson_distribution(
 ///
 /// # Safety
 ///
-/// - `discrete_distribution`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
+/// - `discrete_distribution` must be a live handle until this operation has finished, or a special
+///   value that C allows.
 #[inline]
 pub unsafe fn destroy_distribution(
     discrete_distribution: curandDiscreteDistribution_t,
@@ -393,11 +403,12 @@ pub unsafe fn destroy_distribution(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `output_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `output_ptr` has room for that many numbers: on the host for a generator of `create_generator_host`,
-///   and else on the device, where it stays allocated until the generator's stream has filled it.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `output_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `output_ptr` has room for the requested count of numbers. For a
+///   generator from `create_generator_host`, it points to host memory. For any other, it points to
+///   device memory, which stays allocated until the generator's stream has filled it.
 #[inline]
 pub unsafe fn generate_poisson(
     generator: curandGenerator_t,
@@ -415,11 +426,12 @@ pub unsafe fn generate_poisson(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `output_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `output_ptr` has room for that many numbers: on the host for a generator of `create_generator_host`,
-///   and else on the device, where it stays allocated until the generator's stream has filled it.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `output_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `output_ptr` has room for the requested count of numbers. For a
+///   generator from `create_generator_host`, it points to host memory. For any other, it points to
+///   device memory, which stays allocated until the generator's stream has filled it.
 #[inline]
 pub unsafe fn generate_poisson_method(
     generator: curandGenerator_t,
@@ -440,9 +452,9 @@ pub unsafe fn generate_poisson_method(
 ///
 /// # Safety
 ///
-/// - `generator`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the generator.
+/// - `generator` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the generator.
 #[inline]
 pub unsafe fn generate_seeds(generator: curandGenerator_t) -> Result<()> {
     let status = sys::curandGenerateSeeds(generator);
@@ -455,7 +467,7 @@ pub unsafe fn generate_seeds(generator: curandGenerator_t) -> Result<()> {
 ///
 /// Returns `vectors`.
 ///
-/// Safe: Returns the address of a constant table. An unknown set is an error.
+/// Why this is safe: It returns the address of a constant table. An unknown set is an error.
 #[inline]
 pub fn get_direction_vectors32(
     set: curandDirectionVectorSet_t,
@@ -472,7 +484,7 @@ pub fn get_direction_vectors32(
 ///
 /// Returns `constants`.
 ///
-/// Safe: Returns the address of a constant table.
+/// Why this is safe: It returns the address of a constant table.
 #[inline]
 pub fn get_scramble_constants32() -> Result<*mut c_uint> {
     let mut constants: *mut c_uint = core::ptr::null_mut();
@@ -487,7 +499,7 @@ pub fn get_scramble_constants32() -> Result<*mut c_uint> {
 ///
 /// Returns `vectors`.
 ///
-/// Safe: Returns the address of a constant table. An unknown set is an error.
+/// Why this is safe: It returns the address of a constant table. An unknown set is an error.
 #[inline]
 pub fn get_direction_vectors64(
     set: curandDirectionVectorSet_t,
@@ -504,7 +516,7 @@ pub fn get_direction_vectors64(
 ///
 /// Returns `constants`.
 ///
-/// Safe: Returns the address of a constant table.
+/// Why this is safe: It returns the address of a constant table.
 #[inline]
 pub fn get_scramble_constants64() -> Result<*mut u64> {
     let mut constants: *mut u64 = core::ptr::null_mut();

@@ -6,14 +6,13 @@ use crate::support::prelude::*;
 use crate::revisions::cublas::v11_8::types::{
     cublasDiagType_t, cublasFillMode_t, cublasOperation_t, cublasSideMode_t,
 };
-use super::types::{
-    csrqrInfo_t, cusolverAlgMode_t, cusolverDnFunction_t, cusolverDnHandle_t,
-    cusolverDnIRSInfos_t, cusolverDnIRSParams_t, cusolverDnParams_t, cusolverEigMode_t,
-    cusolverEigRange_t, cusolverEigType_t, cusolverIRSRefinement_t, cusolverPrecType_t,
-    cusolverSpHandle_t, cusolver_int_t, gesvdjInfo_t, syevjInfo_t,
+use crate::revisions::cusolver::v11_8::types::{
+    cusolverAlgMode_t, cusolverDnFunction_t, cusolverDnHandle_t, cusolverDnIRSInfos_t,
+    cusolverDnIRSParams_t, cusolverDnParams_t, cusolverEigMode_t, cusolverEigRange_t,
+    cusolverEigType_t, cusolverIRSRefinement_t, cusolverPrecType_t, cusolver_int_t,
+    gesvdjInfo_t, syevjInfo_t,
 };
-use super::status::check_call as check;
-use crate::revisions::cusparse::v11_8::types::cusparseMatDescr_t;
+use crate::revisions::cusolver::v11_8::status::check_call as check;
 use crate::revisions::runtime::v11_8::types::{
     cuComplex, cuDoubleComplex, cudaDataType, cudaStream_t, libraryPropertyType,
 };
@@ -25,7 +24,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `value`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
     let mut value: c_int = 0;
@@ -40,7 +39,7 @@ pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
 ///
 /// Returns `version`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_version() -> Result<c_int> {
     let mut version: c_int = 0;
@@ -55,7 +54,7 @@ pub fn get_version() -> Result<c_int> {
 ///
 /// Returns `handle`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn dn_create() -> Result<cusolverDnHandle_t> {
     let mut handle: cusolverDnHandle_t = core::ptr::null_mut();
@@ -70,9 +69,9 @@ pub fn dn_create() -> Result<cusolverDnHandle_t> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The object is not used again.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn dn_destroy(handle: cusolverDnHandle_t) -> Result<()> {
     let status = sys::cusolverDnDestroy(handle);
@@ -85,7 +84,7 @@ pub unsafe fn dn_destroy(handle: cusolverDnHandle_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`, `stream_id`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `stream_id` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn dn_set_stream(
@@ -104,8 +103,8 @@ pub unsafe fn dn_set_stream(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_get_stream(handle: cusolverDnHandle_t) -> Result<cudaStream_t> {
     let mut stream_id: cudaStream_t = core::ptr::null_mut();
@@ -120,7 +119,7 @@ pub unsafe fn dn_get_stream(handle: cusolverDnHandle_t) -> Result<cudaStream_t> 
 ///
 /// Returns `params_ptr`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn dn_irs_params_create() -> Result<cusolverDnIRSParams_t> {
     let mut params_ptr: cusolverDnIRSParams_t = core::ptr::null_mut();
@@ -135,9 +134,9 @@ pub fn dn_irs_params_create() -> Result<cusolverDnIRSParams_t> {
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The object is not used again.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn dn_irs_params_destroy(params: cusolverDnIRSParams_t) -> Result<()> {
     let status = sys::cusolverDnIRSParamsDestroy(params);
@@ -150,8 +149,8 @@ pub unsafe fn dn_irs_params_destroy(params: cusolverDnIRSParams_t) -> Result<()>
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_set_refinement_solver(
     params: cusolverDnIRSParams_t,
@@ -167,8 +166,8 @@ pub unsafe fn dn_irs_params_set_refinement_solver(
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_set_solver_main_precision(
     params: cusolverDnIRSParams_t,
@@ -186,8 +185,8 @@ pub unsafe fn dn_irs_params_set_solver_main_precision(
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_set_solver_lowest_precision(
     params: cusolverDnIRSParams_t,
@@ -205,8 +204,8 @@ pub unsafe fn dn_irs_params_set_solver_lowest_precision(
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_set_solver_precisions(
     params: cusolverDnIRSParams_t,
@@ -225,8 +224,8 @@ pub unsafe fn dn_irs_params_set_solver_precisions(
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_set_tol(
     params: cusolverDnIRSParams_t,
@@ -242,8 +241,8 @@ pub unsafe fn dn_irs_params_set_tol(
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_set_tol_inner(
     params: cusolverDnIRSParams_t,
@@ -259,8 +258,8 @@ pub unsafe fn dn_irs_params_set_tol_inner(
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_set_max_iters(
     params: cusolverDnIRSParams_t,
@@ -276,8 +275,8 @@ pub unsafe fn dn_irs_params_set_max_iters(
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_set_max_iters_inner(
     params: cusolverDnIRSParams_t,
@@ -295,8 +294,8 @@ pub unsafe fn dn_irs_params_set_max_iters_inner(
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_get_max_iters(
     params: cusolverDnIRSParams_t,
@@ -313,8 +312,8 @@ pub unsafe fn dn_irs_params_get_max_iters(
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_enable_fallback(
     params: cusolverDnIRSParams_t,
@@ -329,8 +328,8 @@ pub unsafe fn dn_irs_params_enable_fallback(
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_irs_params_disable_fallback(
     params: cusolverDnIRSParams_t,
@@ -345,9 +344,8 @@ pub unsafe fn dn_irs_params_disable_fallback(
 ///
 /// # Safety
 ///
-/// - `infos`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `infos` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn dn_irs_infos_destroy(infos: cusolverDnIRSInfos_t) -> Result<()> {
     let status = sys::cusolverDnIRSInfosDestroy(infos);
@@ -360,7 +358,7 @@ pub unsafe fn dn_irs_infos_destroy(infos: cusolverDnIRSInfos_t) -> Result<()> {
 ///
 /// Returns `infos_ptr`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn dn_irs_infos_create() -> Result<cusolverDnIRSInfos_t> {
     let mut infos_ptr: cusolverDnIRSInfos_t = core::ptr::null_mut();
@@ -377,8 +375,7 @@ pub fn dn_irs_infos_create() -> Result<cusolverDnIRSInfos_t> {
 ///
 /// # Safety
 ///
-/// - `infos`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `infos` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_irs_infos_get_niters(
     infos: cusolverDnIRSInfos_t,
@@ -397,8 +394,7 @@ pub unsafe fn dn_irs_infos_get_niters(
 ///
 /// # Safety
 ///
-/// - `infos`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `infos` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_irs_infos_get_outer_niters(
     infos: cusolverDnIRSInfos_t,
@@ -415,8 +411,7 @@ pub unsafe fn dn_irs_infos_get_outer_niters(
 ///
 /// # Safety
 ///
-/// - `infos`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `infos` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_irs_infos_request_residual(infos: cusolverDnIRSInfos_t) -> Result<()> {
     let status = sys::cusolverDnIRSInfosRequestResidual(infos);
@@ -431,8 +426,7 @@ pub unsafe fn dn_irs_infos_request_residual(infos: cusolverDnIRSInfos_t) -> Resu
 ///
 /// # Safety
 ///
-/// - `infos`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `infos` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_irs_infos_get_residual_history(
     infos: cusolverDnIRSInfos_t,
@@ -454,8 +448,7 @@ pub unsafe fn dn_irs_infos_get_residual_history(
 ///
 /// # Safety
 ///
-/// - `infos`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `infos` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_irs_infos_get_max_iters(
     infos: cusolverDnIRSInfos_t,
@@ -470,14 +463,13 @@ pub unsafe fn dn_irs_infos_get_max_iters(
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnZZgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zzgesv(
     handle: cusolverDnHandle_t,
@@ -492,31 +484,27 @@ pub unsafe fn dn_zzgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnZZgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnZZgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnZZgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnZCgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, cuDoubleComplex *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, cuDoubleComplex *dB, cusolver_int_t lddb, cuDoubleComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnZCgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zcgesv(
     handle: cusolverDnHandle_t,
@@ -531,31 +519,27 @@ pub unsafe fn dn_zcgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnZCgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnZCgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnZCgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnZKgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, cuDoubleComplex *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, cuDoubleComplex *dB, cusolver_int_t lddb, cuDoubleComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnZKgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zkgesv(
     handle: cusolverDnHandle_t,
@@ -570,31 +554,27 @@ pub unsafe fn dn_zkgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnZKgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnZKgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnZKgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnZEgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, cuDoubleComplex *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, cuDoubleComplex *dB, cusolver_int_t lddb, cuDoubleComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnZEgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zegesv(
     handle: cusolverDnHandle_t,
@@ -609,31 +589,27 @@ pub unsafe fn dn_zegesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnZEgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnZEgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnZEgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnZYgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, cuDoubleComplex *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, cuDoubleComplex *dB, cusolver_int_t lddb, cuDoubleComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnZYgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zygesv(
     handle: cusolverDnHandle_t,
@@ -648,31 +624,27 @@ pub unsafe fn dn_zygesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnZYgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnZYgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnZYgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnCCgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, cuComplex *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, cuComplex *dB, cusolver_int_t lddb, cuComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnCCgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ccgesv(
     handle: cusolverDnHandle_t,
@@ -687,31 +659,27 @@ pub unsafe fn dn_ccgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnCCgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnCCgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnCCgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnCEgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, cuComplex *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, cuComplex *dB, cusolver_int_t lddb, cuComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnCEgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cegesv(
     handle: cusolverDnHandle_t,
@@ -726,31 +694,27 @@ pub unsafe fn dn_cegesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnCEgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnCEgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnCEgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnCKgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, cuComplex *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, cuComplex *dB, cusolver_int_t lddb, cuComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnCKgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ckgesv(
     handle: cusolverDnHandle_t,
@@ -765,31 +729,27 @@ pub unsafe fn dn_ckgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnCKgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnCKgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnCKgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnCYgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, cuComplex *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, cuComplex *dB, cusolver_int_t lddb, cuComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnCYgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cygesv(
     handle: cusolverDnHandle_t,
@@ -804,31 +764,27 @@ pub unsafe fn dn_cygesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnCYgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnCYgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnCYgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnDDgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, double *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, double *dB, cusolver_int_t lddb, double *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnDDgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ddgesv(
     handle: cusolverDnHandle_t,
@@ -843,31 +799,27 @@ pub unsafe fn dn_ddgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnDDgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnDDgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnDDgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnDSgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, double *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, double *dB, cusolver_int_t lddb, double *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnDSgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsgesv(
     handle: cusolverDnHandle_t,
@@ -882,31 +834,27 @@ pub unsafe fn dn_dsgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnDSgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnDSgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnDSgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnDHgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, double *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, double *dB, cusolver_int_t lddb, double *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnDHgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dhgesv(
     handle: cusolverDnHandle_t,
@@ -921,31 +869,27 @@ pub unsafe fn dn_dhgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnDHgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnDHgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnDHgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnDBgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, double *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, double *dB, cusolver_int_t lddb, double *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnDBgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dbgesv(
     handle: cusolverDnHandle_t,
@@ -960,31 +904,27 @@ pub unsafe fn dn_dbgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnDBgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnDBgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnDBgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnDXgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, double *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, double *dB, cusolver_int_t lddb, double *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnDXgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dxgesv(
     handle: cusolverDnHandle_t,
@@ -999,31 +939,27 @@ pub unsafe fn dn_dxgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnDXgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnDXgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnDXgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnSSgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, float *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, float *dB, cusolver_int_t lddb, float *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnSSgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssgesv(
     handle: cusolverDnHandle_t,
@@ -1038,31 +974,27 @@ pub unsafe fn dn_ssgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnSSgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnSSgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnSSgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnSHgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, float *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, float *dB, cusolver_int_t lddb, float *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnSHgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_shgesv(
     handle: cusolverDnHandle_t,
@@ -1077,31 +1009,27 @@ pub unsafe fn dn_shgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnSHgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnSHgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnSHgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnSBgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, float *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, float *dB, cusolver_int_t lddb, float *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnSBgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sbgesv(
     handle: cusolverDnHandle_t,
@@ -1116,31 +1044,27 @@ pub unsafe fn dn_sbgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnSBgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnSBgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnSBgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnSXgesv(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, float *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, float *dB, cusolver_int_t lddb, float *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnSXgesv>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sxgesv(
     handle: cusolverDnHandle_t,
@@ -1155,17 +1079,14 @@ pub unsafe fn dn_sxgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnSXgesv(
         handle, n, nrhs, d_a, ldda, dipiv, d_b, lddb, d_x, lddx, d_workspace,
-        lwork_bytes,
-        &raw mut iter,
-        d_info,
+        lwork_bytes, iter, d_info,
     );
-    check(&symbols::cusolverDnSXgesv, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnSXgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnZZgesv_bufferSize(cusolverDnHandle_t handle, cusolver_int_t n, cusolver_int_t nrhs, cuDoubleComplex *dA, cusolver_int_t ldda, cusolver_int_t *dipiv, cuDoubleComplex *dB, cusolver_int_t lddb, cuDoubleComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t *lwork_bytes)`
@@ -1176,10 +1097,11 @@ pub unsafe fn dn_sxgesv(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zzgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1211,10 +1133,11 @@ pub unsafe fn dn_zzgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zcgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1246,10 +1169,11 @@ pub unsafe fn dn_zcgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zkgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1281,10 +1205,11 @@ pub unsafe fn dn_zkgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zegesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1316,10 +1241,11 @@ pub unsafe fn dn_zegesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zygesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1351,10 +1277,11 @@ pub unsafe fn dn_zygesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_ccgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1386,10 +1313,11 @@ pub unsafe fn dn_ccgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_ckgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1421,10 +1349,11 @@ pub unsafe fn dn_ckgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_cegesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1456,10 +1385,11 @@ pub unsafe fn dn_cegesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_cygesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1491,10 +1421,11 @@ pub unsafe fn dn_cygesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_ddgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1526,10 +1457,11 @@ pub unsafe fn dn_ddgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1561,10 +1493,11 @@ pub unsafe fn dn_dsgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_dhgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1596,10 +1529,11 @@ pub unsafe fn dn_dhgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_dbgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1631,10 +1565,11 @@ pub unsafe fn dn_dbgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_dxgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1666,10 +1601,11 @@ pub unsafe fn dn_dxgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1701,10 +1637,11 @@ pub unsafe fn dn_ssgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_shgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1736,10 +1673,11 @@ pub unsafe fn dn_shgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_sbgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1771,10 +1709,11 @@ pub unsafe fn dn_sbgesv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `dipiv`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `dipiv`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_sxgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -1802,14 +1741,13 @@ pub unsafe fn dn_sxgesv_buffer_size(
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnZZgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zzgels(
     handle: cusolverDnHandle_t,
@@ -1824,30 +1762,27 @@ pub unsafe fn dn_zzgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnZZgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnZZgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnZZgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnZCgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, cuDoubleComplex *dA, cusolver_int_t ldda, cuDoubleComplex *dB, cusolver_int_t lddb, cuDoubleComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnZCgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zcgels(
     handle: cusolverDnHandle_t,
@@ -1862,30 +1797,27 @@ pub unsafe fn dn_zcgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnZCgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnZCgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnZCgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnZKgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, cuDoubleComplex *dA, cusolver_int_t ldda, cuDoubleComplex *dB, cusolver_int_t lddb, cuDoubleComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnZKgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zkgels(
     handle: cusolverDnHandle_t,
@@ -1900,30 +1832,27 @@ pub unsafe fn dn_zkgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnZKgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnZKgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnZKgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnZEgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, cuDoubleComplex *dA, cusolver_int_t ldda, cuDoubleComplex *dB, cusolver_int_t lddb, cuDoubleComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnZEgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zegels(
     handle: cusolverDnHandle_t,
@@ -1938,30 +1867,27 @@ pub unsafe fn dn_zegels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnZEgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnZEgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnZEgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnZYgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, cuDoubleComplex *dA, cusolver_int_t ldda, cuDoubleComplex *dB, cusolver_int_t lddb, cuDoubleComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnZYgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zygels(
     handle: cusolverDnHandle_t,
@@ -1976,30 +1902,27 @@ pub unsafe fn dn_zygels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnZYgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnZYgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnZYgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnCCgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, cuComplex *dA, cusolver_int_t ldda, cuComplex *dB, cusolver_int_t lddb, cuComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnCCgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_ccgels(
     handle: cusolverDnHandle_t,
@@ -2014,30 +1937,27 @@ pub unsafe fn dn_ccgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnCCgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnCCgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnCCgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnCKgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, cuComplex *dA, cusolver_int_t ldda, cuComplex *dB, cusolver_int_t lddb, cuComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnCKgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_ckgels(
     handle: cusolverDnHandle_t,
@@ -2052,30 +1972,27 @@ pub unsafe fn dn_ckgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnCKgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnCKgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnCKgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnCEgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, cuComplex *dA, cusolver_int_t ldda, cuComplex *dB, cusolver_int_t lddb, cuComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnCEgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_cegels(
     handle: cusolverDnHandle_t,
@@ -2090,30 +2007,27 @@ pub unsafe fn dn_cegels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnCEgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnCEgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnCEgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnCYgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, cuComplex *dA, cusolver_int_t ldda, cuComplex *dB, cusolver_int_t lddb, cuComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnCYgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_cygels(
     handle: cusolverDnHandle_t,
@@ -2128,30 +2042,27 @@ pub unsafe fn dn_cygels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnCYgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnCYgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnCYgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnDDgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, double *dA, cusolver_int_t ldda, double *dB, cusolver_int_t lddb, double *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnDDgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_ddgels(
     handle: cusolverDnHandle_t,
@@ -2166,30 +2077,27 @@ pub unsafe fn dn_ddgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnDDgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnDDgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnDDgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnDSgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, double *dA, cusolver_int_t ldda, double *dB, cusolver_int_t lddb, double *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnDSgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsgels(
     handle: cusolverDnHandle_t,
@@ -2204,30 +2112,27 @@ pub unsafe fn dn_dsgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnDSgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnDSgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnDSgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnDHgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, double *dA, cusolver_int_t ldda, double *dB, cusolver_int_t lddb, double *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnDHgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_dhgels(
     handle: cusolverDnHandle_t,
@@ -2242,30 +2147,27 @@ pub unsafe fn dn_dhgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnDHgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnDHgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnDHgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnDBgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, double *dA, cusolver_int_t ldda, double *dB, cusolver_int_t lddb, double *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnDBgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_dbgels(
     handle: cusolverDnHandle_t,
@@ -2280,30 +2182,27 @@ pub unsafe fn dn_dbgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnDBgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnDBgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnDBgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnDXgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, double *dA, cusolver_int_t ldda, double *dB, cusolver_int_t lddb, double *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnDXgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_dxgels(
     handle: cusolverDnHandle_t,
@@ -2318,30 +2217,27 @@ pub unsafe fn dn_dxgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnDXgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnDXgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnDXgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnSSgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, float *dA, cusolver_int_t ldda, float *dB, cusolver_int_t lddb, float *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnSSgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssgels(
     handle: cusolverDnHandle_t,
@@ -2356,30 +2252,27 @@ pub unsafe fn dn_ssgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnSSgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnSSgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnSSgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnSHgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, float *dA, cusolver_int_t ldda, float *dB, cusolver_int_t lddb, float *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnSHgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_shgels(
     handle: cusolverDnHandle_t,
@@ -2394,30 +2287,27 @@ pub unsafe fn dn_shgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnSHgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnSHgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnSHgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnSBgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, float *dA, cusolver_int_t ldda, float *dB, cusolver_int_t lddb, float *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnSBgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_sbgels(
     handle: cusolverDnHandle_t,
@@ -2432,30 +2322,27 @@ pub unsafe fn dn_sbgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnSBgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnSBgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnSBgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnSXgels(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, float *dA, cusolver_int_t ldda, float *dB, cusolver_int_t lddb, float *dX, cusolver_int_t lddx, void *dWorkspace, size_t lwork_bytes, cusolver_int_t *iter, cusolver_int_t *d_info)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnSXgels>.
 ///
-/// Returns `iter`.
-///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_sxgels(
     handle: cusolverDnHandle_t,
@@ -2470,16 +2357,14 @@ pub unsafe fn dn_sxgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    iter: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut iter: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnSXgels(
         handle, m, n, nrhs, d_a, ldda, d_b, lddb, d_x, lddx, d_workspace, lwork_bytes,
-        &raw mut iter,
-        d_info,
+        iter, d_info,
     );
-    check(&symbols::cusolverDnSXgels, status)?;
-    Ok(iter)
+    check(&symbols::cusolverDnSXgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnZZgels_bufferSize(cusolverDnHandle_t handle, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, cuDoubleComplex *dA, cusolver_int_t ldda, cuDoubleComplex *dB, cusolver_int_t lddb, cuDoubleComplex *dX, cusolver_int_t lddx, void *dWorkspace, size_t *lwork_bytes)`
@@ -2490,10 +2375,11 @@ pub unsafe fn dn_sxgels(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zzgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2525,10 +2411,11 @@ pub unsafe fn dn_zzgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zcgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2560,10 +2447,11 @@ pub unsafe fn dn_zcgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zkgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2595,10 +2483,11 @@ pub unsafe fn dn_zkgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zegels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2630,10 +2519,11 @@ pub unsafe fn dn_zegels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zygels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2665,10 +2555,11 @@ pub unsafe fn dn_zygels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_ccgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2700,10 +2591,11 @@ pub unsafe fn dn_ccgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_ckgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2735,10 +2627,11 @@ pub unsafe fn dn_ckgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cegels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2770,10 +2663,11 @@ pub unsafe fn dn_cegels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cygels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2805,10 +2699,11 @@ pub unsafe fn dn_cygels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_ddgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2840,10 +2735,11 @@ pub unsafe fn dn_ddgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dsgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2875,10 +2771,11 @@ pub unsafe fn dn_dsgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dhgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2910,10 +2807,11 @@ pub unsafe fn dn_dhgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dbgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2945,10 +2843,11 @@ pub unsafe fn dn_dbgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dxgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -2980,10 +2879,11 @@ pub unsafe fn dn_dxgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_ssgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3015,10 +2915,11 @@ pub unsafe fn dn_ssgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_shgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3050,10 +2951,11 @@ pub unsafe fn dn_shgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sbgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3085,10 +2987,11 @@ pub unsafe fn dn_sbgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_b`, `d_x` and `d_workspace` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sxgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3116,14 +3019,13 @@ pub unsafe fn dn_sxgels_buffer_size(
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnIRSXgesv>.
 ///
-/// Returns `niters`.
-///
 /// # Safety
 ///
-/// - `handle`, `gesv_irs_params`, `gesv_irs_infos`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - Each of `handle`, `gesv_irs_params` and `gesv_irs_infos` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_irs_xgesv(
     handle: cusolverDnHandle_t,
@@ -3139,17 +3041,14 @@ pub unsafe fn dn_irs_xgesv(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    niters: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut niters: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnIRSXgesv(
         handle, gesv_irs_params, gesv_irs_infos, n, nrhs, d_a, ldda, d_b, lddb, d_x,
-        lddx, d_workspace, lwork_bytes,
-        &raw mut niters,
-        d_info,
+        lddx, d_workspace, lwork_bytes, niters, d_info,
     );
-    check(&symbols::cusolverDnIRSXgesv, status)?;
-    Ok(niters)
+    check(&symbols::cusolverDnIRSXgesv, status)
 }
 
 /// `cusolverStatus_t cusolverDnIRSXgesv_bufferSize(cusolverDnHandle_t handle, cusolverDnIRSParams_t params, cusolver_int_t n, cusolver_int_t nrhs, size_t *lwork_bytes)`
@@ -3160,8 +3059,8 @@ pub unsafe fn dn_irs_xgesv(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
 #[inline]
 pub unsafe fn dn_irs_xgesv_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3182,14 +3081,13 @@ pub unsafe fn dn_irs_xgesv_buffer_size(
 ///
 /// See <https://docs.nvidia.com/search/?term=cusolverDnIRSXgels>.
 ///
-/// Returns `niters`.
-///
 /// # Safety
 ///
-/// - `handle`, `gels_irs_params`, `gels_irs_infos`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - `d_a`, `d_b`, `d_x`, `d_workspace`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - Each of `handle`, `gels_irs_params` and `gels_irs_infos` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `d_a`, `d_b`, `d_x`, `d_workspace` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_irs_xgels(
     handle: cusolverDnHandle_t,
@@ -3206,17 +3104,14 @@ pub unsafe fn dn_irs_xgels(
     lddx: cusolver_int_t,
     d_workspace: *mut c_void,
     lwork_bytes: usize,
+    niters: &mut cusolver_int_t,
     d_info: *mut cusolver_int_t,
-) -> Result<cusolver_int_t> {
-    let mut niters: cusolver_int_t = 0;
+) -> Result<()> {
     let status = sys::cusolverDnIRSXgels(
         handle, gels_irs_params, gels_irs_infos, m, n, nrhs, d_a, ldda, d_b, lddb, d_x,
-        lddx, d_workspace, lwork_bytes,
-        &raw mut niters,
-        d_info,
+        lddx, d_workspace, lwork_bytes, niters, d_info,
     );
-    check(&symbols::cusolverDnIRSXgels, status)?;
-    Ok(niters)
+    check(&symbols::cusolverDnIRSXgels, status)
 }
 
 /// `cusolverStatus_t cusolverDnIRSXgels_bufferSize(cusolverDnHandle_t handle, cusolverDnIRSParams_t params, cusolver_int_t m, cusolver_int_t n, cusolver_int_t nrhs, size_t *lwork_bytes)`
@@ -3227,8 +3122,8 @@ pub unsafe fn dn_irs_xgels(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
 #[inline]
 pub unsafe fn dn_irs_xgels_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3254,9 +3149,10 @@ pub unsafe fn dn_irs_xgels_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_spotrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3282,9 +3178,10 @@ pub unsafe fn dn_spotrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dpotrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3310,9 +3207,10 @@ pub unsafe fn dn_dpotrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cpotrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3338,9 +3236,10 @@ pub unsafe fn dn_cpotrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zpotrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3364,10 +3263,11 @@ pub unsafe fn dn_zpotrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `workspace`, `dev_info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `workspace` and `dev_info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_spotrf(
     handle: cusolverDnHandle_t,
@@ -3391,10 +3291,11 @@ pub unsafe fn dn_spotrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `workspace`, `dev_info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `workspace` and `dev_info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dpotrf(
     handle: cusolverDnHandle_t,
@@ -3418,10 +3319,11 @@ pub unsafe fn dn_dpotrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `workspace`, `dev_info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `workspace` and `dev_info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cpotrf(
     handle: cusolverDnHandle_t,
@@ -3445,10 +3347,11 @@ pub unsafe fn dn_cpotrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `workspace`, `dev_info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `workspace` and `dev_info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zpotrf(
     handle: cusolverDnHandle_t,
@@ -3472,10 +3375,11 @@ pub unsafe fn dn_zpotrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `dev_info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_spotrs(
     handle: cusolverDnHandle_t,
@@ -3498,10 +3402,11 @@ pub unsafe fn dn_spotrs(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `dev_info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_dpotrs(
     handle: cusolverDnHandle_t,
@@ -3524,10 +3429,11 @@ pub unsafe fn dn_dpotrs(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `dev_info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_cpotrs(
     handle: cusolverDnHandle_t,
@@ -3550,10 +3456,11 @@ pub unsafe fn dn_cpotrs(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `dev_info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_zpotrs(
     handle: cusolverDnHandle_t,
@@ -3576,10 +3483,11 @@ pub unsafe fn dn_zpotrs(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `info_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray` and `info_array` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_spotrf_batched(
     handle: cusolverDnHandle_t,
@@ -3602,10 +3510,11 @@ pub unsafe fn dn_spotrf_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `info_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray` and `info_array` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_dpotrf_batched(
     handle: cusolverDnHandle_t,
@@ -3628,10 +3537,11 @@ pub unsafe fn dn_dpotrf_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `info_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray` and `info_array` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_cpotrf_batched(
     handle: cusolverDnHandle_t,
@@ -3654,10 +3564,11 @@ pub unsafe fn dn_cpotrf_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `aarray`, `info_array`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `aarray` and `info_array` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_zpotrf_batched(
     handle: cusolverDnHandle_t,
@@ -3680,10 +3591,10 @@ pub unsafe fn dn_zpotrf_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `d_info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `d_info` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_spotrs_batched(
     handle: cusolverDnHandle_t,
@@ -3709,10 +3620,10 @@ pub unsafe fn dn_spotrs_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `d_info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `d_info` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dpotrs_batched(
     handle: cusolverDnHandle_t,
@@ -3738,10 +3649,10 @@ pub unsafe fn dn_dpotrs_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `d_info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `d_info` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cpotrs_batched(
     handle: cusolverDnHandle_t,
@@ -3767,10 +3678,10 @@ pub unsafe fn dn_cpotrs_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `d_info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `d_info` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zpotrs_batched(
     handle: cusolverDnHandle_t,
@@ -3798,9 +3709,10 @@ pub unsafe fn dn_zpotrs_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_spotri_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3826,9 +3738,10 @@ pub unsafe fn dn_spotri_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dpotri_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3854,9 +3767,10 @@ pub unsafe fn dn_dpotri_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cpotri_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3882,9 +3796,10 @@ pub unsafe fn dn_cpotri_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zpotri_buffer_size(
     handle: cusolverDnHandle_t,
@@ -3908,10 +3823,11 @@ pub unsafe fn dn_zpotri_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `work` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_spotri(
     handle: cusolverDnHandle_t,
@@ -3933,10 +3849,11 @@ pub unsafe fn dn_spotri(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `work` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_dpotri(
     handle: cusolverDnHandle_t,
@@ -3958,10 +3875,11 @@ pub unsafe fn dn_dpotri(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `work` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_cpotri(
     handle: cusolverDnHandle_t,
@@ -3983,10 +3901,11 @@ pub unsafe fn dn_cpotri(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `work` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_zpotri(
     handle: cusolverDnHandle_t,
@@ -4010,9 +3929,10 @@ pub unsafe fn dn_zpotri(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xtrtri_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4040,14 +3960,16 @@ pub unsafe fn dn_xtrtri_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `buffer_on_device`, `dev_info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `buffer_on_device` and `dev_info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xtrtri(
     handle: cusolverDnHandle_t,
@@ -4079,9 +4001,10 @@ pub unsafe fn dn_xtrtri(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_slauum_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4107,9 +4030,10 @@ pub unsafe fn dn_slauum_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dlauum_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4135,9 +4059,10 @@ pub unsafe fn dn_dlauum_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_clauum_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4163,9 +4088,10 @@ pub unsafe fn dn_clauum_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zlauum_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4189,10 +4115,11 @@ pub unsafe fn dn_zlauum_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `work` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_slauum(
     handle: cusolverDnHandle_t,
@@ -4214,10 +4141,11 @@ pub unsafe fn dn_slauum(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `work` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_dlauum(
     handle: cusolverDnHandle_t,
@@ -4239,10 +4167,11 @@ pub unsafe fn dn_dlauum(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `work` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_clauum(
     handle: cusolverDnHandle_t,
@@ -4264,10 +4193,11 @@ pub unsafe fn dn_clauum(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `work` and `dev_info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_zlauum(
     handle: cusolverDnHandle_t,
@@ -4291,9 +4221,10 @@ pub unsafe fn dn_zlauum(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sgetrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4316,9 +4247,10 @@ pub unsafe fn dn_sgetrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dgetrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4341,9 +4273,10 @@ pub unsafe fn dn_dgetrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cgetrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4366,9 +4299,10 @@ pub unsafe fn dn_cgetrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zgetrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4389,10 +4323,11 @@ pub unsafe fn dn_zgetrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `workspace`, `dev_ipiv`, `dev_info`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `workspace`, `dev_ipiv` and `dev_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_sgetrf(
     handle: cusolverDnHandle_t,
@@ -4416,10 +4351,11 @@ pub unsafe fn dn_sgetrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `workspace`, `dev_ipiv`, `dev_info`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `workspace`, `dev_ipiv` and `dev_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_dgetrf(
     handle: cusolverDnHandle_t,
@@ -4443,10 +4379,11 @@ pub unsafe fn dn_dgetrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `workspace`, `dev_ipiv`, `dev_info`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `workspace`, `dev_ipiv` and `dev_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_cgetrf(
     handle: cusolverDnHandle_t,
@@ -4470,10 +4407,11 @@ pub unsafe fn dn_cgetrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `workspace`, `dev_ipiv`, `dev_info`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `workspace`, `dev_ipiv` and `dev_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zgetrf(
     handle: cusolverDnHandle_t,
@@ -4497,10 +4435,10 @@ pub unsafe fn dn_zgetrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `dev_ipiv`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `dev_ipiv` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_slaswp(
     handle: cusolverDnHandle_t,
@@ -4522,10 +4460,10 @@ pub unsafe fn dn_slaswp(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `dev_ipiv`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `dev_ipiv` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dlaswp(
     handle: cusolverDnHandle_t,
@@ -4547,10 +4485,10 @@ pub unsafe fn dn_dlaswp(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `dev_ipiv`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `dev_ipiv` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_claswp(
     handle: cusolverDnHandle_t,
@@ -4572,10 +4510,10 @@ pub unsafe fn dn_claswp(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `dev_ipiv`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `dev_ipiv` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zlaswp(
     handle: cusolverDnHandle_t,
@@ -4597,10 +4535,11 @@ pub unsafe fn dn_zlaswp(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `dev_ipiv`, `b`, `dev_info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `dev_ipiv`, `b` and `dev_info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sgetrs(
     handle: cusolverDnHandle_t,
@@ -4626,10 +4565,11 @@ pub unsafe fn dn_sgetrs(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `dev_ipiv`, `b`, `dev_info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `dev_ipiv`, `b` and `dev_info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dgetrs(
     handle: cusolverDnHandle_t,
@@ -4655,10 +4595,11 @@ pub unsafe fn dn_dgetrs(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `dev_ipiv`, `b`, `dev_info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `dev_ipiv`, `b` and `dev_info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cgetrs(
     handle: cusolverDnHandle_t,
@@ -4684,10 +4625,11 @@ pub unsafe fn dn_cgetrs(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `dev_ipiv`, `b`, `dev_info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `dev_ipiv`, `b` and `dev_info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zgetrs(
     handle: cusolverDnHandle_t,
@@ -4715,9 +4657,10 @@ pub unsafe fn dn_zgetrs(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sgeqrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4740,9 +4683,10 @@ pub unsafe fn dn_sgeqrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dgeqrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4765,9 +4709,10 @@ pub unsafe fn dn_dgeqrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cgeqrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4790,9 +4735,10 @@ pub unsafe fn dn_cgeqrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zgeqrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4813,10 +4759,11 @@ pub unsafe fn dn_zgeqrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `workspace`, `dev_info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `workspace` and `dev_info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sgeqrf(
     handle: cusolverDnHandle_t,
@@ -4841,10 +4788,11 @@ pub unsafe fn dn_sgeqrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `workspace`, `dev_info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `workspace` and `dev_info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dgeqrf(
     handle: cusolverDnHandle_t,
@@ -4869,10 +4817,11 @@ pub unsafe fn dn_dgeqrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `workspace`, `dev_info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `workspace` and `dev_info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cgeqrf(
     handle: cusolverDnHandle_t,
@@ -4897,10 +4846,11 @@ pub unsafe fn dn_cgeqrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `workspace`, `dev_info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `workspace` and `dev_info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zgeqrf(
     handle: cusolverDnHandle_t,
@@ -4927,10 +4877,10 @@ pub unsafe fn dn_zgeqrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sorgqr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4958,10 +4908,10 @@ pub unsafe fn dn_sorgqr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dorgqr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -4989,10 +4939,10 @@ pub unsafe fn dn_dorgqr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cungqr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5020,10 +4970,10 @@ pub unsafe fn dn_cungqr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zungqr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5049,10 +4999,11 @@ pub unsafe fn dn_zungqr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sorgqr(
     handle: cusolverDnHandle_t,
@@ -5076,10 +5027,11 @@ pub unsafe fn dn_sorgqr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dorgqr(
     handle: cusolverDnHandle_t,
@@ -5103,10 +5055,11 @@ pub unsafe fn dn_dorgqr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cungqr(
     handle: cusolverDnHandle_t,
@@ -5130,10 +5083,11 @@ pub unsafe fn dn_cungqr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zungqr(
     handle: cusolverDnHandle_t,
@@ -5159,10 +5113,10 @@ pub unsafe fn dn_zungqr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau` and `c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sormqr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5194,10 +5148,10 @@ pub unsafe fn dn_sormqr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau` and `c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dormqr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5229,10 +5183,10 @@ pub unsafe fn dn_dormqr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau` and `c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cunmqr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5264,10 +5218,10 @@ pub unsafe fn dn_cunmqr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau` and `c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zunmqr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5297,10 +5251,11 @@ pub unsafe fn dn_zunmqr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `c`, `work` and `dev_info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sormqr(
     handle: cusolverDnHandle_t,
@@ -5330,10 +5285,11 @@ pub unsafe fn dn_sormqr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `c`, `work` and `dev_info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dormqr(
     handle: cusolverDnHandle_t,
@@ -5363,10 +5319,11 @@ pub unsafe fn dn_dormqr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `c`, `work` and `dev_info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cunmqr(
     handle: cusolverDnHandle_t,
@@ -5396,10 +5353,11 @@ pub unsafe fn dn_cunmqr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`, `work`, `dev_info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `c`, `work` and `dev_info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zunmqr(
     handle: cusolverDnHandle_t,
@@ -5431,9 +5389,10 @@ pub unsafe fn dn_zunmqr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssytrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5455,9 +5414,10 @@ pub unsafe fn dn_ssytrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsytrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5479,9 +5439,10 @@ pub unsafe fn dn_dsytrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_csytrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5503,9 +5464,10 @@ pub unsafe fn dn_csytrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zsytrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5525,10 +5487,11 @@ pub unsafe fn dn_zsytrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ipiv`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_ssytrf(
     handle: cusolverDnHandle_t,
@@ -5551,10 +5514,11 @@ pub unsafe fn dn_ssytrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ipiv`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dsytrf(
     handle: cusolverDnHandle_t,
@@ -5577,10 +5541,11 @@ pub unsafe fn dn_dsytrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ipiv`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_csytrf(
     handle: cusolverDnHandle_t,
@@ -5603,10 +5568,11 @@ pub unsafe fn dn_csytrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ipiv`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zsytrf(
     handle: cusolverDnHandle_t,
@@ -5631,10 +5597,10 @@ pub unsafe fn dn_zsytrf(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`, `b`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ipiv` and `b` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xsytrs_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5666,14 +5632,16 @@ pub unsafe fn dn_xsytrs_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`, `b`, `buffer_on_device`, `info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ipiv`, `b`, `buffer_on_device` and `info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xsytrs(
     handle: cusolverDnHandle_t,
@@ -5709,10 +5677,10 @@ pub unsafe fn dn_xsytrs(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `ipiv` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssytri_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5739,10 +5707,10 @@ pub unsafe fn dn_ssytri_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `ipiv` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsytri_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5769,10 +5737,10 @@ pub unsafe fn dn_dsytri_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `ipiv` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_csytri_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5799,10 +5767,10 @@ pub unsafe fn dn_csytri_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `ipiv` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zsytri_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5827,10 +5795,11 @@ pub unsafe fn dn_zsytri_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ipiv`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_ssytri(
     handle: cusolverDnHandle_t,
@@ -5853,10 +5822,11 @@ pub unsafe fn dn_ssytri(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ipiv`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dsytri(
     handle: cusolverDnHandle_t,
@@ -5879,10 +5849,11 @@ pub unsafe fn dn_dsytri(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ipiv`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_csytri(
     handle: cusolverDnHandle_t,
@@ -5905,10 +5876,11 @@ pub unsafe fn dn_csytri(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `ipiv`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `ipiv`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zsytri(
     handle: cusolverDnHandle_t,
@@ -5933,8 +5905,8 @@ pub unsafe fn dn_zsytri(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_sgebrd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5955,8 +5927,8 @@ pub unsafe fn dn_sgebrd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_dgebrd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5977,8 +5949,8 @@ pub unsafe fn dn_dgebrd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_cgebrd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -5999,8 +5971,8 @@ pub unsafe fn dn_cgebrd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_zgebrd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6019,10 +5991,11 @@ pub unsafe fn dn_zgebrd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tauq`, `taup`, `work`, `dev_info`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e`, `tauq`, `taup`, `work` and `dev_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sgebrd(
     handle: cusolverDnHandle_t,
@@ -6050,10 +6023,11 @@ pub unsafe fn dn_sgebrd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tauq`, `taup`, `work`, `dev_info`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e`, `tauq`, `taup`, `work` and `dev_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dgebrd(
     handle: cusolverDnHandle_t,
@@ -6081,10 +6055,11 @@ pub unsafe fn dn_dgebrd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tauq`, `taup`, `work`, `dev_info`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e`, `tauq`, `taup`, `work` and `dev_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cgebrd(
     handle: cusolverDnHandle_t,
@@ -6112,10 +6087,11 @@ pub unsafe fn dn_cgebrd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tauq`, `taup`, `work`, `dev_info`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e`, `tauq`, `taup`, `work` and `dev_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zgebrd(
     handle: cusolverDnHandle_t,
@@ -6145,10 +6121,10 @@ pub unsafe fn dn_zgebrd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sorgbr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6177,10 +6153,10 @@ pub unsafe fn dn_sorgbr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dorgbr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6209,10 +6185,10 @@ pub unsafe fn dn_dorgbr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cungbr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6241,10 +6217,10 @@ pub unsafe fn dn_cungbr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zungbr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6271,10 +6247,11 @@ pub unsafe fn dn_zungbr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sorgbr(
     handle: cusolverDnHandle_t,
@@ -6301,10 +6278,11 @@ pub unsafe fn dn_sorgbr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dorgbr(
     handle: cusolverDnHandle_t,
@@ -6331,10 +6309,11 @@ pub unsafe fn dn_dorgbr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cungbr(
     handle: cusolverDnHandle_t,
@@ -6361,10 +6340,11 @@ pub unsafe fn dn_cungbr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zungbr(
     handle: cusolverDnHandle_t,
@@ -6393,10 +6373,11 @@ pub unsafe fn dn_zungbr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tau`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e` and `tau` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_ssytrd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6425,10 +6406,11 @@ pub unsafe fn dn_ssytrd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tau`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e` and `tau` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_dsytrd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6457,10 +6439,11 @@ pub unsafe fn dn_dsytrd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tau`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e` and `tau` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_chetrd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6489,10 +6472,11 @@ pub unsafe fn dn_chetrd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tau`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e` and `tau` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_zhetrd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6519,10 +6503,11 @@ pub unsafe fn dn_zhetrd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e`, `tau`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_ssytrd(
     handle: cusolverDnHandle_t,
@@ -6549,10 +6534,11 @@ pub unsafe fn dn_ssytrd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e`, `tau`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dsytrd(
     handle: cusolverDnHandle_t,
@@ -6579,10 +6565,11 @@ pub unsafe fn dn_dsytrd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e`, `tau`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_chetrd(
     handle: cusolverDnHandle_t,
@@ -6609,10 +6596,11 @@ pub unsafe fn dn_chetrd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `d`, `e`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `d`, `e`, `tau`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zhetrd(
     handle: cusolverDnHandle_t,
@@ -6641,10 +6629,10 @@ pub unsafe fn dn_zhetrd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sorgtr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6671,10 +6659,10 @@ pub unsafe fn dn_sorgtr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dorgtr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6701,10 +6689,10 @@ pub unsafe fn dn_dorgtr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cungtr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6731,10 +6719,10 @@ pub unsafe fn dn_cungtr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zungtr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6759,10 +6747,11 @@ pub unsafe fn dn_zungtr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sorgtr(
     handle: cusolverDnHandle_t,
@@ -6785,10 +6774,11 @@ pub unsafe fn dn_sorgtr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dorgtr(
     handle: cusolverDnHandle_t,
@@ -6811,10 +6801,11 @@ pub unsafe fn dn_dorgtr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cungtr(
     handle: cusolverDnHandle_t,
@@ -6837,10 +6828,11 @@ pub unsafe fn dn_cungtr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `work`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zungtr(
     handle: cusolverDnHandle_t,
@@ -6865,10 +6857,10 @@ pub unsafe fn dn_zungtr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau` and `c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sormtr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6900,10 +6892,10 @@ pub unsafe fn dn_sormtr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau` and `c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dormtr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6935,10 +6927,10 @@ pub unsafe fn dn_dormtr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau` and `c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cunmtr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -6970,10 +6962,10 @@ pub unsafe fn dn_cunmtr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau` and `c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zunmtr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7003,10 +6995,11 @@ pub unsafe fn dn_zunmtr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `c`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sormtr(
     handle: cusolverDnHandle_t,
@@ -7036,10 +7029,11 @@ pub unsafe fn dn_sormtr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `c`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dormtr(
     handle: cusolverDnHandle_t,
@@ -7069,10 +7063,11 @@ pub unsafe fn dn_dormtr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `c`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cunmtr(
     handle: cusolverDnHandle_t,
@@ -7102,10 +7097,11 @@ pub unsafe fn dn_cunmtr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `tau`, `c`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `tau`, `c`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zunmtr(
     handle: cusolverDnHandle_t,
@@ -7137,8 +7133,8 @@ pub unsafe fn dn_zunmtr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_sgesvd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7159,8 +7155,8 @@ pub unsafe fn dn_sgesvd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_dgesvd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7181,8 +7177,8 @@ pub unsafe fn dn_dgesvd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_cgesvd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7203,8 +7199,8 @@ pub unsafe fn dn_cgesvd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_zgesvd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7223,10 +7219,11 @@ pub unsafe fn dn_zgesvd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `s`, `u`, `vt`, `work`, `rwork`, `info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `s`, `u`, `vt`, `work`, `rwork` and `info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_sgesvd(
     handle: cusolverDnHandle_t,
@@ -7259,10 +7256,11 @@ pub unsafe fn dn_sgesvd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `s`, `u`, `vt`, `work`, `rwork`, `info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `s`, `u`, `vt`, `work`, `rwork` and `info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_dgesvd(
     handle: cusolverDnHandle_t,
@@ -7295,10 +7293,11 @@ pub unsafe fn dn_dgesvd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `s`, `u`, `vt`, `work`, `rwork`, `info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `s`, `u`, `vt`, `work`, `rwork` and `info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_cgesvd(
     handle: cusolverDnHandle_t,
@@ -7331,10 +7330,11 @@ pub unsafe fn dn_cgesvd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `s`, `u`, `vt`, `work`, `rwork`, `info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `s`, `u`, `vt`, `work`, `rwork` and `info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dn_zgesvd(
     handle: cusolverDnHandle_t,
@@ -7369,10 +7369,10 @@ pub unsafe fn dn_zgesvd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssyevd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7400,10 +7400,10 @@ pub unsafe fn dn_ssyevd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsyevd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7431,10 +7431,10 @@ pub unsafe fn dn_dsyevd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cheevd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7462,10 +7462,10 @@ pub unsafe fn dn_cheevd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zheevd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7491,10 +7491,11 @@ pub unsafe fn dn_zheevd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_ssyevd(
     handle: cusolverDnHandle_t,
@@ -7520,10 +7521,11 @@ pub unsafe fn dn_ssyevd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_dsyevd(
     handle: cusolverDnHandle_t,
@@ -7549,10 +7551,11 @@ pub unsafe fn dn_dsyevd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_cheevd(
     handle: cusolverDnHandle_t,
@@ -7578,10 +7581,11 @@ pub unsafe fn dn_cheevd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_zheevd(
     handle: cusolverDnHandle_t,
@@ -7609,10 +7613,10 @@ pub unsafe fn dn_zheevd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssyevdx_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7648,10 +7652,10 @@ pub unsafe fn dn_ssyevdx_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsyevdx_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7687,10 +7691,10 @@ pub unsafe fn dn_dsyevdx_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cheevdx_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7726,10 +7730,10 @@ pub unsafe fn dn_cheevdx_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zheevdx_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7765,10 +7769,11 @@ pub unsafe fn dn_zheevdx_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_ssyevdx(
     handle: cusolverDnHandle_t,
@@ -7805,10 +7810,11 @@ pub unsafe fn dn_ssyevdx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_dsyevdx(
     handle: cusolverDnHandle_t,
@@ -7845,10 +7851,11 @@ pub unsafe fn dn_dsyevdx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_cheevdx(
     handle: cusolverDnHandle_t,
@@ -7885,10 +7892,11 @@ pub unsafe fn dn_cheevdx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_zheevdx(
     handle: cusolverDnHandle_t,
@@ -7925,10 +7933,10 @@ pub unsafe fn dn_zheevdx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssygvdx_buffer_size(
     handle: cusolverDnHandle_t,
@@ -7967,10 +7975,10 @@ pub unsafe fn dn_ssygvdx_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsygvdx_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8009,10 +8017,10 @@ pub unsafe fn dn_dsygvdx_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_chegvdx_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8051,10 +8059,10 @@ pub unsafe fn dn_chegvdx_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zhegvdx_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8093,10 +8101,11 @@ pub unsafe fn dn_zhegvdx_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_ssygvdx(
     handle: cusolverDnHandle_t,
@@ -8136,10 +8145,11 @@ pub unsafe fn dn_ssygvdx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dsygvdx(
     handle: cusolverDnHandle_t,
@@ -8179,10 +8189,11 @@ pub unsafe fn dn_dsygvdx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_chegvdx(
     handle: cusolverDnHandle_t,
@@ -8222,10 +8233,11 @@ pub unsafe fn dn_chegvdx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zhegvdx(
     handle: cusolverDnHandle_t,
@@ -8265,10 +8277,10 @@ pub unsafe fn dn_zhegvdx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssygvd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8299,10 +8311,10 @@ pub unsafe fn dn_ssygvd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsygvd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8333,10 +8345,10 @@ pub unsafe fn dn_dsygvd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_chegvd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8367,10 +8379,10 @@ pub unsafe fn dn_chegvd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zhegvd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8399,10 +8411,11 @@ pub unsafe fn dn_zhegvd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_ssygvd(
     handle: cusolverDnHandle_t,
@@ -8431,10 +8444,11 @@ pub unsafe fn dn_ssygvd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dsygvd(
     handle: cusolverDnHandle_t,
@@ -8463,10 +8477,11 @@ pub unsafe fn dn_dsygvd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_chegvd(
     handle: cusolverDnHandle_t,
@@ -8495,10 +8510,11 @@ pub unsafe fn dn_chegvd(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zhegvd(
     handle: cusolverDnHandle_t,
@@ -8527,7 +8543,7 @@ pub unsafe fn dn_zhegvd(
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn dn_create_syevj_info() -> Result<syevjInfo_t> {
     let mut info: syevjInfo_t = core::ptr::null_mut();
@@ -8542,9 +8558,8 @@ pub fn dn_create_syevj_info() -> Result<syevjInfo_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn dn_destroy_syevj_info(info: syevjInfo_t) -> Result<()> {
     let status = sys::cusolverDnDestroySyevjInfo(info);
@@ -8557,8 +8572,7 @@ pub unsafe fn dn_destroy_syevj_info(info: syevjInfo_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_xsyevj_set_tolerance(info: syevjInfo_t, tolerance: f64) -> Result<()> {
     let status = sys::cusolverDnXsyevjSetTolerance(info, tolerance);
@@ -8571,8 +8585,7 @@ pub unsafe fn dn_xsyevj_set_tolerance(info: syevjInfo_t, tolerance: f64) -> Resu
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_xsyevj_set_max_sweeps(
     info: syevjInfo_t,
@@ -8588,8 +8601,7 @@ pub unsafe fn dn_xsyevj_set_max_sweeps(
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_xsyevj_set_sort_eig(info: syevjInfo_t, sort_eig: c_int) -> Result<()> {
     let status = sys::cusolverDnXsyevjSetSortEig(info, sort_eig);
@@ -8604,7 +8616,7 @@ pub unsafe fn dn_xsyevj_set_sort_eig(info: syevjInfo_t, sort_eig: c_int) -> Resu
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn dn_xsyevj_get_residual(
@@ -8625,7 +8637,7 @@ pub unsafe fn dn_xsyevj_get_residual(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn dn_xsyevj_get_sweeps(
@@ -8646,10 +8658,10 @@ pub unsafe fn dn_xsyevj_get_sweeps(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssyevj_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8680,10 +8692,10 @@ pub unsafe fn dn_ssyevj_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsyevj_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8714,10 +8726,10 @@ pub unsafe fn dn_dsyevj_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cheevj_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8748,10 +8760,10 @@ pub unsafe fn dn_cheevj_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zheevj_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8780,10 +8792,11 @@ pub unsafe fn dn_zheevj_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_ssyevj_batched(
     handle: cusolverDnHandle_t,
@@ -8811,10 +8824,11 @@ pub unsafe fn dn_ssyevj_batched(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_dsyevj_batched(
     handle: cusolverDnHandle_t,
@@ -8842,10 +8856,11 @@ pub unsafe fn dn_dsyevj_batched(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_cheevj_batched(
     handle: cusolverDnHandle_t,
@@ -8873,10 +8888,11 @@ pub unsafe fn dn_cheevj_batched(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_zheevj_batched(
     handle: cusolverDnHandle_t,
@@ -8906,10 +8922,10 @@ pub unsafe fn dn_zheevj_batched(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssyevj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8939,10 +8955,10 @@ pub unsafe fn dn_ssyevj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsyevj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -8972,10 +8988,10 @@ pub unsafe fn dn_dsyevj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cheevj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9005,10 +9021,10 @@ pub unsafe fn dn_cheevj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zheevj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9036,10 +9052,11 @@ pub unsafe fn dn_zheevj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_ssyevj(
     handle: cusolverDnHandle_t,
@@ -9066,10 +9083,11 @@ pub unsafe fn dn_ssyevj(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_dsyevj(
     handle: cusolverDnHandle_t,
@@ -9096,10 +9114,11 @@ pub unsafe fn dn_dsyevj(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_cheevj(
     handle: cusolverDnHandle_t,
@@ -9126,10 +9145,11 @@ pub unsafe fn dn_cheevj(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `work` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_zheevj(
     handle: cusolverDnHandle_t,
@@ -9158,10 +9178,10 @@ pub unsafe fn dn_zheevj(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_ssygvj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9194,10 +9214,10 @@ pub unsafe fn dn_ssygvj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dsygvj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9230,10 +9250,10 @@ pub unsafe fn dn_dsygvj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_chegvj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9266,10 +9286,10 @@ pub unsafe fn dn_chegvj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `b`, `w`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `b` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zhegvj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9300,10 +9320,11 @@ pub unsafe fn dn_zhegvj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_ssygvj(
     handle: cusolverDnHandle_t,
@@ -9333,10 +9354,11 @@ pub unsafe fn dn_ssygvj(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dsygvj(
     handle: cusolverDnHandle_t,
@@ -9366,10 +9388,11 @@ pub unsafe fn dn_dsygvj(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_chegvj(
     handle: cusolverDnHandle_t,
@@ -9399,10 +9422,11 @@ pub unsafe fn dn_chegvj(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `b`, `w`, `work`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `b`, `w`, `work` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zhegvj(
     handle: cusolverDnHandle_t,
@@ -9432,7 +9456,7 @@ pub unsafe fn dn_zhegvj(
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn dn_create_gesvdj_info() -> Result<gesvdjInfo_t> {
     let mut info: gesvdjInfo_t = core::ptr::null_mut();
@@ -9447,9 +9471,8 @@ pub fn dn_create_gesvdj_info() -> Result<gesvdjInfo_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn dn_destroy_gesvdj_info(info: gesvdjInfo_t) -> Result<()> {
     let status = sys::cusolverDnDestroyGesvdjInfo(info);
@@ -9462,8 +9485,7 @@ pub unsafe fn dn_destroy_gesvdj_info(info: gesvdjInfo_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_xgesvdj_set_tolerance(
     info: gesvdjInfo_t,
@@ -9479,8 +9501,7 @@ pub unsafe fn dn_xgesvdj_set_tolerance(
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_xgesvdj_set_max_sweeps(
     info: gesvdjInfo_t,
@@ -9496,8 +9517,7 @@ pub unsafe fn dn_xgesvdj_set_max_sweeps(
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn dn_xgesvdj_set_sort_eig(
     info: gesvdjInfo_t,
@@ -9515,7 +9535,7 @@ pub unsafe fn dn_xgesvdj_set_sort_eig(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn dn_xgesvdj_get_residual(
@@ -9536,7 +9556,7 @@ pub unsafe fn dn_xgesvdj_get_residual(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn dn_xgesvdj_get_sweeps(
@@ -9557,10 +9577,10 @@ pub unsafe fn dn_xgesvdj_get_sweeps(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u` and `v` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sgesvdj_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9595,10 +9615,10 @@ pub unsafe fn dn_sgesvdj_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u` and `v` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dgesvdj_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9633,10 +9653,10 @@ pub unsafe fn dn_dgesvdj_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u` and `v` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cgesvdj_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9671,10 +9691,10 @@ pub unsafe fn dn_cgesvdj_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u` and `v` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zgesvdj_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9707,10 +9727,11 @@ pub unsafe fn dn_zgesvdj_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u`, `v`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sgesvdj_batched(
     handle: cusolverDnHandle_t,
@@ -9743,10 +9764,11 @@ pub unsafe fn dn_sgesvdj_batched(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u`, `v`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dgesvdj_batched(
     handle: cusolverDnHandle_t,
@@ -9779,10 +9801,11 @@ pub unsafe fn dn_dgesvdj_batched(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u`, `v`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cgesvdj_batched(
     handle: cusolverDnHandle_t,
@@ -9815,10 +9838,11 @@ pub unsafe fn dn_cgesvdj_batched(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u`, `v`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zgesvdj_batched(
     handle: cusolverDnHandle_t,
@@ -9853,10 +9877,10 @@ pub unsafe fn dn_zgesvdj_batched(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u` and `v` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_sgesvdj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9891,10 +9915,10 @@ pub unsafe fn dn_sgesvdj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u` and `v` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_dgesvdj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9929,10 +9953,10 @@ pub unsafe fn dn_dgesvdj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u` and `v` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_cgesvdj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -9967,10 +9991,10 @@ pub unsafe fn dn_cgesvdj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u` and `v` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_zgesvdj_buffer_size(
     handle: cusolverDnHandle_t,
@@ -10003,10 +10027,11 @@ pub unsafe fn dn_zgesvdj_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u`, `v`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sgesvdj(
     handle: cusolverDnHandle_t,
@@ -10038,10 +10063,11 @@ pub unsafe fn dn_sgesvdj(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u`, `v`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dgesvdj(
     handle: cusolverDnHandle_t,
@@ -10073,10 +10099,11 @@ pub unsafe fn dn_dgesvdj(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u`, `v`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cgesvdj(
     handle: cusolverDnHandle_t,
@@ -10108,10 +10135,11 @@ pub unsafe fn dn_cgesvdj(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`, `work`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u`, `v`, `work` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zgesvdj(
     handle: cusolverDnHandle_t,
@@ -10145,10 +10173,11 @@ pub unsafe fn dn_zgesvdj(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_s`, `d_u`, `d_v`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_s`, `d_u` and `d_v` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_sgesvda_strided_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -10188,10 +10217,11 @@ pub unsafe fn dn_sgesvda_strided_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_s`, `d_u`, `d_v`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_s`, `d_u` and `d_v` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_dgesvda_strided_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -10231,10 +10261,11 @@ pub unsafe fn dn_dgesvda_strided_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_s`, `d_u`, `d_v`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_s`, `d_u` and `d_v` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_cgesvda_strided_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -10274,10 +10305,11 @@ pub unsafe fn dn_cgesvda_strided_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_s`, `d_u`, `d_v`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_s`, `d_u` and `d_v` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_zgesvda_strided_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -10315,12 +10347,14 @@ pub unsafe fn dn_zgesvda_strided_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_s`, `d_u`, `d_v`, `d_work`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
-/// - `h_r_nrm_f`: the pointer is valid for all that the C function reads or writes through it.
-/// - `h_R_nrmF` is null, or host memory with room for `batchSize` numbers.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_s`, `d_u`, `d_v`, `d_work` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - `h_r_nrm_f` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `h_r_nrm_f` is null, or host memory with room for `batch_size`
+///   numbers.
 #[inline]
 pub unsafe fn dn_sgesvda_strided_batched(
     handle: cusolverDnHandle_t,
@@ -10358,12 +10392,14 @@ pub unsafe fn dn_sgesvda_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_s`, `d_u`, `d_v`, `d_work`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
-/// - `h_r_nrm_f`: the pointer is valid for all that the C function reads or writes through it.
-/// - `h_R_nrmF` is null, or host memory with room for `batchSize` numbers.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_s`, `d_u`, `d_v`, `d_work` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - `h_r_nrm_f` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `h_r_nrm_f` is null, or host memory with room for `batch_size`
+///   numbers.
 #[inline]
 pub unsafe fn dn_dgesvda_strided_batched(
     handle: cusolverDnHandle_t,
@@ -10401,12 +10437,14 @@ pub unsafe fn dn_dgesvda_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_s`, `d_u`, `d_v`, `d_work`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
-/// - `h_r_nrm_f`: the pointer is valid for all that the C function reads or writes through it.
-/// - `h_R_nrmF` is null, or host memory with room for `batchSize` numbers.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_s`, `d_u`, `d_v`, `d_work` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - `h_r_nrm_f` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `h_r_nrm_f` is null, or host memory with room for `batch_size`
+///   numbers.
 #[inline]
 pub unsafe fn dn_cgesvda_strided_batched(
     handle: cusolverDnHandle_t,
@@ -10444,12 +10482,14 @@ pub unsafe fn dn_cgesvda_strided_batched(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `d_a`, `d_s`, `d_u`, `d_v`, `d_work`, `d_info`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
-/// - `h_r_nrm_f`: the pointer is valid for all that the C function reads or writes through it.
-/// - `h_R_nrmF` is null, or host memory with room for `batchSize` numbers.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `d_a`, `d_s`, `d_u`, `d_v`, `d_work` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - `h_r_nrm_f` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `h_r_nrm_f` is null, or host memory with room for `batch_size`
+///   numbers.
 #[inline]
 pub unsafe fn dn_zgesvda_strided_batched(
     handle: cusolverDnHandle_t,
@@ -10487,7 +10527,7 @@ pub unsafe fn dn_zgesvda_strided_batched(
 ///
 /// Returns `params`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn dn_create_params() -> Result<cusolverDnParams_t> {
     let mut params: cusolverDnParams_t = core::ptr::null_mut();
@@ -10502,9 +10542,9 @@ pub fn dn_create_params() -> Result<cusolverDnParams_t> {
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The object is not used again.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn dn_destroy_params(params: cusolverDnParams_t) -> Result<()> {
     let status = sys::cusolverDnDestroyParams(params);
@@ -10517,8 +10557,8 @@ pub unsafe fn dn_destroy_params(params: cusolverDnParams_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `params`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `params` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_set_adv_options(
     params: cusolverDnParams_t,
@@ -10529,508 +10569,6 @@ pub unsafe fn dn_set_adv_options(
     check(&symbols::cusolverDnSetAdvOptions, status)
 }
 
-/// `cusolverStatus_t cusolverDnPotrf_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, cublasFillMode_t uplo, int64_t n, cudaDataType dataTypeA, const void *A, int64_t lda, cudaDataType computeType, size_t *workspaceInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnPotrf_bufferSize>.
-///
-/// Returns `workspaceInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dn_potrf_buffer_size(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *const c_void,
-    lda: i64,
-    compute_type: cudaDataType,
-) -> Result<usize> {
-    let mut workspace_in_bytes: usize = 0;
-    let status = sys::cusolverDnPotrf_bufferSize(
-        handle, params, uplo, n, data_type_a, a, lda, compute_type,
-        &raw mut workspace_in_bytes,
-    );
-    check(&symbols::cusolverDnPotrf_bufferSize, status)?;
-    Ok(workspace_in_bytes)
-}
-
-/// `cusolverStatus_t cusolverDnPotrf(cusolverDnHandle_t handle, cusolverDnParams_t params, cublasFillMode_t uplo, int64_t n, cudaDataType dataTypeA, void *A, int64_t lda, cudaDataType computeType, void *pBuffer, size_t workspaceInBytes, int *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnPotrf>.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `p_buffer`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[inline]
-pub unsafe fn dn_potrf(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *mut c_void,
-    lda: i64,
-    compute_type: cudaDataType,
-    p_buffer: *mut c_void,
-    workspace_in_bytes: usize,
-    info: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverDnPotrf(
-        handle, params, uplo, n, data_type_a, a, lda, compute_type, p_buffer,
-        workspace_in_bytes, info,
-    );
-    check(&symbols::cusolverDnPotrf, status)
-}
-
-/// `cusolverStatus_t cusolverDnPotrs(cusolverDnHandle_t handle, cusolverDnParams_t params, cublasFillMode_t uplo, int64_t n, int64_t nrhs, cudaDataType dataTypeA, const void *A, int64_t lda, cudaDataType dataTypeB, void *B, int64_t ldb, int *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnPotrs>.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `b`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn dn_potrs(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    nrhs: i64,
-    data_type_a: cudaDataType,
-    a: *const c_void,
-    lda: i64,
-    data_type_b: cudaDataType,
-    b: *mut c_void,
-    ldb: i64,
-    info: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverDnPotrs(
-        handle, params, uplo, n, nrhs, data_type_a, a, lda, data_type_b, b, ldb, info,
-    );
-    check(&symbols::cusolverDnPotrs, status)
-}
-
-/// `cusolverStatus_t cusolverDnGeqrf_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, int64_t m, int64_t n, cudaDataType dataTypeA, const void *A, int64_t lda, cudaDataType dataTypeTau, const void *tau, cudaDataType computeType, size_t *workspaceInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnGeqrf_bufferSize>.
-///
-/// Returns `workspaceInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dn_geqrf_buffer_size(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    m: i64,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *const c_void,
-    lda: i64,
-    data_type_tau: cudaDataType,
-    tau: *const c_void,
-    compute_type: cudaDataType,
-) -> Result<usize> {
-    let mut workspace_in_bytes: usize = 0;
-    let status = sys::cusolverDnGeqrf_bufferSize(
-        handle, params, m, n, data_type_a, a, lda, data_type_tau, tau, compute_type,
-        &raw mut workspace_in_bytes,
-    );
-    check(&symbols::cusolverDnGeqrf_bufferSize, status)?;
-    Ok(workspace_in_bytes)
-}
-
-/// `cusolverStatus_t cusolverDnGeqrf(cusolverDnHandle_t handle, cusolverDnParams_t params, int64_t m, int64_t n, cudaDataType dataTypeA, void *A, int64_t lda, cudaDataType dataTypeTau, void *tau, cudaDataType computeType, void *pBuffer, size_t workspaceInBytes, int *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnGeqrf>.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `tau`, `p_buffer`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-#[inline]
-pub unsafe fn dn_geqrf(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    m: i64,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *mut c_void,
-    lda: i64,
-    data_type_tau: cudaDataType,
-    tau: *mut c_void,
-    compute_type: cudaDataType,
-    p_buffer: *mut c_void,
-    workspace_in_bytes: usize,
-    info: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverDnGeqrf(
-        handle, params, m, n, data_type_a, a, lda, data_type_tau, tau, compute_type,
-        p_buffer, workspace_in_bytes, info,
-    );
-    check(&symbols::cusolverDnGeqrf, status)
-}
-
-/// `cusolverStatus_t cusolverDnGetrf_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, int64_t m, int64_t n, cudaDataType dataTypeA, const void *A, int64_t lda, cudaDataType computeType, size_t *workspaceInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnGetrf_bufferSize>.
-///
-/// Returns `workspaceInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dn_getrf_buffer_size(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    m: i64,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *const c_void,
-    lda: i64,
-    compute_type: cudaDataType,
-) -> Result<usize> {
-    let mut workspace_in_bytes: usize = 0;
-    let status = sys::cusolverDnGetrf_bufferSize(
-        handle, params, m, n, data_type_a, a, lda, compute_type,
-        &raw mut workspace_in_bytes,
-    );
-    check(&symbols::cusolverDnGetrf_bufferSize, status)?;
-    Ok(workspace_in_bytes)
-}
-
-/// `cusolverStatus_t cusolverDnGetrf(cusolverDnHandle_t handle, cusolverDnParams_t params, int64_t m, int64_t n, cudaDataType dataTypeA, void *A, int64_t lda, int64_t *ipiv, cudaDataType computeType, void *pBuffer, size_t workspaceInBytes, int *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnGetrf>.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `ipiv`, `p_buffer`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-#[inline]
-pub unsafe fn dn_getrf(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    m: i64,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *mut c_void,
-    lda: i64,
-    ipiv: *mut i64,
-    compute_type: cudaDataType,
-    p_buffer: *mut c_void,
-    workspace_in_bytes: usize,
-    info: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverDnGetrf(
-        handle, params, m, n, data_type_a, a, lda, ipiv, compute_type, p_buffer,
-        workspace_in_bytes, info,
-    );
-    check(&symbols::cusolverDnGetrf, status)
-}
-
-/// `cusolverStatus_t cusolverDnGetrs(cusolverDnHandle_t handle, cusolverDnParams_t params, cublasOperation_t trans, int64_t n, int64_t nrhs, cudaDataType dataTypeA, const void *A, int64_t lda, const int64_t *ipiv, cudaDataType dataTypeB, void *B, int64_t ldb, int *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnGetrs>.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `ipiv`, `b`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[inline]
-pub unsafe fn dn_getrs(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    trans: cublasOperation_t,
-    n: i64,
-    nrhs: i64,
-    data_type_a: cudaDataType,
-    a: *const c_void,
-    lda: i64,
-    ipiv: *const i64,
-    data_type_b: cudaDataType,
-    b: *mut c_void,
-    ldb: i64,
-    info: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverDnGetrs(
-        handle, params, trans, n, nrhs, data_type_a, a, lda, ipiv, data_type_b, b, ldb,
-        info,
-    );
-    check(&symbols::cusolverDnGetrs, status)
-}
-
-/// `cusolverStatus_t cusolverDnSyevd_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, cusolverEigMode_t jobz, cublasFillMode_t uplo, int64_t n, cudaDataType dataTypeA, const void *A, int64_t lda, cudaDataType dataTypeW, const void *W, cudaDataType computeType, size_t *workspaceInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnSyevd_bufferSize>.
-///
-/// Returns `workspaceInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn dn_syevd_buffer_size(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    jobz: cusolverEigMode_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *const c_void,
-    lda: i64,
-    data_type_w: cudaDataType,
-    w: *const c_void,
-    compute_type: cudaDataType,
-) -> Result<usize> {
-    let mut workspace_in_bytes: usize = 0;
-    let status = sys::cusolverDnSyevd_bufferSize(
-        handle, params, jobz, uplo, n, data_type_a, a, lda, data_type_w, w,
-        compute_type,
-        &raw mut workspace_in_bytes,
-    );
-    check(&symbols::cusolverDnSyevd_bufferSize, status)?;
-    Ok(workspace_in_bytes)
-}
-
-/// `cusolverStatus_t cusolverDnSyevd(cusolverDnHandle_t handle, cusolverDnParams_t params, cusolverEigMode_t jobz, cublasFillMode_t uplo, int64_t n, cudaDataType dataTypeA, void *A, int64_t lda, cudaDataType dataTypeW, void *W, cudaDataType computeType, void *pBuffer, size_t workspaceInBytes, int *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnSyevd>.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `p_buffer`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-#[inline]
-pub unsafe fn dn_syevd(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    jobz: cusolverEigMode_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *mut c_void,
-    lda: i64,
-    data_type_w: cudaDataType,
-    w: *mut c_void,
-    compute_type: cudaDataType,
-    p_buffer: *mut c_void,
-    workspace_in_bytes: usize,
-    info: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverDnSyevd(
-        handle, params, jobz, uplo, n, data_type_a, a, lda, data_type_w, w,
-        compute_type, p_buffer, workspace_in_bytes, info,
-    );
-    check(&symbols::cusolverDnSyevd, status)
-}
-
-/// `cusolverStatus_t cusolverDnSyevdx_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, cusolverEigMode_t jobz, cusolverEigRange_t range, cublasFillMode_t uplo, int64_t n, cudaDataType dataTypeA, const void *A, int64_t lda, void *vl, void *vu, int64_t il, int64_t iu, int64_t *h_meig, cudaDataType dataTypeW, const void *W, cudaDataType computeType, size_t *workspaceInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnSyevdx_bufferSize>.
-///
-/// Returns `h_meig`, `workspaceInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `vl`, `vu`: the pointer is valid for all that the C function reads or writes through it.
-/// - `vl` and `vu` each point to a value of `dataTypeW` on the host.
-#[inline]
-pub unsafe fn dn_syevdx_buffer_size(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    jobz: cusolverEigMode_t,
-    range: cusolverEigRange_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *const c_void,
-    lda: i64,
-    vl: *mut c_void,
-    vu: *mut c_void,
-    il: i64,
-    iu: i64,
-    data_type_w: cudaDataType,
-    w: *const c_void,
-    compute_type: cudaDataType,
-) -> Result<(i64, usize)> {
-    let mut h_meig: i64 = 0;
-    let mut workspace_in_bytes: usize = 0;
-    let status = sys::cusolverDnSyevdx_bufferSize(
-        handle, params, jobz, range, uplo, n, data_type_a, a, lda, vl, vu, il, iu,
-        &raw mut h_meig,
-        data_type_w, w, compute_type,
-        &raw mut workspace_in_bytes,
-    );
-    check(&symbols::cusolverDnSyevdx_bufferSize, status)?;
-    Ok((h_meig, workspace_in_bytes))
-}
-
-/// `cusolverStatus_t cusolverDnSyevdx(cusolverDnHandle_t handle, cusolverDnParams_t params, cusolverEigMode_t jobz, cusolverEigRange_t range, cublasFillMode_t uplo, int64_t n, cudaDataType dataTypeA, void *A, int64_t lda, void *vl, void *vu, int64_t il, int64_t iu, int64_t *meig64, cudaDataType dataTypeW, void *W, cudaDataType computeType, void *pBuffer, size_t workspaceInBytes, int *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnSyevdx>.
-///
-/// Returns `meig64`.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `p_buffer`, `info`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - `vl`, `vu`: the pointer is valid for all that the C function reads or writes through it.
-/// - `vl` and `vu` each point to a value of `dataTypeW` on the host.
-#[inline]
-pub unsafe fn dn_syevdx(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    jobz: cusolverEigMode_t,
-    range: cusolverEigRange_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *mut c_void,
-    lda: i64,
-    vl: *mut c_void,
-    vu: *mut c_void,
-    il: i64,
-    iu: i64,
-    data_type_w: cudaDataType,
-    w: *mut c_void,
-    compute_type: cudaDataType,
-    p_buffer: *mut c_void,
-    workspace_in_bytes: usize,
-    info: *mut c_int,
-) -> Result<i64> {
-    let mut meig64: i64 = 0;
-    let status = sys::cusolverDnSyevdx(
-        handle, params, jobz, range, uplo, n, data_type_a, a, lda, vl, vu, il, iu,
-        &raw mut meig64,
-        data_type_w, w, compute_type, p_buffer, workspace_in_bytes, info,
-    );
-    check(&symbols::cusolverDnSyevdx, status)?;
-    Ok(meig64)
-}
-
-/// `cusolverStatus_t cusolverDnGesvd_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, signed char jobu, signed char jobvt, int64_t m, int64_t n, cudaDataType dataTypeA, const void *A, int64_t lda, cudaDataType dataTypeS, const void *S, cudaDataType dataTypeU, const void *U, int64_t ldu, cudaDataType dataTypeVT, const void *VT, int64_t ldvt, cudaDataType computeType, size_t *workspaceInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnGesvd_bufferSize>.
-///
-/// Returns `workspaceInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `vt`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn dn_gesvd_buffer_size(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    jobu: i8,
-    jobvt: i8,
-    m: i64,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *const c_void,
-    lda: i64,
-    data_type_s: cudaDataType,
-    s: *const c_void,
-    data_type_u: cudaDataType,
-    u: *const c_void,
-    ldu: i64,
-    data_type_vt: cudaDataType,
-    vt: *const c_void,
-    ldvt: i64,
-    compute_type: cudaDataType,
-) -> Result<usize> {
-    let mut workspace_in_bytes: usize = 0;
-    let status = sys::cusolverDnGesvd_bufferSize(
-        handle, params, jobu, jobvt, m, n, data_type_a, a, lda, data_type_s, s,
-        data_type_u, u, ldu, data_type_vt, vt, ldvt, compute_type,
-        &raw mut workspace_in_bytes,
-    );
-    check(&symbols::cusolverDnGesvd_bufferSize, status)?;
-    Ok(workspace_in_bytes)
-}
-
-/// `cusolverStatus_t cusolverDnGesvd(cusolverDnHandle_t handle, cusolverDnParams_t params, signed char jobu, signed char jobvt, int64_t m, int64_t n, cudaDataType dataTypeA, void *A, int64_t lda, cudaDataType dataTypeS, void *S, cudaDataType dataTypeU, void *U, int64_t ldu, cudaDataType dataTypeVT, void *VT, int64_t ldvt, cudaDataType computeType, void *pBuffer, size_t workspaceInBytes, int *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverDnGesvd>.
-///
-/// # Safety
-///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `vt`, `p_buffer`, `info`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-#[inline]
-pub unsafe fn dn_gesvd(
-    handle: cusolverDnHandle_t,
-    params: cusolverDnParams_t,
-    jobu: i8,
-    jobvt: i8,
-    m: i64,
-    n: i64,
-    data_type_a: cudaDataType,
-    a: *mut c_void,
-    lda: i64,
-    data_type_s: cudaDataType,
-    s: *mut c_void,
-    data_type_u: cudaDataType,
-    u: *mut c_void,
-    ldu: i64,
-    data_type_vt: cudaDataType,
-    vt: *mut c_void,
-    ldvt: i64,
-    compute_type: cudaDataType,
-    p_buffer: *mut c_void,
-    workspace_in_bytes: usize,
-    info: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverDnGesvd(
-        handle, params, jobu, jobvt, m, n, data_type_a, a, lda, data_type_s, s,
-        data_type_u, u, ldu, data_type_vt, vt, ldvt, compute_type, p_buffer,
-        workspace_in_bytes, info,
-    );
-    check(&symbols::cusolverDnGesvd, status)
-}
-
 /// `cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, cublasFillMode_t uplo, int64_t n, cudaDataType dataTypeA, const void *A, int64_t lda, cudaDataType computeType, size_t *workspaceInBytesOnDevice, size_t *workspaceInBytesOnHost)`
 ///
 /// See <https://docs.nvidia.com/cuda/cusolver/#cusolverdnxpotrf>.
@@ -11039,9 +10577,10 @@ pub unsafe fn dn_gesvd(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xpotrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -11070,14 +10609,16 @@ pub unsafe fn dn_xpotrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `buffer_on_device`, `info`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `buffer_on_device` and `info` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xpotrf(
     handle: cusolverDnHandle_t,
@@ -11107,12 +10648,13 @@ pub unsafe fn dn_xpotrf(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `b`, `info`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `b` and `info` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. If the function takes `bufferOnHost`, that points to `workspaceInBytesOnHost`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xpotrs(
     handle: cusolverDnHandle_t,
@@ -11142,10 +10684,10 @@ pub unsafe fn dn_xpotrs(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `tau`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `tau` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xgeqrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -11176,14 +10718,16 @@ pub unsafe fn dn_xgeqrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `tau`, `buffer_on_device`, `info`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `tau`, `buffer_on_device` and `info` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xgeqrf(
     handle: cusolverDnHandle_t,
@@ -11218,9 +10762,10 @@ pub unsafe fn dn_xgeqrf(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - `a` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xgetrf_buffer_size(
     handle: cusolverDnHandle_t,
@@ -11249,14 +10794,16 @@ pub unsafe fn dn_xgetrf_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `ipiv`, `buffer_on_device`, `info`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `ipiv`, `buffer_on_device` and `info` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xgetrf(
     handle: cusolverDnHandle_t,
@@ -11287,12 +10834,14 @@ pub unsafe fn dn_xgetrf(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `ipiv`, `b`, `info`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `ipiv`, `b` and `info` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. If the function takes `bufferOnHost`, that points to `workspaceInBytesOnHost`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xgetrs(
     handle: cusolverDnHandle_t,
@@ -11324,10 +10873,10 @@ pub unsafe fn dn_xgetrs(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xsyevd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -11360,14 +10909,16 @@ pub unsafe fn dn_xsyevd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `buffer_on_device`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `buffer_on_device` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xsyevd(
     handle: cusolverDnHandle_t,
@@ -11403,12 +10954,12 @@ pub unsafe fn dn_xsyevd(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `vl`, `vu`: the pointer is valid for all that the C function reads or writes through it.
-/// - `vl` and `vu` each point to a value of `dataTypeW` on the host.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `vl` and `vu` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `vl` and `vu` each point to a value of `data_type_w` on the host.
 #[inline]
 pub unsafe fn dn_xsyevdx_buffer_size(
     handle: cusolverDnHandle_t,
@@ -11450,15 +11001,17 @@ pub unsafe fn dn_xsyevdx_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `buffer_on_device`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - `vl`, `vu`: the pointer is valid for all that the C function reads or writes through it.
-/// - `vl` and `vu` each point to a value of `dataTypeW` on the host. `bufferOnHost` is `workspaceInBytesOnHost`
-///   bytes of host memory, aligned as `malloc` aligns, until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `buffer_on_device` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - Each of `vl` and `vu` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `vl` and `vu` each point to a value of `data_type_w` on the host. `buffer_on_host`
+///   points to `workspace_in_bytes_on_host` bytes of host memory with the alignment of `malloc`. That
+///   memory stays allocated until the stream has run the work.
 #[inline]
 pub unsafe fn dn_xsyevdx(
     handle: cusolverDnHandle_t,
@@ -11502,10 +11055,11 @@ pub unsafe fn dn_xsyevdx(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `vt`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u` and `vt` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_xgesvd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -11545,14 +11099,16 @@ pub unsafe fn dn_xgesvd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `vt`, `buffer_on_device`, `info`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u`, `vt`, `buffer_on_device` and `info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xgesvd(
     handle: cusolverDnHandle_t,
@@ -11595,10 +11151,10 @@ pub unsafe fn dn_xgesvd(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u` and `v` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xgesvdp_buffer_size(
     handle: cusolverDnHandle_t,
@@ -11640,14 +11196,16 @@ pub unsafe fn dn_xgesvdp_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `s`, `u`, `v`, `buffer_on_device`, `d_info`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `s`, `u`, `v`, `buffer_on_device` and `d_info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xgesvdp(
     handle: cusolverDnHandle_t,
@@ -11694,10 +11252,11 @@ pub unsafe fn dn_xgesvdp(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `srand`, `urand`, `vrand`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `srand`, `urand` and `vrand` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dn_xgesvdr_buffer_size(
     handle: cusolverDnHandle_t,
@@ -11741,14 +11300,16 @@ pub unsafe fn dn_xgesvdr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `srand`, `urand`, `vrand`, `buffer_on_device`, `d_info`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `srand`, `urand`, `vrand`, `buffer_on_device` and `d_info` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xgesvdr(
     handle: cusolverDnHandle_t,
@@ -11785,2083 +11346,4 @@ pub unsafe fn dn_xgesvdr(
         buffer_on_host, workspace_in_bytes_on_host, d_info,
     );
     check(&symbols::cusolverDnXgesvdr, status)
-}
-
-/// `cusolverStatus_t cusolverSpCreate(cusolverSpHandle_t *handle)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCreate>.
-///
-/// Returns `handle`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn sp_create() -> Result<cusolverSpHandle_t> {
-    let mut handle: cusolverSpHandle_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusolverSpCreate(&raw mut handle) };
-    check(&symbols::cusolverSpCreate, status)?;
-    Ok(handle)
-}
-
-/// `cusolverStatus_t cusolverSpDestroy(cusolverSpHandle_t handle)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDestroy>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn sp_destroy(handle: cusolverSpHandle_t) -> Result<()> {
-    let status = sys::cusolverSpDestroy(handle);
-    check(&symbols::cusolverSpDestroy, status)
-}
-
-/// `cusolverStatus_t cusolverSpSetStream(cusolverSpHandle_t handle, cudaStream_t streamId)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpSetStream>.
-///
-/// # Safety
-///
-/// - `handle`, `stream_id`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-#[inline]
-pub unsafe fn sp_set_stream(
-    handle: cusolverSpHandle_t,
-    stream_id: cudaStream_t,
-) -> Result<()> {
-    let status = sys::cusolverSpSetStream(handle, stream_id);
-    check(&symbols::cusolverSpSetStream, status)
-}
-
-/// `cusolverStatus_t cusolverSpGetStream(cusolverSpHandle_t handle, cudaStream_t *streamId)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpGetStream>.
-///
-/// Returns `streamId`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn sp_get_stream(handle: cusolverSpHandle_t) -> Result<cudaStream_t> {
-    let mut stream_id: cudaStream_t = core::ptr::null_mut();
-    let status = sys::cusolverSpGetStream(handle, &raw mut stream_id);
-    check(&symbols::cusolverSpGetStream, status)?;
-    Ok(stream_id)
-}
-
-/// `cusolverStatus_t cusolverSpXcsrissymHost(cusolverSpHandle_t handle, int m, int nnzA, cusparseMatDescr_t descrA, const int *csrRowPtrA, const int *csrEndPtrA, const int *csrColIndA, int *issym)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpXcsrissymHost>.
-///
-/// Returns `issym`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_row_ptr_a`, `csr_end_ptr_a`, `csr_col_ind_a`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_xcsrissym_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_row_ptr_a: *const c_int,
-    csr_end_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-) -> Result<c_int> {
-    let mut issym: c_int = 0;
-    let status = sys::cusolverSpXcsrissymHost(
-        handle, m, nnz_a, descr_a, csr_row_ptr_a, csr_end_ptr_a, csr_col_ind_a,
-        &raw mut issym,
-    );
-    check(&symbols::cusolverSpXcsrissymHost, status)?;
-    Ok(issym)
-}
-
-/// `cusolverStatus_t cusolverSpScsrlsvluHost(cusolverSpHandle_t handle, int n, int nnzA, cusparseMatDescr_t descrA, const float *csrValA, const int *csrRowPtrA, const int *csrColIndA, const float *b, float tol, int reorder, float *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsrlsvluHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_scsrlsvlu_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f32,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const f32,
-    tol: f32,
-    reorder: c_int,
-    x: *mut f32,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpScsrlsvluHost(
-        handle, n, nnz_a, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpScsrlsvluHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpDcsrlsvluHost(cusolverSpHandle_t handle, int n, int nnzA, cusparseMatDescr_t descrA, const double *csrValA, const int *csrRowPtrA, const int *csrColIndA, const double *b, double tol, int reorder, double *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsrlsvluHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_dcsrlsvlu_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f64,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const f64,
-    tol: f64,
-    reorder: c_int,
-    x: *mut f64,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpDcsrlsvluHost(
-        handle, n, nnz_a, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpDcsrlsvluHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpCcsrlsvluHost(cusolverSpHandle_t handle, int n, int nnzA, cusparseMatDescr_t descrA, const cuComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, const cuComplex *b, float tol, int reorder, cuComplex *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsrlsvluHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_ccsrlsvlu_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const cuComplex,
-    tol: f32,
-    reorder: c_int,
-    x: *mut cuComplex,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpCcsrlsvluHost(
-        handle, n, nnz_a, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpCcsrlsvluHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpZcsrlsvluHost(cusolverSpHandle_t handle, int n, int nnzA, cusparseMatDescr_t descrA, const cuDoubleComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, const cuDoubleComplex *b, double tol, int reorder, cuDoubleComplex *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsrlsvluHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_zcsrlsvlu_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuDoubleComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const cuDoubleComplex,
-    tol: f64,
-    reorder: c_int,
-    x: *mut cuDoubleComplex,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpZcsrlsvluHost(
-        handle, n, nnz_a, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpZcsrlsvluHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpScsrlsvqr(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const float *csrVal, const int *csrRowPtr, const int *csrColInd, const float *b, float tol, int reorder, float *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsrlsvqr>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_scsrlsvqr(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const f32,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const f32,
-    tol: f32,
-    reorder: c_int,
-    x: *mut f32,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpScsrlsvqr(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpScsrlsvqr, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpDcsrlsvqr(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const double *csrVal, const int *csrRowPtr, const int *csrColInd, const double *b, double tol, int reorder, double *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsrlsvqr>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_dcsrlsvqr(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const f64,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const f64,
-    tol: f64,
-    reorder: c_int,
-    x: *mut f64,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpDcsrlsvqr(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpDcsrlsvqr, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpCcsrlsvqr(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrVal, const int *csrRowPtr, const int *csrColInd, const cuComplex *b, float tol, int reorder, cuComplex *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsrlsvqr>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_ccsrlsvqr(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const cuComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const cuComplex,
-    tol: f32,
-    reorder: c_int,
-    x: *mut cuComplex,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpCcsrlsvqr(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpCcsrlsvqr, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpZcsrlsvqr(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrVal, const int *csrRowPtr, const int *csrColInd, const cuDoubleComplex *b, double tol, int reorder, cuDoubleComplex *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsrlsvqr>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_zcsrlsvqr(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const cuDoubleComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const cuDoubleComplex,
-    tol: f64,
-    reorder: c_int,
-    x: *mut cuDoubleComplex,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpZcsrlsvqr(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpZcsrlsvqr, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpScsrlsvqrHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const float *csrValA, const int *csrRowPtrA, const int *csrColIndA, const float *b, float tol, int reorder, float *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsrlsvqrHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_scsrlsvqr_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f32,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const f32,
-    tol: f32,
-    reorder: c_int,
-    x: *mut f32,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpScsrlsvqrHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpScsrlsvqrHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpDcsrlsvqrHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const double *csrValA, const int *csrRowPtrA, const int *csrColIndA, const double *b, double tol, int reorder, double *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsrlsvqrHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_dcsrlsvqr_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f64,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const f64,
-    tol: f64,
-    reorder: c_int,
-    x: *mut f64,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpDcsrlsvqrHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpDcsrlsvqrHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpCcsrlsvqrHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, const cuComplex *b, float tol, int reorder, cuComplex *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsrlsvqrHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_ccsrlsvqr_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const cuComplex,
-    tol: f32,
-    reorder: c_int,
-    x: *mut cuComplex,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpCcsrlsvqrHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpCcsrlsvqrHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpZcsrlsvqrHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, const cuDoubleComplex *b, double tol, int reorder, cuDoubleComplex *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsrlsvqrHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_zcsrlsvqr_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuDoubleComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const cuDoubleComplex,
-    tol: f64,
-    reorder: c_int,
-    x: *mut cuDoubleComplex,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpZcsrlsvqrHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpZcsrlsvqrHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpScsrlsvcholHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const float *csrVal, const int *csrRowPtr, const int *csrColInd, const float *b, float tol, int reorder, float *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsrlsvcholHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_scsrlsvchol_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const f32,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const f32,
-    tol: f32,
-    reorder: c_int,
-    x: *mut f32,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpScsrlsvcholHost(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpScsrlsvcholHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpDcsrlsvcholHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const double *csrVal, const int *csrRowPtr, const int *csrColInd, const double *b, double tol, int reorder, double *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsrlsvcholHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_dcsrlsvchol_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const f64,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const f64,
-    tol: f64,
-    reorder: c_int,
-    x: *mut f64,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpDcsrlsvcholHost(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpDcsrlsvcholHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpCcsrlsvcholHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrVal, const int *csrRowPtr, const int *csrColInd, const cuComplex *b, float tol, int reorder, cuComplex *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsrlsvcholHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_ccsrlsvchol_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const cuComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const cuComplex,
-    tol: f32,
-    reorder: c_int,
-    x: *mut cuComplex,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpCcsrlsvcholHost(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpCcsrlsvcholHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpZcsrlsvcholHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrVal, const int *csrRowPtr, const int *csrColInd, const cuDoubleComplex *b, double tol, int reorder, cuDoubleComplex *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsrlsvcholHost>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_zcsrlsvchol_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const cuDoubleComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const cuDoubleComplex,
-    tol: f64,
-    reorder: c_int,
-    x: *mut cuDoubleComplex,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpZcsrlsvcholHost(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpZcsrlsvcholHost, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpScsrlsvchol(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const float *csrVal, const int *csrRowPtr, const int *csrColInd, const float *b, float tol, int reorder, float *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsrlsvchol>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_scsrlsvchol(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const f32,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const f32,
-    tol: f32,
-    reorder: c_int,
-    x: *mut f32,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpScsrlsvchol(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpScsrlsvchol, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpDcsrlsvchol(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const double *csrVal, const int *csrRowPtr, const int *csrColInd, const double *b, double tol, int reorder, double *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsrlsvchol>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_dcsrlsvchol(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const f64,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const f64,
-    tol: f64,
-    reorder: c_int,
-    x: *mut f64,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpDcsrlsvchol(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpDcsrlsvchol, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpCcsrlsvchol(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrVal, const int *csrRowPtr, const int *csrColInd, const cuComplex *b, float tol, int reorder, cuComplex *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsrlsvchol>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_ccsrlsvchol(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const cuComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const cuComplex,
-    tol: f32,
-    reorder: c_int,
-    x: *mut cuComplex,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpCcsrlsvchol(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpCcsrlsvchol, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpZcsrlsvchol(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrVal, const int *csrRowPtr, const int *csrColInd, const cuDoubleComplex *b, double tol, int reorder, cuDoubleComplex *x, int *singularity)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsrlsvchol>.
-///
-/// Returns `singularity`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_zcsrlsvchol(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const cuDoubleComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    b: *const cuDoubleComplex,
-    tol: f64,
-    reorder: c_int,
-    x: *mut cuDoubleComplex,
-) -> Result<c_int> {
-    let mut singularity: c_int = 0;
-    let status = sys::cusolverSpZcsrlsvchol(
-        handle, m, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, b, tol, reorder, x,
-        &raw mut singularity,
-    );
-    check(&symbols::cusolverSpZcsrlsvchol, status)?;
-    Ok(singularity)
-}
-
-/// `cusolverStatus_t cusolverSpScsrlsqvqrHost(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const float *csrValA, const int *csrRowPtrA, const int *csrColIndA, const float *b, float tol, int *rankA, float *x, int *p, float *min_norm)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsrlsqvqrHost>.
-///
-/// Returns `rankA`, `min_norm`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`, `p`: the pointer is valid for all that
-///   the C function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_scsrlsqvqr_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f32,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const f32,
-    tol: f32,
-    x: *mut f32,
-    p: *mut c_int,
-) -> Result<(c_int, f32)> {
-    let mut rank_a: c_int = 0;
-    let mut min_norm: f32 = 0.0;
-    let status = sys::cusolverSpScsrlsqvqrHost(
-        handle, m, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        &raw mut rank_a,
-        x, p,
-        &raw mut min_norm,
-    );
-    check(&symbols::cusolverSpScsrlsqvqrHost, status)?;
-    Ok((rank_a, min_norm))
-}
-
-/// `cusolverStatus_t cusolverSpDcsrlsqvqrHost(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const double *csrValA, const int *csrRowPtrA, const int *csrColIndA, const double *b, double tol, int *rankA, double *x, int *p, double *min_norm)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsrlsqvqrHost>.
-///
-/// Returns `rankA`, `min_norm`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`, `p`: the pointer is valid for all that
-///   the C function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_dcsrlsqvqr_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f64,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const f64,
-    tol: f64,
-    x: *mut f64,
-    p: *mut c_int,
-) -> Result<(c_int, f64)> {
-    let mut rank_a: c_int = 0;
-    let mut min_norm: f64 = 0.0;
-    let status = sys::cusolverSpDcsrlsqvqrHost(
-        handle, m, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        &raw mut rank_a,
-        x, p,
-        &raw mut min_norm,
-    );
-    check(&symbols::cusolverSpDcsrlsqvqrHost, status)?;
-    Ok((rank_a, min_norm))
-}
-
-/// `cusolverStatus_t cusolverSpCcsrlsqvqrHost(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, const cuComplex *b, float tol, int *rankA, cuComplex *x, int *p, float *min_norm)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsrlsqvqrHost>.
-///
-/// Returns `rankA`, `min_norm`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`, `p`: the pointer is valid for all that
-///   the C function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_ccsrlsqvqr_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const cuComplex,
-    tol: f32,
-    x: *mut cuComplex,
-    p: *mut c_int,
-) -> Result<(c_int, f32)> {
-    let mut rank_a: c_int = 0;
-    let mut min_norm: f32 = 0.0;
-    let status = sys::cusolverSpCcsrlsqvqrHost(
-        handle, m, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        &raw mut rank_a,
-        x, p,
-        &raw mut min_norm,
-    );
-    check(&symbols::cusolverSpCcsrlsqvqrHost, status)?;
-    Ok((rank_a, min_norm))
-}
-
-/// `cusolverStatus_t cusolverSpZcsrlsqvqrHost(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, const cuDoubleComplex *b, double tol, int *rankA, cuDoubleComplex *x, int *p, double *min_norm)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsrlsqvqrHost>.
-///
-/// Returns `rankA`, `min_norm`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`, `p`: the pointer is valid for all that
-///   the C function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_zcsrlsqvqr_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuDoubleComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const cuDoubleComplex,
-    tol: f64,
-    x: *mut cuDoubleComplex,
-    p: *mut c_int,
-) -> Result<(c_int, f64)> {
-    let mut rank_a: c_int = 0;
-    let mut min_norm: f64 = 0.0;
-    let status = sys::cusolverSpZcsrlsqvqrHost(
-        handle, m, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, tol,
-        &raw mut rank_a,
-        x, p,
-        &raw mut min_norm,
-    );
-    check(&symbols::cusolverSpZcsrlsqvqrHost, status)?;
-    Ok((rank_a, min_norm))
-}
-
-/// `cusolverStatus_t cusolverSpScsreigvsiHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const float *csrValA, const int *csrRowPtrA, const int *csrColIndA, float mu0, const float *x0, int maxite, float tol, float *mu, float *x)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsreigvsiHost>.
-///
-/// Returns `mu`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `x0`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_scsreigvsi_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f32,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    mu0: f32,
-    x0: *const f32,
-    maxite: c_int,
-    tol: f32,
-    x: *mut f32,
-) -> Result<f32> {
-    let mut mu: f32 = 0.0;
-    let status = sys::cusolverSpScsreigvsiHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, mu0, x0,
-        maxite, tol,
-        &raw mut mu,
-        x,
-    );
-    check(&symbols::cusolverSpScsreigvsiHost, status)?;
-    Ok(mu)
-}
-
-/// `cusolverStatus_t cusolverSpDcsreigvsiHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const double *csrValA, const int *csrRowPtrA, const int *csrColIndA, double mu0, const double *x0, int maxite, double tol, double *mu, double *x)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsreigvsiHost>.
-///
-/// Returns `mu`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `x0`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_dcsreigvsi_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f64,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    mu0: f64,
-    x0: *const f64,
-    maxite: c_int,
-    tol: f64,
-    x: *mut f64,
-) -> Result<f64> {
-    let mut mu: f64 = 0.0;
-    let status = sys::cusolverSpDcsreigvsiHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, mu0, x0,
-        maxite, tol,
-        &raw mut mu,
-        x,
-    );
-    check(&symbols::cusolverSpDcsreigvsiHost, status)?;
-    Ok(mu)
-}
-
-/// `cusolverStatus_t cusolverSpCcsreigvsiHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, cuComplex mu0, const cuComplex *x0, int maxite, float tol, cuComplex *mu, cuComplex *x)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsreigvsiHost>.
-///
-/// Returns `mu`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `x0`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_ccsreigvsi_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    mu0: cuComplex,
-    x0: *const cuComplex,
-    maxite: c_int,
-    tol: f32,
-    x: *mut cuComplex,
-) -> Result<cuComplex> {
-    let mut mu: cuComplex = Default::default();
-    let status = sys::cusolverSpCcsreigvsiHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, mu0, x0,
-        maxite, tol,
-        &raw mut mu,
-        x,
-    );
-    check(&symbols::cusolverSpCcsreigvsiHost, status)?;
-    Ok(mu)
-}
-
-/// `cusolverStatus_t cusolverSpZcsreigvsiHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, cuDoubleComplex mu0, const cuDoubleComplex *x0, int maxite, double tol, cuDoubleComplex *mu, cuDoubleComplex *x)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsreigvsiHost>.
-///
-/// Returns `mu`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `x0`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_zcsreigvsi_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuDoubleComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    mu0: cuDoubleComplex,
-    x0: *const cuDoubleComplex,
-    maxite: c_int,
-    tol: f64,
-    x: *mut cuDoubleComplex,
-) -> Result<cuDoubleComplex> {
-    let mut mu: cuDoubleComplex = Default::default();
-    let status = sys::cusolverSpZcsreigvsiHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, mu0, x0,
-        maxite, tol,
-        &raw mut mu,
-        x,
-    );
-    check(&symbols::cusolverSpZcsreigvsiHost, status)?;
-    Ok(mu)
-}
-
-/// `cusolverStatus_t cusolverSpScsreigvsi(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const float *csrValA, const int *csrRowPtrA, const int *csrColIndA, float mu0, const float *x0, int maxite, float eps, float *mu, float *x)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsreigvsi>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `x0`, `mu`, `x`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_scsreigvsi(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f32,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    mu0: f32,
-    x0: *const f32,
-    maxite: c_int,
-    eps: f32,
-    mu: *mut f32,
-    x: *mut f32,
-) -> Result<()> {
-    let status = sys::cusolverSpScsreigvsi(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, mu0, x0,
-        maxite, eps, mu, x,
-    );
-    check(&symbols::cusolverSpScsreigvsi, status)
-}
-
-/// `cusolverStatus_t cusolverSpDcsreigvsi(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const double *csrValA, const int *csrRowPtrA, const int *csrColIndA, double mu0, const double *x0, int maxite, double eps, double *mu, double *x)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsreigvsi>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `x0`, `mu`, `x`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_dcsreigvsi(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f64,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    mu0: f64,
-    x0: *const f64,
-    maxite: c_int,
-    eps: f64,
-    mu: *mut f64,
-    x: *mut f64,
-) -> Result<()> {
-    let status = sys::cusolverSpDcsreigvsi(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, mu0, x0,
-        maxite, eps, mu, x,
-    );
-    check(&symbols::cusolverSpDcsreigvsi, status)
-}
-
-/// `cusolverStatus_t cusolverSpCcsreigvsi(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, cuComplex mu0, const cuComplex *x0, int maxite, float eps, cuComplex *mu, cuComplex *x)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsreigvsi>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `x0`, `mu`, `x`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_ccsreigvsi(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    mu0: cuComplex,
-    x0: *const cuComplex,
-    maxite: c_int,
-    eps: f32,
-    mu: *mut cuComplex,
-    x: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cusolverSpCcsreigvsi(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, mu0, x0,
-        maxite, eps, mu, x,
-    );
-    check(&symbols::cusolverSpCcsreigvsi, status)
-}
-
-/// `cusolverStatus_t cusolverSpZcsreigvsi(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, cuDoubleComplex mu0, const cuDoubleComplex *x0, int maxite, double eps, cuDoubleComplex *mu, cuDoubleComplex *x)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsreigvsi>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `x0`, `mu`, `x`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_zcsreigvsi(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuDoubleComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    mu0: cuDoubleComplex,
-    x0: *const cuDoubleComplex,
-    maxite: c_int,
-    eps: f64,
-    mu: *mut cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cusolverSpZcsreigvsi(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, mu0, x0,
-        maxite, eps, mu, x,
-    );
-    check(&symbols::cusolverSpZcsreigvsi, status)
-}
-
-/// `cusolverStatus_t cusolverSpScsreigsHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const float *csrValA, const int *csrRowPtrA, const int *csrColIndA, cuComplex left_bottom_corner, cuComplex right_upper_corner, int *num_eigs)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsreigsHost>.
-///
-/// Returns `num_eigs`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`: the pointer is valid for all that the C function
-///   reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_scsreigs_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f32,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    left_bottom_corner: cuComplex,
-    right_upper_corner: cuComplex,
-) -> Result<c_int> {
-    let mut num_eigs: c_int = 0;
-    let status = sys::cusolverSpScsreigsHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a,
-        left_bottom_corner, right_upper_corner,
-        &raw mut num_eigs,
-    );
-    check(&symbols::cusolverSpScsreigsHost, status)?;
-    Ok(num_eigs)
-}
-
-/// `cusolverStatus_t cusolverSpDcsreigsHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const double *csrValA, const int *csrRowPtrA, const int *csrColIndA, cuDoubleComplex left_bottom_corner, cuDoubleComplex right_upper_corner, int *num_eigs)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsreigsHost>.
-///
-/// Returns `num_eigs`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`: the pointer is valid for all that the C function
-///   reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_dcsreigs_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f64,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    left_bottom_corner: cuDoubleComplex,
-    right_upper_corner: cuDoubleComplex,
-) -> Result<c_int> {
-    let mut num_eigs: c_int = 0;
-    let status = sys::cusolverSpDcsreigsHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a,
-        left_bottom_corner, right_upper_corner,
-        &raw mut num_eigs,
-    );
-    check(&symbols::cusolverSpDcsreigsHost, status)?;
-    Ok(num_eigs)
-}
-
-/// `cusolverStatus_t cusolverSpCcsreigsHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, cuComplex left_bottom_corner, cuComplex right_upper_corner, int *num_eigs)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsreigsHost>.
-///
-/// Returns `num_eigs`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`: the pointer is valid for all that the C function
-///   reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_ccsreigs_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    left_bottom_corner: cuComplex,
-    right_upper_corner: cuComplex,
-) -> Result<c_int> {
-    let mut num_eigs: c_int = 0;
-    let status = sys::cusolverSpCcsreigsHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a,
-        left_bottom_corner, right_upper_corner,
-        &raw mut num_eigs,
-    );
-    check(&symbols::cusolverSpCcsreigsHost, status)?;
-    Ok(num_eigs)
-}
-
-/// `cusolverStatus_t cusolverSpZcsreigsHost(cusolverSpHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, cuDoubleComplex left_bottom_corner, cuDoubleComplex right_upper_corner, int *num_eigs)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsreigsHost>.
-///
-/// Returns `num_eigs`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`: the pointer is valid for all that the C function
-///   reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_zcsreigs_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuDoubleComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    left_bottom_corner: cuDoubleComplex,
-    right_upper_corner: cuDoubleComplex,
-) -> Result<c_int> {
-    let mut num_eigs: c_int = 0;
-    let status = sys::cusolverSpZcsreigsHost(
-        handle, m, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a,
-        left_bottom_corner, right_upper_corner,
-        &raw mut num_eigs,
-    );
-    check(&symbols::cusolverSpZcsreigsHost, status)?;
-    Ok(num_eigs)
-}
-
-/// `cusolverStatus_t cusolverSpXcsrsymrcmHost(cusolverSpHandle_t handle, int n, int nnzA, cusparseMatDescr_t descrA, const int *csrRowPtrA, const int *csrColIndA, int *p)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpXcsrsymrcmHost>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_row_ptr_a`, `csr_col_ind_a`, `p`: the pointer is valid for all that the C function reads or
-///   writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_xcsrsymrcm_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    p: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverSpXcsrsymrcmHost(
-        handle, n, nnz_a, descr_a, csr_row_ptr_a, csr_col_ind_a, p,
-    );
-    check(&symbols::cusolverSpXcsrsymrcmHost, status)
-}
-
-/// `cusolverStatus_t cusolverSpXcsrsymmdqHost(cusolverSpHandle_t handle, int n, int nnzA, cusparseMatDescr_t descrA, const int *csrRowPtrA, const int *csrColIndA, int *p)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpXcsrsymmdqHost>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_row_ptr_a`, `csr_col_ind_a`, `p`: the pointer is valid for all that the C function reads or
-///   writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_xcsrsymmdq_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    p: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverSpXcsrsymmdqHost(
-        handle, n, nnz_a, descr_a, csr_row_ptr_a, csr_col_ind_a, p,
-    );
-    check(&symbols::cusolverSpXcsrsymmdqHost, status)
-}
-
-/// `cusolverStatus_t cusolverSpXcsrsymamdHost(cusolverSpHandle_t handle, int n, int nnzA, cusparseMatDescr_t descrA, const int *csrRowPtrA, const int *csrColIndA, int *p)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpXcsrsymamdHost>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_row_ptr_a`, `csr_col_ind_a`, `p`: the pointer is valid for all that the C function reads or
-///   writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_xcsrsymamd_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    p: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverSpXcsrsymamdHost(
-        handle, n, nnz_a, descr_a, csr_row_ptr_a, csr_col_ind_a, p,
-    );
-    check(&symbols::cusolverSpXcsrsymamdHost, status)
-}
-
-/// `cusolverStatus_t cusolverSpXcsrmetisndHost(cusolverSpHandle_t handle, int n, int nnzA, cusparseMatDescr_t descrA, const int *csrRowPtrA, const int *csrColIndA, const int64_t *options, int *p)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpXcsrmetisndHost>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_row_ptr_a`, `csr_col_ind_a`, `options`, `p`: the pointer is valid for all that the C function
-///   reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_xcsrmetisnd_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    options: *const i64,
-    p: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusolverSpXcsrmetisndHost(
-        handle, n, nnz_a, descr_a, csr_row_ptr_a, csr_col_ind_a, options, p,
-    );
-    check(&symbols::cusolverSpXcsrmetisndHost, status)
-}
-
-/// `cusolverStatus_t cusolverSpScsrzfdHost(cusolverSpHandle_t handle, int n, int nnz, cusparseMatDescr_t descrA, const float *csrValA, const int *csrRowPtrA, const int *csrColIndA, int *P, int *numnz)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsrzfdHost>.
-///
-/// Returns `numnz`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `p`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_scsrzfd_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f32,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    p: *mut c_int,
-) -> Result<c_int> {
-    let mut numnz: c_int = 0;
-    let status = sys::cusolverSpScsrzfdHost(
-        handle, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, p,
-        &raw mut numnz,
-    );
-    check(&symbols::cusolverSpScsrzfdHost, status)?;
-    Ok(numnz)
-}
-
-/// `cusolverStatus_t cusolverSpDcsrzfdHost(cusolverSpHandle_t handle, int n, int nnz, cusparseMatDescr_t descrA, const double *csrValA, const int *csrRowPtrA, const int *csrColIndA, int *P, int *numnz)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsrzfdHost>.
-///
-/// Returns `numnz`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `p`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_dcsrzfd_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f64,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    p: *mut c_int,
-) -> Result<c_int> {
-    let mut numnz: c_int = 0;
-    let status = sys::cusolverSpDcsrzfdHost(
-        handle, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, p,
-        &raw mut numnz,
-    );
-    check(&symbols::cusolverSpDcsrzfdHost, status)?;
-    Ok(numnz)
-}
-
-/// `cusolverStatus_t cusolverSpCcsrzfdHost(cusolverSpHandle_t handle, int n, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, int *P, int *numnz)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsrzfdHost>.
-///
-/// Returns `numnz`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `p`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_ccsrzfd_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    p: *mut c_int,
-) -> Result<c_int> {
-    let mut numnz: c_int = 0;
-    let status = sys::cusolverSpCcsrzfdHost(
-        handle, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, p,
-        &raw mut numnz,
-    );
-    check(&symbols::cusolverSpCcsrzfdHost, status)?;
-    Ok(numnz)
-}
-
-/// `cusolverStatus_t cusolverSpZcsrzfdHost(cusolverSpHandle_t handle, int n, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, int *P, int *numnz)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsrzfdHost>.
-///
-/// Returns `numnz`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `p`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_zcsrzfd_host(
-    handle: cusolverSpHandle_t,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuDoubleComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    p: *mut c_int,
-) -> Result<c_int> {
-    let mut numnz: c_int = 0;
-    let status = sys::cusolverSpZcsrzfdHost(
-        handle, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, p,
-        &raw mut numnz,
-    );
-    check(&symbols::cusolverSpZcsrzfdHost, status)?;
-    Ok(numnz)
-}
-
-/// `cusolverStatus_t cusolverSpXcsrperm_bufferSizeHost(cusolverSpHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const int *csrRowPtrA, const int *csrColIndA, const int *p, const int *q, size_t *bufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpXcsrperm_bufferSizeHost>.
-///
-/// Returns `bufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_row_ptr_a`, `csr_col_ind_a`, `p`, `q`: the pointer is valid for all that the C function reads
-///   or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_xcsrperm_buffer_size_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    p: *const c_int,
-    q: *const c_int,
-) -> Result<usize> {
-    let mut buffer_size_in_bytes: usize = 0;
-    let status = sys::cusolverSpXcsrperm_bufferSizeHost(
-        handle, m, n, nnz_a, descr_a, csr_row_ptr_a, csr_col_ind_a, p, q,
-        &raw mut buffer_size_in_bytes,
-    );
-    check(&symbols::cusolverSpXcsrperm_bufferSizeHost, status)?;
-    Ok(buffer_size_in_bytes)
-}
-
-/// `cusolverStatus_t cusolverSpXcsrpermHost(cusolverSpHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, int *csrRowPtrA, int *csrColIndA, const int *p, const int *q, int *map, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpXcsrpermHost>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_row_ptr_a`, `csr_col_ind_a`, `p`, `q`, `map`, `p_buffer`: the pointer is valid for all that
-///   the C function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
-#[inline]
-pub unsafe fn sp_xcsrperm_host(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_row_ptr_a: *mut c_int,
-    csr_col_ind_a: *mut c_int,
-    p: *const c_int,
-    q: *const c_int,
-    map: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusolverSpXcsrpermHost(
-        handle, m, n, nnz_a, descr_a, csr_row_ptr_a, csr_col_ind_a, p, q, map, p_buffer,
-    );
-    check(&symbols::cusolverSpXcsrpermHost, status)
-}
-
-/// `cusolverStatus_t cusolverSpCreateCsrqrInfo(csrqrInfo_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCreateCsrqrInfo>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn sp_create_csrqr_info() -> Result<csrqrInfo_t> {
-    let mut info: csrqrInfo_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusolverSpCreateCsrqrInfo(&raw mut info) };
-    check(&symbols::cusolverSpCreateCsrqrInfo, status)?;
-    Ok(info)
-}
-
-/// `cusolverStatus_t cusolverSpDestroyCsrqrInfo(csrqrInfo_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDestroyCsrqrInfo>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn sp_destroy_csrqr_info(info: csrqrInfo_t) -> Result<()> {
-    let status = sys::cusolverSpDestroyCsrqrInfo(info);
-    check(&symbols::cusolverSpDestroyCsrqrInfo, status)
-}
-
-/// `cusolverStatus_t cusolverSpXcsrqrAnalysisBatched(cusolverSpHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const int *csrRowPtrA, const int *csrColIndA, csrqrInfo_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpXcsrqrAnalysisBatched>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_row_ptr_a`, `csr_col_ind_a`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-#[inline]
-pub unsafe fn sp_xcsrqr_analysis_batched(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    info: csrqrInfo_t,
-) -> Result<()> {
-    let status = sys::cusolverSpXcsrqrAnalysisBatched(
-        handle, m, n, nnz_a, descr_a, csr_row_ptr_a, csr_col_ind_a, info,
-    );
-    check(&symbols::cusolverSpXcsrqrAnalysisBatched, status)
-}
-
-/// `cusolverStatus_t cusolverSpScsrqrBufferInfoBatched(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const float *csrVal, const int *csrRowPtr, const int *csrColInd, int batchSize, csrqrInfo_t info, size_t *internalDataInBytes, size_t *workspaceInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsrqrBufferInfoBatched>.
-///
-/// Returns `internalDataInBytes`, `workspaceInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_scsrqr_buffer_info_batched(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const f32,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    batch_size: c_int,
-    info: csrqrInfo_t,
-) -> Result<(usize, usize)> {
-    let mut internal_data_in_bytes: usize = 0;
-    let mut workspace_in_bytes: usize = 0;
-    let status = sys::cusolverSpScsrqrBufferInfoBatched(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, batch_size, info,
-        &raw mut internal_data_in_bytes,
-        &raw mut workspace_in_bytes,
-    );
-    check(&symbols::cusolverSpScsrqrBufferInfoBatched, status)?;
-    Ok((internal_data_in_bytes, workspace_in_bytes))
-}
-
-/// `cusolverStatus_t cusolverSpDcsrqrBufferInfoBatched(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const double *csrVal, const int *csrRowPtr, const int *csrColInd, int batchSize, csrqrInfo_t info, size_t *internalDataInBytes, size_t *workspaceInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsrqrBufferInfoBatched>.
-///
-/// Returns `internalDataInBytes`, `workspaceInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_dcsrqr_buffer_info_batched(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const f64,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    batch_size: c_int,
-    info: csrqrInfo_t,
-) -> Result<(usize, usize)> {
-    let mut internal_data_in_bytes: usize = 0;
-    let mut workspace_in_bytes: usize = 0;
-    let status = sys::cusolverSpDcsrqrBufferInfoBatched(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, batch_size, info,
-        &raw mut internal_data_in_bytes,
-        &raw mut workspace_in_bytes,
-    );
-    check(&symbols::cusolverSpDcsrqrBufferInfoBatched, status)?;
-    Ok((internal_data_in_bytes, workspace_in_bytes))
-}
-
-/// `cusolverStatus_t cusolverSpCcsrqrBufferInfoBatched(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrVal, const int *csrRowPtr, const int *csrColInd, int batchSize, csrqrInfo_t info, size_t *internalDataInBytes, size_t *workspaceInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsrqrBufferInfoBatched>.
-///
-/// Returns `internalDataInBytes`, `workspaceInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_ccsrqr_buffer_info_batched(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const cuComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    batch_size: c_int,
-    info: csrqrInfo_t,
-) -> Result<(usize, usize)> {
-    let mut internal_data_in_bytes: usize = 0;
-    let mut workspace_in_bytes: usize = 0;
-    let status = sys::cusolverSpCcsrqrBufferInfoBatched(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, batch_size, info,
-        &raw mut internal_data_in_bytes,
-        &raw mut workspace_in_bytes,
-    );
-    check(&symbols::cusolverSpCcsrqrBufferInfoBatched, status)?;
-    Ok((internal_data_in_bytes, workspace_in_bytes))
-}
-
-/// `cusolverStatus_t cusolverSpZcsrqrBufferInfoBatched(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrVal, const int *csrRowPtr, const int *csrColInd, int batchSize, csrqrInfo_t info, size_t *internalDataInBytes, size_t *workspaceInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsrqrBufferInfoBatched>.
-///
-/// Returns `internalDataInBytes`, `workspaceInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_zcsrqr_buffer_info_batched(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *const cuDoubleComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *const c_int,
-    batch_size: c_int,
-    info: csrqrInfo_t,
-) -> Result<(usize, usize)> {
-    let mut internal_data_in_bytes: usize = 0;
-    let mut workspace_in_bytes: usize = 0;
-    let status = sys::cusolverSpZcsrqrBufferInfoBatched(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, batch_size, info,
-        &raw mut internal_data_in_bytes,
-        &raw mut workspace_in_bytes,
-    );
-    check(&symbols::cusolverSpZcsrqrBufferInfoBatched, status)?;
-    Ok((internal_data_in_bytes, workspace_in_bytes))
-}
-
-/// `cusolverStatus_t cusolverSpScsrqrsvBatched(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const float *csrValA, const int *csrRowPtrA, const int *csrColIndA, const float *b, float *x, int batchSize, csrqrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpScsrqrsvBatched>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`, `p_buffer`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_scsrqrsv_batched(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f32,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const f32,
-    x: *mut f32,
-    batch_size: c_int,
-    info: csrqrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusolverSpScsrqrsvBatched(
-        handle, m, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, x,
-        batch_size, info, p_buffer,
-    );
-    check(&symbols::cusolverSpScsrqrsvBatched, status)
-}
-
-/// `cusolverStatus_t cusolverSpDcsrqrsvBatched(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const double *csrValA, const int *csrRowPtrA, const int *csrColIndA, const double *b, double *x, int batchSize, csrqrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpDcsrqrsvBatched>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`, `p_buffer`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_dcsrqrsv_batched(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const f64,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const f64,
-    x: *mut f64,
-    batch_size: c_int,
-    info: csrqrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusolverSpDcsrqrsvBatched(
-        handle, m, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, x,
-        batch_size, info, p_buffer,
-    );
-    check(&symbols::cusolverSpDcsrqrsvBatched, status)
-}
-
-/// `cusolverStatus_t cusolverSpCcsrqrsvBatched(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, const cuComplex *b, cuComplex *x, int batchSize, csrqrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpCcsrqrsvBatched>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`, `p_buffer`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_ccsrqrsv_batched(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const cuComplex,
-    x: *mut cuComplex,
-    batch_size: c_int,
-    info: csrqrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusolverSpCcsrqrsvBatched(
-        handle, m, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, x,
-        batch_size, info, p_buffer,
-    );
-    check(&symbols::cusolverSpCcsrqrsvBatched, status)
-}
-
-/// `cusolverStatus_t cusolverSpZcsrqrsvBatched(cusolverSpHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrValA, const int *csrRowPtrA, const int *csrColIndA, const cuDoubleComplex *b, cuDoubleComplex *x, int batchSize, csrqrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusolverSpZcsrqrsvBatched>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`, `p_buffer`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sp_zcsrqrsv_batched(
-    handle: cusolverSpHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const cuDoubleComplex,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    b: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    batch_size: c_int,
-    info: csrqrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusolverSpZcsrqrsvBatched(
-        handle, m, n, nnz, descr_a, csr_val_a, csr_row_ptr_a, csr_col_ind_a, b, x,
-        batch_size, info, p_buffer,
-    );
-    check(&symbols::cusolverSpZcsrqrsvBatched, status)
 }

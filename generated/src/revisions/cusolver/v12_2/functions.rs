@@ -5,10 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::cusolver::v11_8::types::{cusolverDnHandle_t, cusolverStatus_t};
 use crate::revisions::cusolver::v11_8::status::unavailable;
-use super::types::cusolverDeterministicMode_t;
+use crate::revisions::cusolver::v12_2::types::cusolverDeterministicMode_t;
 
 functions! {
-    #![source(library = cusolver, file = LIBCUSOLVER_SO_11, revision = "12.2")]
+    #![library = cusolver]
 
     /// `cusolverStatus_t cusolverDnSetDeterministicMode(cusolverDnHandle_t handle, cusolverDeterministicMode_t mode)`
     ///

@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::cusolver::v11_8::types::cusolverDnHandle_t;
 use crate::revisions::cusolver::v11_8::status::check_call as check;
-use super::types::cusolverDeterministicMode_t;
+use crate::revisions::cusolver::v12_2::types::cusolverDeterministicMode_t;
 use super::functions::{self as sys, symbols};
 
 /// `cusolverStatus_t cusolverDnSetDeterministicMode(cusolverDnHandle_t handle, cusolverDeterministicMode_t mode)`
@@ -14,8 +14,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_set_deterministic_mode(
     handle: cusolverDnHandle_t,
@@ -33,8 +33,8 @@ pub unsafe fn dn_set_deterministic_mode(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_get_deterministic_mode(
     handle: cusolverDnHandle_t,

@@ -8,7 +8,7 @@ use crate::revisions::cusolver::v11_8::types::{
 };
 use crate::revisions::cusolver::v11_8::status::check_call as check;
 use crate::revisions::runtime::v11_8::types::cudaDataType;
-use crate::revisions::cusolver::v12_4::functions::{self as sys, symbols};
+use super::super::v12_4::functions::{self as sys, symbols};
 
 /// `cusolverStatus_t cusolverDnXlarft_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, cusolverDirectMode_t direct, cusolverStorevMode_t storev, int64_t n, int64_t k, cudaDataType dataTypeV, const void *V, int64_t ldv, cudaDataType dataTypeTau, const void *tau, cudaDataType dataTypeT, void *T, int64_t ldt, cudaDataType computeType, size_t *workspaceInBytesOnDevice, size_t *workspaceInBytesOnHost)`
 ///
@@ -18,10 +18,10 @@ use crate::revisions::cusolver::v12_4::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `v`, `tau`, `t`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `v`, `tau` and `t` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xlarft_buffer_size(
     handle: cusolverDnHandle_t,
@@ -58,14 +58,16 @@ pub unsafe fn dn_xlarft_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `v`, `tau`, `t`, `buffer_on_device`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `v`, `tau`, `t` and `buffer_on_device` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xlarft(
     handle: cusolverDnHandle_t,

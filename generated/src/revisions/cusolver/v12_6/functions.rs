@@ -11,7 +11,7 @@ use crate::revisions::cusolver::v11_8::status::unavailable;
 use crate::revisions::runtime::v11_8::types::cudaDataType;
 
 functions! {
-    #![source(library = cusolver, file = LIBCUSOLVER_SO_11, revision = "12.6")]
+    #![library = cusolver]
 
     /// `cusolverStatus_t cusolverDnXsyevBatched_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, cusolverEigMode_t jobz, cublasFillMode_t uplo, int64_t n, cudaDataType dataTypeA, const void *A, int64_t lda, cudaDataType dataTypeW, const void *W, cudaDataType computeType, size_t *workspaceInBytesOnDevice, size_t *workspaceInBytesOnHost, int64_t batchSize)`
     ///

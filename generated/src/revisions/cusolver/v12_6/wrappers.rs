@@ -19,10 +19,10 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `w` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xsyev_batched_buffer_size(
     handle: cusolverDnHandle_t,
@@ -57,14 +57,16 @@ pub unsafe fn dn_xsyev_batched_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `buffer_on_device`, `info`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `buffer_on_device` and `info` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xsyev_batched(
     handle: cusolverDnHandle_t,
@@ -101,10 +103,11 @@ pub unsafe fn dn_xsyev_batched(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `vl`, `vr`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `vl` and `vr` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_xgeev_buffer_size(
     handle: cusolverDnHandle_t,
@@ -143,14 +146,16 @@ pub unsafe fn dn_xgeev_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `w`, `vl`, `vr`, `buffer_on_device`, `info`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `w`, `vl`, `vr`, `buffer_on_device` and `info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xgeev(
     handle: cusolverDnHandle_t,

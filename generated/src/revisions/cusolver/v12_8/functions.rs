@@ -9,7 +9,7 @@ use crate::revisions::cusparse::v11_8::types::cusparseMatDescr_t;
 use crate::revisions::runtime::v11_8::types::{cuComplex, cuDoubleComplex};
 
 functions! {
-    #![source(library = cusolver, file = LIBCUSOLVER_SO_11, revision = "12.8")]
+    #![library = cusolver]
 
     /// `cusolverStatus_t cusolverSpScsrlsvluHost(cusolverSpHandle_t handle, int n, int nnzA, cusparseMatDescr_t descrA, const float *csrValA, const int *csrRowPtrA, const int *csrColIndA, const float *b, float tol, int reorder, float *x, int *singularity)`
     ///

@@ -17,12 +17,13 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
+/// - Each of `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b` and `x` must be valid for everything
+///   that the C function reads or writes through it.
+/// - You must ensure the following. Every array is on the host, with the length that the manual gives
+///   for these dimensions. The matrix is well-formed: its row offsets rise, and its indices are within
+///   bounds.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_scsrlsvlu_host(
@@ -56,12 +57,13 @@ pub unsafe fn sp_scsrlsvlu_host(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
+/// - Each of `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b` and `x` must be valid for everything
+///   that the C function reads or writes through it.
+/// - You must ensure the following. Every array is on the host, with the length that the manual gives
+///   for these dimensions. The matrix is well-formed: its row offsets rise, and its indices are within
+///   bounds.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_dcsrlsvlu_host(
@@ -95,12 +97,13 @@ pub unsafe fn sp_dcsrlsvlu_host(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
+/// - Each of `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b` and `x` must be valid for everything
+///   that the C function reads or writes through it.
+/// - You must ensure the following. Every array is on the host, with the length that the manual gives
+///   for these dimensions. The matrix is well-formed: its row offsets rise, and its indices are within
+///   bounds.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_ccsrlsvlu_host(
@@ -134,12 +137,13 @@ pub unsafe fn sp_ccsrlsvlu_host(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
+/// - Each of `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `b` and `x` must be valid for everything
+///   that the C function reads or writes through it.
+/// - You must ensure the following. Every array is on the host, with the length that the manual gives
+///   for these dimensions. The matrix is well-formed: its row offsets rise, and its indices are within
+///   bounds.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_zcsrlsvlu_host(
@@ -173,12 +177,13 @@ pub unsafe fn sp_zcsrlsvlu_host(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b` and `x` must be valid for everything that the
+///   C function reads or writes through it.
+/// - You must ensure the following. Every array is on the host, with the length that the manual gives
+///   for these dimensions. The matrix is well-formed: its row offsets rise, and its indices are within
+///   bounds.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_scsrlsvchol_host(
@@ -211,12 +216,13 @@ pub unsafe fn sp_scsrlsvchol_host(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b` and `x` must be valid for everything that the
+///   C function reads or writes through it.
+/// - You must ensure the following. Every array is on the host, with the length that the manual gives
+///   for these dimensions. The matrix is well-formed: its row offsets rise, and its indices are within
+///   bounds.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_dcsrlsvchol_host(
@@ -249,12 +255,13 @@ pub unsafe fn sp_dcsrlsvchol_host(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b` and `x` must be valid for everything that the
+///   C function reads or writes through it.
+/// - You must ensure the following. Every array is on the host, with the length that the manual gives
+///   for these dimensions. The matrix is well-formed: its row offsets rise, and its indices are within
+///   bounds.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_ccsrlsvchol_host(
@@ -287,12 +294,13 @@ pub unsafe fn sp_ccsrlsvchol_host(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: the pointer is valid for all that the C
-///   function reads or writes through it.
-/// - Every array is on the host, with the length that the manual gives for these dimensions. The matrix
-///   is well-formed: its row offsets rise, and its indices are within bounds.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b` and `x` must be valid for everything that the
+///   C function reads or writes through it.
+/// - You must ensure the following. Every array is on the host, with the length that the manual gives
+///   for these dimensions. The matrix is well-formed: its row offsets rise, and its indices are within
+///   bounds.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_zcsrlsvchol_host(
@@ -325,10 +333,11 @@ pub unsafe fn sp_zcsrlsvchol_host(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b` and `x` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_scsrlsvchol(
@@ -361,10 +370,11 @@ pub unsafe fn sp_scsrlsvchol(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b` and `x` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_dcsrlsvchol(
@@ -397,10 +407,11 @@ pub unsafe fn sp_dcsrlsvchol(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b` and `x` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_ccsrlsvchol(
@@ -433,10 +444,11 @@ pub unsafe fn sp_ccsrlsvchol(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b`, `x`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind`, `b` and `x` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sp_zcsrlsvchol(

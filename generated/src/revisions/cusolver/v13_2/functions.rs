@@ -9,14 +9,14 @@ use crate::revisions::cusolver::v11_8::types::{
     cusolverEigType_t, cusolverStatus_t,
 };
 use crate::revisions::cusolver::v11_8::status::unavailable;
-use super::types::cusolverEigComp_t;
+use crate::revisions::cusolver::v13_2::types::cusolverEigComp_t;
 use crate::revisions::runtime::v11_8::types::cudaDataType;
 use crate::revisions::runtime::v13_0::types::{
     cudaEmulationMantissaControl_t, cudaEmulationSpecialValuesSupport_t,
 };
 
 functions! {
-    #![source(library = cusolver, file = LIBCUSOLVER_SO_12, revision = "13.2")]
+    #![library = cusolver]
 
     /// `cusolverStatus_t cusolverDnSetFixedPointEmulationMantissaControl(cusolverDnHandle_t handle, cudaEmulationMantissaControl_t control)`
     ///

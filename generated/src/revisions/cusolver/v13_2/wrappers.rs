@@ -9,7 +9,7 @@ use crate::revisions::cusolver::v11_8::types::{
     cusolverEigType_t,
 };
 use crate::revisions::cusolver::v11_8::status::check_call as check;
-use super::types::cusolverEigComp_t;
+use crate::revisions::cusolver::v13_2::types::cusolverEigComp_t;
 use crate::revisions::runtime::v11_8::types::cudaDataType;
 use crate::revisions::runtime::v13_0::types::{
     cudaEmulationMantissaControl_t, cudaEmulationSpecialValuesSupport_t,
@@ -22,8 +22,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_set_fixed_point_emulation_mantissa_control(
     handle: cusolverDnHandle_t,
@@ -41,8 +41,8 @@ pub unsafe fn dn_set_fixed_point_emulation_mantissa_control(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_get_fixed_point_emulation_mantissa_control(
     handle: cusolverDnHandle_t,
@@ -62,8 +62,8 @@ pub unsafe fn dn_get_fixed_point_emulation_mantissa_control(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_set_fixed_point_emulation_max_mantissa_bit_count(
     handle: cusolverDnHandle_t,
@@ -83,8 +83,8 @@ pub unsafe fn dn_set_fixed_point_emulation_max_mantissa_bit_count(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_get_fixed_point_emulation_max_mantissa_bit_count(
     handle: cusolverDnHandle_t,
@@ -104,8 +104,8 @@ pub unsafe fn dn_get_fixed_point_emulation_max_mantissa_bit_count(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_set_fixed_point_emulation_mantissa_bit_offset(
     handle: cusolverDnHandle_t,
@@ -125,8 +125,8 @@ pub unsafe fn dn_set_fixed_point_emulation_mantissa_bit_offset(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_get_fixed_point_emulation_mantissa_bit_offset(
     handle: cusolverDnHandle_t,
@@ -146,8 +146,8 @@ pub unsafe fn dn_get_fixed_point_emulation_mantissa_bit_offset(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_set_emulation_special_values_support(
     handle: cusolverDnHandle_t,
@@ -165,8 +165,8 @@ pub unsafe fn dn_set_emulation_special_values_support(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_get_emulation_special_values_support(
     handle: cusolverDnHandle_t,
@@ -187,10 +187,11 @@ pub unsafe fn dn_get_emulation_special_values_support(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `d_a`, `d_b`, `d_w`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `d_a`, `d_b` and `d_w` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dn_xsygvd_buffer_size(
     handle: cusolverDnHandle_t,
@@ -227,14 +228,16 @@ pub unsafe fn dn_xsygvd_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `d_a`, `d_b`, `d_w`, `buffer_on_device`, `d_info`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `d_a`, `d_b`, `d_w`, `buffer_on_device` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xsygvd(
     handle: cusolverDnHandle_t,
@@ -275,12 +278,13 @@ pub unsafe fn dn_xsygvd(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `d_a`, `d_b`, `d_w`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `vl`, `vu`: the pointer is valid for all that the C function reads or writes through it.
-/// - `vl` and `vu` each point to a value of `dataTypeW` on the host.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `d_a`, `d_b` and `d_w` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - Each of `vl` and `vu` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `vl` and `vu` each point to a value of `data_type_w` on the host.
 #[inline]
 pub unsafe fn dn_xsygvdx_buffer_size(
     handle: cusolverDnHandle_t,
@@ -326,15 +330,17 @@ pub unsafe fn dn_xsygvdx_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `d_a`, `d_b`, `d_w`, `buffer_on_device`, `d_info`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - `vl`, `vu`: the pointer is valid for all that the C function reads or writes through it.
-/// - `vl` and `vu` each point to a value of `dataTypeW` on the host. `bufferOnHost` is `workspaceInBytesOnHost`
-///   bytes of host memory, aligned as `malloc` aligns, until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `d_a`, `d_b`, `d_w`, `buffer_on_device` and `d_info` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - Each of `vl` and `vu` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `vl` and `vu` each point to a value of `data_type_w` on the host. `buffer_on_host`
+///   points to `workspace_in_bytes_on_host` bytes of host memory with the alignment of `malloc`. That
+///   memory stays allocated until the stream has run the work.
 #[inline]
 pub unsafe fn dn_xsygvdx(
     handle: cusolverDnHandle_t,
@@ -383,10 +389,10 @@ pub unsafe fn dn_xsygvdx(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `d`, `e`, `z`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `d`, `e` and `z` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xstedc_buffer_size(
     handle: cusolverDnHandle_t,
@@ -418,14 +424,16 @@ pub unsafe fn dn_xstedc_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `d`, `e`, `z`, `buffer_on_device`, `info`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `d`, `e`, `z`, `buffer_on_device` and `info` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xstedc(
     handle: cusolverDnHandle_t,
@@ -461,10 +469,10 @@ pub unsafe fn dn_xstedc(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `h`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a` and `h` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dn_xpolar_buffer_size(
     handle: cusolverDnHandle_t,
@@ -498,14 +506,16 @@ pub unsafe fn dn_xpolar_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `params`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `a`, `h`, `buffer_on_device`, `d_res_nrm`, `d_a_nrm_f`, `d_rcond`, `d_info`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `buffer_on_host`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Any `bufferOnHost` is `workspaceInBytesOnHost` bytes of host memory, aligned as `malloc` aligns,
-///   until the stream has run the work.
+/// - Each of `handle` and `params` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - Each of `a`, `h`, `buffer_on_device`, `d_res_nrm`, `d_a_nrm_f`, `d_rcond` and `d_info` must point
+///   to enough allocated memory, normally on the device. Until this operation has finished, nothing
+///   else may write that memory or read what the operation writes.
+/// - `buffer_on_host` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. If the function takes `buffer_on_host`, that points to `workspace_in_bytes_on_host`
+///   bytes of host memory with the alignment of `malloc`. The memory stays allocated until the stream
+///   has run the work.
 #[inline]
 pub unsafe fn dn_xpolar(
     handle: cusolverDnHandle_t,

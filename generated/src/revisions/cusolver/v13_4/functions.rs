@@ -11,7 +11,7 @@ use crate::revisions::cusolver::v11_8::status::unavailable;
 use crate::revisions::runtime::v11_8::types::cudaDataType;
 
 functions! {
-    #![source(library = cusolver, file = LIBCUSOLVER_SO_12, revision = "13.4")]
+    #![library = cusolver]
 
     /// `cusolverStatus_t cusolverDnXsytrf_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, cublasFillMode_t uplo, int64_t n, cudaDataType dataTypeA, const void *A, int64_t lda, const int64_t *ipiv, cudaDataType computeType, size_t *workspaceInBytesOnDevice, size_t *workspaceInBytesOnHost)`
     ///

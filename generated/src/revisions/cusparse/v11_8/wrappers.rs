@@ -3,24 +3,17 @@
 //! The wrappers of `cusparse` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
-    FILE, bsric02Info_t, bsrilu02Info_t, bsrsm2Info_t, bsrsv2Info_t, csrgemm2Info_t,
-    csric02Info_t, csrilu02Info_t, csrsm2Info_t, csrsv2Info_t, csru2csrInfo_t,
-    cusparseAction_t, cusparseAlgMode_t, cusparseColorInfo_t, cusparseCsr2CscAlg_t,
-    cusparseDenseToSparseAlg_t, cusparseDiagType_t, cusparseDirection_t,
-    cusparseDnMatDescr_t, cusparseDnVecDescr_t, cusparseFillMode_t, cusparseFormat_t,
+use crate::revisions::cusparse::v11_8::types::{
+    FILE, cusparseAction_t, cusparseCsr2CscAlg_t, cusparseDiagType_t,
+    cusparseDirection_t, cusparseDnMatDescr_t, cusparseDnVecDescr_t, cusparseFillMode_t,
     cusparseHandle_t, cusparseIndexBase_t, cusparseIndexType_t, cusparseLoggerCallback_t,
-    cusparseMatDescr_t, cusparseMatrixType_t, cusparseOperation_t, cusparseOrder_t,
-    cusparsePointerMode_t, cusparseSDDMMAlg_t, cusparseSolvePolicy_t,
-    cusparseSpGEMMAlg_t, cusparseSpGEMMDescr_t, cusparseSpMMAlg_t, cusparseSpMMOpAlg_t,
-    cusparseSpMMOpPlan_t, cusparseSpMVAlg_t, cusparseSpMatAttribute_t,
-    cusparseSpMatDescr_t, cusparseSpSMAlg_t, cusparseSpSMDescr_t, cusparseSpSVAlg_t,
-    cusparseSpSVDescr_t, cusparseSpVecDescr_t, cusparseSparseToDenseAlg_t,
-    cusparseStatus_t, pruneInfo_t,
+    cusparseMatDescr_t, cusparseMatrixType_t, cusparseOrder_t, cusparsePointerMode_t,
+    cusparseSpGEMMDescr_t, cusparseSpMatAttribute_t, cusparseSpMatDescr_t,
+    cusparseSpSMDescr_t, cusparseSpSVDescr_t, cusparseSpVecDescr_t, cusparseStatus_t,
 };
-use super::status::check_call as check;
+use crate::revisions::cusparse::v11_8::status::check_call as check;
 use crate::revisions::runtime::v11_8::types::{
-    __half, cuComplex, cuDoubleComplex, cudaDataType, cudaStream_t, libraryPropertyType,
+    cuComplex, cuDoubleComplex, cudaDataType, cudaStream_t, libraryPropertyType,
 };
 use super::functions::{self as sys, symbols};
 
@@ -30,7 +23,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `handle`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create() -> Result<cusparseHandle_t> {
     let mut handle: cusparseHandle_t = core::ptr::null_mut();
@@ -45,9 +38,9 @@ pub fn create() -> Result<cusparseHandle_t> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The object is not used again.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy(handle: cusparseHandle_t) -> Result<()> {
     let status = sys::cusparseDestroy(handle);
@@ -62,8 +55,8 @@ pub unsafe fn destroy(handle: cusparseHandle_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_version(handle: cusparseHandle_t) -> Result<c_int> {
     let mut version: c_int = 0;
@@ -78,7 +71,7 @@ pub unsafe fn get_version(handle: cusparseHandle_t) -> Result<c_int> {
 ///
 /// Returns `value`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
     let mut value: c_int = 0;
@@ -93,11 +86,13 @@ pub fn get_property(type_: libraryPropertyType) -> Result<c_int> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_error_name(status_: cusparseStatus_t) -> Result<CString> {
     symbols::cusparseGetErrorName.resolve()?;
     let returned = unsafe { sys::cusparseGetErrorName(status_) };
+    symbols::cusparseGetErrorName.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -107,11 +102,13 @@ pub fn get_error_name(status_: cusparseStatus_t) -> Result<CString> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_error_string(status_: cusparseStatus_t) -> Result<CString> {
     symbols::cusparseGetErrorString.resolve()?;
     let returned = unsafe { sys::cusparseGetErrorString(status_) };
+    symbols::cusparseGetErrorString.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -121,7 +118,7 @@ pub fn get_error_string(status_: cusparseStatus_t) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `handle`, `stream_id`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `stream_id` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn set_stream(
@@ -140,8 +137,8 @@ pub unsafe fn set_stream(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_stream(handle: cusparseHandle_t) -> Result<cudaStream_t> {
     let mut stream_id: cudaStream_t = core::ptr::null_mut();
@@ -158,8 +155,8 @@ pub unsafe fn get_stream(handle: cusparseHandle_t) -> Result<cudaStream_t> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_pointer_mode(
     handle: cusparseHandle_t,
@@ -176,8 +173,8 @@ pub unsafe fn get_pointer_mode(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_pointer_mode(
     handle: cusparseHandle_t,
@@ -193,9 +190,8 @@ pub unsafe fn set_pointer_mode(
 ///
 /// # Safety
 ///
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - No other thread is in a call to cuSPARSE.
+/// - `callback` must be safe for the library to call from any thread, for as long as it is registered.
+/// - You must ensure the following. No other thread is in a call to cuSPARSE.
 #[inline]
 pub unsafe fn logger_set_callback(callback: cusparseLoggerCallback_t) -> Result<()> {
     let status = sys::cusparseLoggerSetCallback(callback);
@@ -208,9 +204,10 @@ pub unsafe fn logger_set_callback(callback: cusparseLoggerCallback_t) -> Result<
 ///
 /// # Safety
 ///
-/// - `file`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `file` stays open until another is set. No other thread is in a call to cuSPARSE.
+/// - `file` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `file` stays open until another file is set. No other thread is in
+///   a call to cuSPARSE.
 #[inline]
 pub unsafe fn logger_set_file(file: *mut FILE) -> Result<()> {
     let status = sys::cusparseLoggerSetFile(file);
@@ -223,7 +220,7 @@ pub unsafe fn logger_set_file(file: *mut FILE) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - No other thread is in a call to cuSPARSE.
+/// - You must ensure the following. No other thread is in a call to cuSPARSE.
 #[inline]
 pub unsafe fn logger_open_file(log_file: &CStr) -> Result<()> {
     let status = sys::cusparseLoggerOpenFile(support::string_ptr(Some(log_file)));
@@ -236,7 +233,7 @@ pub unsafe fn logger_open_file(log_file: &CStr) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - No other thread is in a call to cuSPARSE.
+/// - You must ensure the following. No other thread is in a call to cuSPARSE.
 #[inline]
 pub unsafe fn logger_set_level(level: c_int) -> Result<()> {
     let status = sys::cusparseLoggerSetLevel(level);
@@ -249,7 +246,7 @@ pub unsafe fn logger_set_level(level: c_int) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - No other thread is in a call to cuSPARSE.
+/// - You must ensure the following. No other thread is in a call to cuSPARSE.
 #[inline]
 pub unsafe fn logger_set_mask(mask: c_int) -> Result<()> {
     let status = sys::cusparseLoggerSetMask(mask);
@@ -262,7 +259,7 @@ pub unsafe fn logger_set_mask(mask: c_int) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - No other thread is in a call to cuSPARSE.
+/// - You must ensure the following. No other thread is in a call to cuSPARSE.
 #[inline]
 pub unsafe fn logger_force_disable() -> Result<()> {
     let status = sys::cusparseLoggerForceDisable();
@@ -275,7 +272,7 @@ pub unsafe fn logger_force_disable() -> Result<()> {
 ///
 /// Returns `descrA`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_mat_descr() -> Result<cusparseMatDescr_t> {
     let mut descr_a: cusparseMatDescr_t = core::ptr::null_mut();
@@ -290,9 +287,9 @@ pub fn create_mat_descr() -> Result<cusparseMatDescr_t> {
 ///
 /// # Safety
 ///
-/// - `descr_a`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The object is not used again.
+/// - `descr_a` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn destroy_mat_descr(descr_a: cusparseMatDescr_t) -> Result<()> {
     let status = sys::cusparseDestroyMatDescr(descr_a);
@@ -305,8 +302,8 @@ pub unsafe fn destroy_mat_descr(descr_a: cusparseMatDescr_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `descr_a`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `descr_a` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_mat_type(
     descr_a: cusparseMatDescr_t,
@@ -324,12 +321,13 @@ pub unsafe fn set_mat_type(
 ///
 /// # Safety
 ///
-/// - `descr_a`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `descr_a` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_mat_type(descr_a: cusparseMatDescr_t) -> Result<cusparseMatrixType_t> {
     symbols::cusparseGetMatType.resolve()?;
     let returned = sys::cusparseGetMatType(descr_a);
+    symbols::cusparseGetMatType.check_refusal()?;
     Ok(returned)
 }
 
@@ -339,8 +337,8 @@ pub unsafe fn get_mat_type(descr_a: cusparseMatDescr_t) -> Result<cusparseMatrix
 ///
 /// # Safety
 ///
-/// - `descr_a`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `descr_a` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_mat_fill_mode(
     descr_a: cusparseMatDescr_t,
@@ -358,14 +356,15 @@ pub unsafe fn set_mat_fill_mode(
 ///
 /// # Safety
 ///
-/// - `descr_a`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `descr_a` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_mat_fill_mode(
     descr_a: cusparseMatDescr_t,
 ) -> Result<cusparseFillMode_t> {
     symbols::cusparseGetMatFillMode.resolve()?;
     let returned = sys::cusparseGetMatFillMode(descr_a);
+    symbols::cusparseGetMatFillMode.check_refusal()?;
     Ok(returned)
 }
 
@@ -375,8 +374,8 @@ pub unsafe fn get_mat_fill_mode(
 ///
 /// # Safety
 ///
-/// - `descr_a`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `descr_a` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_mat_diag_type(
     descr_a: cusparseMatDescr_t,
@@ -394,14 +393,15 @@ pub unsafe fn set_mat_diag_type(
 ///
 /// # Safety
 ///
-/// - `descr_a`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `descr_a` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_mat_diag_type(
     descr_a: cusparseMatDescr_t,
 ) -> Result<cusparseDiagType_t> {
     symbols::cusparseGetMatDiagType.resolve()?;
     let returned = sys::cusparseGetMatDiagType(descr_a);
+    symbols::cusparseGetMatDiagType.check_refusal()?;
     Ok(returned)
 }
 
@@ -411,8 +411,8 @@ pub unsafe fn get_mat_diag_type(
 ///
 /// # Safety
 ///
-/// - `descr_a`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `descr_a` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn set_mat_index_base(
     descr_a: cusparseMatDescr_t,
@@ -430,5617 +430,16 @@ pub unsafe fn set_mat_index_base(
 ///
 /// # Safety
 ///
-/// - `descr_a`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `descr_a` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_mat_index_base(
     descr_a: cusparseMatDescr_t,
 ) -> Result<cusparseIndexBase_t> {
     symbols::cusparseGetMatIndexBase.resolve()?;
     let returned = sys::cusparseGetMatIndexBase(descr_a);
+    symbols::cusparseGetMatIndexBase.check_refusal()?;
     Ok(returned)
-}
-
-/// `cusparseStatus_t cusparseCreateCsrsv2Info(csrsv2Info_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateCsrsv2Info>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[deprecated]
-#[inline]
-pub fn create_csrsv2_info() -> Result<csrsv2Info_t> {
-    let mut info: csrsv2Info_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateCsrsv2Info(&raw mut info) };
-    check(&symbols::cusparseCreateCsrsv2Info, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyCsrsv2Info(csrsv2Info_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyCsrsv2Info>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[deprecated]
-#[inline]
-pub unsafe fn destroy_csrsv2_info(info: csrsv2Info_t) -> Result<()> {
-    let status = sys::cusparseDestroyCsrsv2Info(info);
-    check(&symbols::cusparseDestroyCsrsv2Info, status)
-}
-
-/// `cusparseStatus_t cusparseCreateCsric02Info(csric02Info_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateCsric02Info>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create_csric02_info() -> Result<csric02Info_t> {
-    let mut info: csric02Info_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateCsric02Info(&raw mut info) };
-    check(&symbols::cusparseCreateCsric02Info, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyCsric02Info(csric02Info_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyCsric02Info>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_csric02_info(info: csric02Info_t) -> Result<()> {
-    let status = sys::cusparseDestroyCsric02Info(info);
-    check(&symbols::cusparseDestroyCsric02Info, status)
-}
-
-/// `cusparseStatus_t cusparseCreateBsric02Info(bsric02Info_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateBsric02Info>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create_bsric02_info() -> Result<bsric02Info_t> {
-    let mut info: bsric02Info_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateBsric02Info(&raw mut info) };
-    check(&symbols::cusparseCreateBsric02Info, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyBsric02Info(bsric02Info_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyBsric02Info>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_bsric02_info(info: bsric02Info_t) -> Result<()> {
-    let status = sys::cusparseDestroyBsric02Info(info);
-    check(&symbols::cusparseDestroyBsric02Info, status)
-}
-
-/// `cusparseStatus_t cusparseCreateCsrilu02Info(csrilu02Info_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateCsrilu02Info>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create_csrilu02_info() -> Result<csrilu02Info_t> {
-    let mut info: csrilu02Info_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateCsrilu02Info(&raw mut info) };
-    check(&symbols::cusparseCreateCsrilu02Info, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyCsrilu02Info(csrilu02Info_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyCsrilu02Info>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_csrilu02_info(info: csrilu02Info_t) -> Result<()> {
-    let status = sys::cusparseDestroyCsrilu02Info(info);
-    check(&symbols::cusparseDestroyCsrilu02Info, status)
-}
-
-/// `cusparseStatus_t cusparseCreateBsrilu02Info(bsrilu02Info_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateBsrilu02Info>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create_bsrilu02_info() -> Result<bsrilu02Info_t> {
-    let mut info: bsrilu02Info_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateBsrilu02Info(&raw mut info) };
-    check(&symbols::cusparseCreateBsrilu02Info, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyBsrilu02Info(bsrilu02Info_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyBsrilu02Info>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_bsrilu02_info(info: bsrilu02Info_t) -> Result<()> {
-    let status = sys::cusparseDestroyBsrilu02Info(info);
-    check(&symbols::cusparseDestroyBsrilu02Info, status)
-}
-
-/// `cusparseStatus_t cusparseCreateBsrsv2Info(bsrsv2Info_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateBsrsv2Info>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create_bsrsv2_info() -> Result<bsrsv2Info_t> {
-    let mut info: bsrsv2Info_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateBsrsv2Info(&raw mut info) };
-    check(&symbols::cusparseCreateBsrsv2Info, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyBsrsv2Info(bsrsv2Info_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyBsrsv2Info>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_bsrsv2_info(info: bsrsv2Info_t) -> Result<()> {
-    let status = sys::cusparseDestroyBsrsv2Info(info);
-    check(&symbols::cusparseDestroyBsrsv2Info, status)
-}
-
-/// `cusparseStatus_t cusparseCreateBsrsm2Info(bsrsm2Info_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateBsrsm2Info>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create_bsrsm2_info() -> Result<bsrsm2Info_t> {
-    let mut info: bsrsm2Info_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateBsrsm2Info(&raw mut info) };
-    check(&symbols::cusparseCreateBsrsm2Info, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyBsrsm2Info(bsrsm2Info_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyBsrsm2Info>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_bsrsm2_info(info: bsrsm2Info_t) -> Result<()> {
-    let status = sys::cusparseDestroyBsrsm2Info(info);
-    check(&symbols::cusparseDestroyBsrsm2Info, status)
-}
-
-/// `cusparseStatus_t cusparseCreateCsru2csrInfo(csru2csrInfo_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateCsru2csrInfo>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create_csru2csr_info() -> Result<csru2csrInfo_t> {
-    let mut info: csru2csrInfo_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateCsru2csrInfo(&raw mut info) };
-    check(&symbols::cusparseCreateCsru2csrInfo, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyCsru2csrInfo(csru2csrInfo_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyCsru2csrInfo>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_csru2csr_info(info: csru2csrInfo_t) -> Result<()> {
-    let status = sys::cusparseDestroyCsru2csrInfo(info);
-    check(&symbols::cusparseDestroyCsru2csrInfo, status)
-}
-
-/// `cusparseStatus_t cusparseCreateColorInfo(cusparseColorInfo_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateColorInfo>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create_color_info() -> Result<cusparseColorInfo_t> {
-    let mut info: cusparseColorInfo_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateColorInfo(&raw mut info) };
-    check(&symbols::cusparseCreateColorInfo, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyColorInfo(cusparseColorInfo_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyColorInfo>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_color_info(info: cusparseColorInfo_t) -> Result<()> {
-    let status = sys::cusparseDestroyColorInfo(info);
-    check(&symbols::cusparseDestroyColorInfo, status)
-}
-
-/// `cusparseStatus_t cusparseCreatePruneInfo(pruneInfo_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreatePruneInfo>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[inline]
-pub fn create_prune_info() -> Result<pruneInfo_t> {
-    let mut info: pruneInfo_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreatePruneInfo(&raw mut info) };
-    check(&symbols::cusparseCreatePruneInfo, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyPruneInfo(pruneInfo_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyPruneInfo>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_prune_info(info: pruneInfo_t) -> Result<()> {
-    let status = sys::cusparseDestroyPruneInfo(info);
-    check(&symbols::cusparseDestroyPruneInfo, status)
-}
-
-/// `cusparseStatus_t cusparseSaxpyi(cusparseHandle_t handle, int nnz, const float *alpha, const float *xVal, const int *xInd, float *y, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSaxpyi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x_val`, `x_ind`, `y`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn saxpyi(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    alpha: *const f32,
-    x_val: *const f32,
-    x_ind: *const c_int,
-    y: *mut f32,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseSaxpyi(handle, nnz, alpha, x_val, x_ind, y, idx_base);
-    check(&symbols::cusparseSaxpyi, status)
-}
-
-/// `cusparseStatus_t cusparseDaxpyi(cusparseHandle_t handle, int nnz, const double *alpha, const double *xVal, const int *xInd, double *y, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDaxpyi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x_val`, `x_ind`, `y`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn daxpyi(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    alpha: *const f64,
-    x_val: *const f64,
-    x_ind: *const c_int,
-    y: *mut f64,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseDaxpyi(handle, nnz, alpha, x_val, x_ind, y, idx_base);
-    check(&symbols::cusparseDaxpyi, status)
-}
-
-/// `cusparseStatus_t cusparseCaxpyi(cusparseHandle_t handle, int nnz, const cuComplex *alpha, const cuComplex *xVal, const int *xInd, cuComplex *y, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCaxpyi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x_val`, `x_ind`, `y`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn caxpyi(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    alpha: *const cuComplex,
-    x_val: *const cuComplex,
-    x_ind: *const c_int,
-    y: *mut cuComplex,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseCaxpyi(handle, nnz, alpha, x_val, x_ind, y, idx_base);
-    check(&symbols::cusparseCaxpyi, status)
-}
-
-/// `cusparseStatus_t cusparseZaxpyi(cusparseHandle_t handle, int nnz, const cuDoubleComplex *alpha, const cuDoubleComplex *xVal, const int *xInd, cuDoubleComplex *y, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZaxpyi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x_val`, `x_ind`, `y`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn zaxpyi(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    alpha: *const cuDoubleComplex,
-    x_val: *const cuDoubleComplex,
-    x_ind: *const c_int,
-    y: *mut cuDoubleComplex,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseZaxpyi(handle, nnz, alpha, x_val, x_ind, y, idx_base);
-    check(&symbols::cusparseZaxpyi, status)
-}
-
-/// `cusparseStatus_t cusparseSgthr(cusparseHandle_t handle, int nnz, const float *y, float *xVal, const int *xInd, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSgthr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `y`, `x_val`, `x_ind`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn sgthr(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    y: *const f32,
-    x_val: *mut f32,
-    x_ind: *const c_int,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseSgthr(handle, nnz, y, x_val, x_ind, idx_base);
-    check(&symbols::cusparseSgthr, status)
-}
-
-/// `cusparseStatus_t cusparseDgthr(cusparseHandle_t handle, int nnz, const double *y, double *xVal, const int *xInd, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDgthr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `y`, `x_val`, `x_ind`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn dgthr(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    y: *const f64,
-    x_val: *mut f64,
-    x_ind: *const c_int,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseDgthr(handle, nnz, y, x_val, x_ind, idx_base);
-    check(&symbols::cusparseDgthr, status)
-}
-
-/// `cusparseStatus_t cusparseCgthr(cusparseHandle_t handle, int nnz, const cuComplex *y, cuComplex *xVal, const int *xInd, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCgthr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `y`, `x_val`, `x_ind`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn cgthr(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    y: *const cuComplex,
-    x_val: *mut cuComplex,
-    x_ind: *const c_int,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseCgthr(handle, nnz, y, x_val, x_ind, idx_base);
-    check(&symbols::cusparseCgthr, status)
-}
-
-/// `cusparseStatus_t cusparseZgthr(cusparseHandle_t handle, int nnz, const cuDoubleComplex *y, cuDoubleComplex *xVal, const int *xInd, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZgthr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `y`, `x_val`, `x_ind`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn zgthr(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    y: *const cuDoubleComplex,
-    x_val: *mut cuDoubleComplex,
-    x_ind: *const c_int,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseZgthr(handle, nnz, y, x_val, x_ind, idx_base);
-    check(&symbols::cusparseZgthr, status)
-}
-
-/// `cusparseStatus_t cusparseSgthrz(cusparseHandle_t handle, int nnz, float *y, float *xVal, const int *xInd, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSgthrz>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `y`, `x_val`, `x_ind`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn sgthrz(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    y: *mut f32,
-    x_val: *mut f32,
-    x_ind: *const c_int,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseSgthrz(handle, nnz, y, x_val, x_ind, idx_base);
-    check(&symbols::cusparseSgthrz, status)
-}
-
-/// `cusparseStatus_t cusparseDgthrz(cusparseHandle_t handle, int nnz, double *y, double *xVal, const int *xInd, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDgthrz>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `y`, `x_val`, `x_ind`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn dgthrz(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    y: *mut f64,
-    x_val: *mut f64,
-    x_ind: *const c_int,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseDgthrz(handle, nnz, y, x_val, x_ind, idx_base);
-    check(&symbols::cusparseDgthrz, status)
-}
-
-/// `cusparseStatus_t cusparseCgthrz(cusparseHandle_t handle, int nnz, cuComplex *y, cuComplex *xVal, const int *xInd, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCgthrz>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `y`, `x_val`, `x_ind`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn cgthrz(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    y: *mut cuComplex,
-    x_val: *mut cuComplex,
-    x_ind: *const c_int,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseCgthrz(handle, nnz, y, x_val, x_ind, idx_base);
-    check(&symbols::cusparseCgthrz, status)
-}
-
-/// `cusparseStatus_t cusparseZgthrz(cusparseHandle_t handle, int nnz, cuDoubleComplex *y, cuDoubleComplex *xVal, const int *xInd, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZgthrz>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `y`, `x_val`, `x_ind`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn zgthrz(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    y: *mut cuDoubleComplex,
-    x_val: *mut cuDoubleComplex,
-    x_ind: *const c_int,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseZgthrz(handle, nnz, y, x_val, x_ind, idx_base);
-    check(&symbols::cusparseZgthrz, status)
-}
-
-/// `cusparseStatus_t cusparseSsctr(cusparseHandle_t handle, int nnz, const float *xVal, const int *xInd, float *y, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSsctr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x_val`, `x_ind`, `y`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn ssctr(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    x_val: *const f32,
-    x_ind: *const c_int,
-    y: *mut f32,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseSsctr(handle, nnz, x_val, x_ind, y, idx_base);
-    check(&symbols::cusparseSsctr, status)
-}
-
-/// `cusparseStatus_t cusparseDsctr(cusparseHandle_t handle, int nnz, const double *xVal, const int *xInd, double *y, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDsctr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x_val`, `x_ind`, `y`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn dsctr(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    x_val: *const f64,
-    x_ind: *const c_int,
-    y: *mut f64,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseDsctr(handle, nnz, x_val, x_ind, y, idx_base);
-    check(&symbols::cusparseDsctr, status)
-}
-
-/// `cusparseStatus_t cusparseCsctr(cusparseHandle_t handle, int nnz, const cuComplex *xVal, const int *xInd, cuComplex *y, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCsctr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x_val`, `x_ind`, `y`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn csctr(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    x_val: *const cuComplex,
-    x_ind: *const c_int,
-    y: *mut cuComplex,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseCsctr(handle, nnz, x_val, x_ind, y, idx_base);
-    check(&symbols::cusparseCsctr, status)
-}
-
-/// `cusparseStatus_t cusparseZsctr(cusparseHandle_t handle, int nnz, const cuDoubleComplex *xVal, const int *xInd, cuDoubleComplex *y, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZsctr>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x_val`, `x_ind`, `y`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn zsctr(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    x_val: *const cuDoubleComplex,
-    x_ind: *const c_int,
-    y: *mut cuDoubleComplex,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseZsctr(handle, nnz, x_val, x_ind, y, idx_base);
-    check(&symbols::cusparseZsctr, status)
-}
-
-/// `cusparseStatus_t cusparseSroti(cusparseHandle_t handle, int nnz, float *xVal, const int *xInd, float *y, const float *c, const float *s, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSroti>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x_val`, `x_ind`, `y`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn sroti(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    x_val: *mut f32,
-    x_ind: *const c_int,
-    y: *mut f32,
-    c: *const f32,
-    s: *const f32,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseSroti(handle, nnz, x_val, x_ind, y, c, s, idx_base);
-    check(&symbols::cusparseSroti, status)
-}
-
-/// `cusparseStatus_t cusparseDroti(cusparseHandle_t handle, int nnz, double *xVal, const int *xInd, double *y, const double *c, const double *s, cusparseIndexBase_t idxBase)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDroti>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `x_val`, `x_ind`, `y`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `c`, `s`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn droti(
-    handle: cusparseHandle_t,
-    nnz: c_int,
-    x_val: *mut f64,
-    x_ind: *const c_int,
-    y: *mut f64,
-    c: *const f64,
-    s: *const f64,
-    idx_base: cusparseIndexBase_t,
-) -> Result<()> {
-    let status = sys::cusparseDroti(handle, nnz, x_val, x_ind, y, c, s, idx_base);
-    check(&symbols::cusparseDroti, status)
-}
-
-/// `cusparseStatus_t cusparseSgemvi(cusparseHandle_t handle, cusparseOperation_t transA, int m, int n, const float *alpha, const float *A, int lda, int nnz, const float *xVal, const int *xInd, const float *beta, float *y, cusparseIndexBase_t idxBase, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSgemvi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x_val`, `x_ind`, `y`, `p_buffer`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sgemvi(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    nnz: c_int,
-    x_val: *const f32,
-    x_ind: *const c_int,
-    beta: *const f32,
-    y: *mut f32,
-    idx_base: cusparseIndexBase_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSgemvi(
-        handle, trans_a, m, n, alpha, a, lda, nnz, x_val, x_ind, beta, y, idx_base,
-        p_buffer,
-    );
-    check(&symbols::cusparseSgemvi, status)
-}
-
-/// `cusparseStatus_t cusparseSgemvi_bufferSize(cusparseHandle_t handle, cusparseOperation_t transA, int m, int n, int nnz, int *pBufferSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSgemvi_bufferSize>.
-///
-/// Returns `pBufferSize`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn sgemvi_buffer_size(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-) -> Result<c_int> {
-    let mut p_buffer_size: c_int = 0;
-    let status = sys::cusparseSgemvi_bufferSize(
-        handle, trans_a, m, n, nnz,
-        &raw mut p_buffer_size,
-    );
-    check(&symbols::cusparseSgemvi_bufferSize, status)?;
-    Ok(p_buffer_size)
-}
-
-/// `cusparseStatus_t cusparseDgemvi(cusparseHandle_t handle, cusparseOperation_t transA, int m, int n, const double *alpha, const double *A, int lda, int nnz, const double *xVal, const int *xInd, const double *beta, double *y, cusparseIndexBase_t idxBase, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDgemvi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x_val`, `x_ind`, `y`, `p_buffer`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dgemvi(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    nnz: c_int,
-    x_val: *const f64,
-    x_ind: *const c_int,
-    beta: *const f64,
-    y: *mut f64,
-    idx_base: cusparseIndexBase_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDgemvi(
-        handle, trans_a, m, n, alpha, a, lda, nnz, x_val, x_ind, beta, y, idx_base,
-        p_buffer,
-    );
-    check(&symbols::cusparseDgemvi, status)
-}
-
-/// `cusparseStatus_t cusparseDgemvi_bufferSize(cusparseHandle_t handle, cusparseOperation_t transA, int m, int n, int nnz, int *pBufferSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDgemvi_bufferSize>.
-///
-/// Returns `pBufferSize`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn dgemvi_buffer_size(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-) -> Result<c_int> {
-    let mut p_buffer_size: c_int = 0;
-    let status = sys::cusparseDgemvi_bufferSize(
-        handle, trans_a, m, n, nnz,
-        &raw mut p_buffer_size,
-    );
-    check(&symbols::cusparseDgemvi_bufferSize, status)?;
-    Ok(p_buffer_size)
-}
-
-/// `cusparseStatus_t cusparseCgemvi(cusparseHandle_t handle, cusparseOperation_t transA, int m, int n, const cuComplex *alpha, const cuComplex *A, int lda, int nnz, const cuComplex *xVal, const int *xInd, const cuComplex *beta, cuComplex *y, cusparseIndexBase_t idxBase, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCgemvi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x_val`, `x_ind`, `y`, `p_buffer`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cgemvi(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    nnz: c_int,
-    x_val: *const cuComplex,
-    x_ind: *const c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    idx_base: cusparseIndexBase_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCgemvi(
-        handle, trans_a, m, n, alpha, a, lda, nnz, x_val, x_ind, beta, y, idx_base,
-        p_buffer,
-    );
-    check(&symbols::cusparseCgemvi, status)
-}
-
-/// `cusparseStatus_t cusparseCgemvi_bufferSize(cusparseHandle_t handle, cusparseOperation_t transA, int m, int n, int nnz, int *pBufferSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCgemvi_bufferSize>.
-///
-/// Returns `pBufferSize`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn cgemvi_buffer_size(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-) -> Result<c_int> {
-    let mut p_buffer_size: c_int = 0;
-    let status = sys::cusparseCgemvi_bufferSize(
-        handle, trans_a, m, n, nnz,
-        &raw mut p_buffer_size,
-    );
-    check(&symbols::cusparseCgemvi_bufferSize, status)?;
-    Ok(p_buffer_size)
-}
-
-/// `cusparseStatus_t cusparseZgemvi(cusparseHandle_t handle, cusparseOperation_t transA, int m, int n, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, int nnz, const cuDoubleComplex *xVal, const int *xInd, const cuDoubleComplex *beta, cuDoubleComplex *y, cusparseIndexBase_t idxBase, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZgemvi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x_val`, `x_ind`, `y`, `p_buffer`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zgemvi(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    nnz: c_int,
-    x_val: *const cuDoubleComplex,
-    x_ind: *const c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    idx_base: cusparseIndexBase_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZgemvi(
-        handle, trans_a, m, n, alpha, a, lda, nnz, x_val, x_ind, beta, y, idx_base,
-        p_buffer,
-    );
-    check(&symbols::cusparseZgemvi, status)
-}
-
-/// `cusparseStatus_t cusparseZgemvi_bufferSize(cusparseHandle_t handle, cusparseOperation_t transA, int m, int n, int nnz, int *pBufferSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZgemvi_bufferSize>.
-///
-/// Returns `pBufferSize`.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn zgemvi_buffer_size(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-) -> Result<c_int> {
-    let mut p_buffer_size: c_int = 0;
-    let status = sys::cusparseZgemvi_bufferSize(
-        handle, trans_a, m, n, nnz,
-        &raw mut p_buffer_size,
-    );
-    check(&symbols::cusparseZgemvi_bufferSize, status)?;
-    Ok(p_buffer_size)
-}
-
-/// `cusparseStatus_t cusparseCsrmvEx_bufferSize(cusparseHandle_t handle, cusparseAlgMode_t alg, cusparseOperation_t transA, int m, int n, int nnz, const void *alpha, cudaDataType alphatype, cusparseMatDescr_t descrA, const void *csrValA, cudaDataType csrValAtype, const int *csrRowPtrA, const int *csrColIndA, const void *x, cudaDataType xtype, const void *beta, cudaDataType betatype, void *y, cudaDataType ytype, cudaDataType executiontype, size_t *bufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCsrmvEx_bufferSize>.
-///
-/// Returns `bufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `x`, `y`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn csrmv_ex_buffer_size(
-    handle: cusparseHandle_t,
-    alg: cusparseAlgMode_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    alpha: *const c_void,
-    alphatype: cudaDataType,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const c_void,
-    csr_val_atype: cudaDataType,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    x: *const c_void,
-    xtype: cudaDataType,
-    beta: *const c_void,
-    betatype: cudaDataType,
-    y: *mut c_void,
-    ytype: cudaDataType,
-    executiontype: cudaDataType,
-) -> Result<usize> {
-    let mut buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseCsrmvEx_bufferSize(
-        handle, alg, trans_a, m, n, nnz, alpha, alphatype, descr_a, csr_val_a,
-        csr_val_atype, csr_row_ptr_a, csr_col_ind_a, x, xtype, beta, betatype, y, ytype,
-        executiontype,
-        &raw mut buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCsrmvEx_bufferSize, status)?;
-    Ok(buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCsrmvEx(cusparseHandle_t handle, cusparseAlgMode_t alg, cusparseOperation_t transA, int m, int n, int nnz, const void *alpha, cudaDataType alphatype, cusparseMatDescr_t descrA, const void *csrValA, cudaDataType csrValAtype, const int *csrRowPtrA, const int *csrColIndA, const void *x, cudaDataType xtype, const void *beta, cudaDataType betatype, void *y, cudaDataType ytype, cudaDataType executiontype, void *buffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCsrmvEx>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_val_a`, `csr_row_ptr_a`, `csr_col_ind_a`, `x`, `y`, `buffer`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn csrmv_ex(
-    handle: cusparseHandle_t,
-    alg: cusparseAlgMode_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    alpha: *const c_void,
-    alphatype: cudaDataType,
-    descr_a: cusparseMatDescr_t,
-    csr_val_a: *const c_void,
-    csr_val_atype: cudaDataType,
-    csr_row_ptr_a: *const c_int,
-    csr_col_ind_a: *const c_int,
-    x: *const c_void,
-    xtype: cudaDataType,
-    beta: *const c_void,
-    betatype: cudaDataType,
-    y: *mut c_void,
-    ytype: cudaDataType,
-    executiontype: cudaDataType,
-    buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCsrmvEx(
-        handle, alg, trans_a, m, n, nnz, alpha, alphatype, descr_a, csr_val_a,
-        csr_val_atype, csr_row_ptr_a, csr_col_ind_a, x, xtype, beta, betatype, y, ytype,
-        executiontype, buffer,
-    );
-    check(&symbols::cusparseCsrmvEx, status)
-}
-
-/// `cusparseStatus_t cusparseSbsrmv(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nb, int nnzb, const float *alpha, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, const float *x, const float *beta, float *y)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrmv>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sbsrmv(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f32,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    x: *const f32,
-    beta: *const f32,
-    y: *mut f32,
-) -> Result<()> {
-    let status = sys::cusparseSbsrmv(
-        handle, dir_a, trans_a, mb, nb, nnzb, alpha, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, x, beta, y,
-    );
-    check(&symbols::cusparseSbsrmv, status)
-}
-
-/// `cusparseStatus_t cusparseDbsrmv(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nb, int nnzb, const double *alpha, cusparseMatDescr_t descrA, const double *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, const double *x, const double *beta, double *y)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrmv>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dbsrmv(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f64,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    x: *const f64,
-    beta: *const f64,
-    y: *mut f64,
-) -> Result<()> {
-    let status = sys::cusparseDbsrmv(
-        handle, dir_a, trans_a, mb, nb, nnzb, alpha, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, x, beta, y,
-    );
-    check(&symbols::cusparseDbsrmv, status)
-}
-
-/// `cusparseStatus_t cusparseCbsrmv(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nb, int nnzb, const cuComplex *alpha, cusparseMatDescr_t descrA, const cuComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, const cuComplex *x, const cuComplex *beta, cuComplex *y)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrmv>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cbsrmv(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    x: *const cuComplex,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cusparseCbsrmv(
-        handle, dir_a, trans_a, mb, nb, nnzb, alpha, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, x, beta, y,
-    );
-    check(&symbols::cusparseCbsrmv, status)
-}
-
-/// `cusparseStatus_t cusparseZbsrmv(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nb, int nnzb, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, const cuDoubleComplex *x, const cuDoubleComplex *beta, cuDoubleComplex *y)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrmv>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zbsrmv(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuDoubleComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    x: *const cuDoubleComplex,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cusparseZbsrmv(
-        handle, dir_a, trans_a, mb, nb, nnzb, alpha, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, x, beta, y,
-    );
-    check(&symbols::cusparseZbsrmv, status)
-}
-
-/// `cusparseStatus_t cusparseSbsrxmv(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int sizeOfMask, int mb, int nb, int nnzb, const float *alpha, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedMaskPtrA, const int *bsrSortedRowPtrA, const int *bsrSortedEndPtrA, const int *bsrSortedColIndA, int blockDim, const float *x, const float *beta, float *y)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrxmv>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sbsrxmv(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    size_of_mask: c_int,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f32,
-    bsr_sorted_mask_ptr_a: *const c_int,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_end_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    x: *const f32,
-    beta: *const f32,
-    y: *mut f32,
-) -> Result<()> {
-    let status = sys::cusparseSbsrxmv(
-        handle, dir_a, trans_a, size_of_mask, mb, nb, nnzb, alpha, descr_a,
-        bsr_sorted_val_a, bsr_sorted_mask_ptr_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_end_ptr_a, bsr_sorted_col_ind_a, block_dim, x, beta, y,
-    );
-    check(&symbols::cusparseSbsrxmv, status)
-}
-
-/// `cusparseStatus_t cusparseDbsrxmv(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int sizeOfMask, int mb, int nb, int nnzb, const double *alpha, cusparseMatDescr_t descrA, const double *bsrSortedValA, const int *bsrSortedMaskPtrA, const int *bsrSortedRowPtrA, const int *bsrSortedEndPtrA, const int *bsrSortedColIndA, int blockDim, const double *x, const double *beta, double *y)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrxmv>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dbsrxmv(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    size_of_mask: c_int,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f64,
-    bsr_sorted_mask_ptr_a: *const c_int,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_end_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    x: *const f64,
-    beta: *const f64,
-    y: *mut f64,
-) -> Result<()> {
-    let status = sys::cusparseDbsrxmv(
-        handle, dir_a, trans_a, size_of_mask, mb, nb, nnzb, alpha, descr_a,
-        bsr_sorted_val_a, bsr_sorted_mask_ptr_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_end_ptr_a, bsr_sorted_col_ind_a, block_dim, x, beta, y,
-    );
-    check(&symbols::cusparseDbsrxmv, status)
-}
-
-/// `cusparseStatus_t cusparseCbsrxmv(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int sizeOfMask, int mb, int nb, int nnzb, const cuComplex *alpha, cusparseMatDescr_t descrA, const cuComplex *bsrSortedValA, const int *bsrSortedMaskPtrA, const int *bsrSortedRowPtrA, const int *bsrSortedEndPtrA, const int *bsrSortedColIndA, int blockDim, const cuComplex *x, const cuComplex *beta, cuComplex *y)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrxmv>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cbsrxmv(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    size_of_mask: c_int,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuComplex,
-    bsr_sorted_mask_ptr_a: *const c_int,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_end_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    x: *const cuComplex,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cusparseCbsrxmv(
-        handle, dir_a, trans_a, size_of_mask, mb, nb, nnzb, alpha, descr_a,
-        bsr_sorted_val_a, bsr_sorted_mask_ptr_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_end_ptr_a, bsr_sorted_col_ind_a, block_dim, x, beta, y,
-    );
-    check(&symbols::cusparseCbsrxmv, status)
-}
-
-/// `cusparseStatus_t cusparseZbsrxmv(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int sizeOfMask, int mb, int nb, int nnzb, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedValA, const int *bsrSortedMaskPtrA, const int *bsrSortedRowPtrA, const int *bsrSortedEndPtrA, const int *bsrSortedColIndA, int blockDim, const cuDoubleComplex *x, const cuDoubleComplex *beta, cuDoubleComplex *y)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrxmv>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zbsrxmv(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    size_of_mask: c_int,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuDoubleComplex,
-    bsr_sorted_mask_ptr_a: *const c_int,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_end_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    x: *const cuDoubleComplex,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cusparseZbsrxmv(
-        handle, dir_a, trans_a, size_of_mask, mb, nb, nnzb, alpha, descr_a,
-        bsr_sorted_val_a, bsr_sorted_mask_ptr_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_end_ptr_a, bsr_sorted_col_ind_a, block_dim, x, beta, y,
-    );
-    check(&symbols::cusparseZbsrxmv, status)
-}
-
-/// `cusparseStatus_t cusparseXcsrsv2_zeroPivot(cusparseHandle_t handle, csrsv2Info_t info, int *position)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXcsrsv2_zeroPivot>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn xcsrsv2_zero_pivot(
-    handle: cusparseHandle_t,
-    info: csrsv2Info_t,
-    position: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseXcsrsv2_zeroPivot(handle, info, position);
-    check(&symbols::cusparseXcsrsv2_zeroPivot, status)
-}
-
-/// `cusparseStatus_t cusparseScsrsv2_bufferSize(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, cusparseMatDescr_t descrA, float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrsv2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn scsrsv2_buffer_size(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseScsrsv2_bufferSize(
-        handle, trans_a, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseScsrsv2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDcsrsv2_bufferSize(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, cusparseMatDescr_t descrA, double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrsv2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn dcsrsv2_buffer_size(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseDcsrsv2_bufferSize(
-        handle, trans_a, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDcsrsv2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCcsrsv2_bufferSize(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, cusparseMatDescr_t descrA, cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrsv2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn ccsrsv2_buffer_size(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseCcsrsv2_bufferSize(
-        handle, trans_a, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCcsrsv2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseZcsrsv2_bufferSize(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, cusparseMatDescr_t descrA, cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrsv2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn zcsrsv2_buffer_size(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseZcsrsv2_bufferSize(
-        handle, trans_a, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseZcsrsv2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseScsrsv2_analysis(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrsv2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[deprecated]
-#[inline]
-pub unsafe fn scsrsv2_analysis(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsrsv2_analysis(
-        handle, trans_a, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseScsrsv2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseDcsrsv2_analysis(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrsv2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[deprecated]
-#[inline]
-pub unsafe fn dcsrsv2_analysis(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsrsv2_analysis(
-        handle, trans_a, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDcsrsv2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseCcsrsv2_analysis(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrsv2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[deprecated]
-#[inline]
-pub unsafe fn ccsrsv2_analysis(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsrsv2_analysis(
-        handle, trans_a, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCcsrsv2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseZcsrsv2_analysis(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrsv2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[deprecated]
-#[inline]
-pub unsafe fn zcsrsv2_analysis(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsrsv2_analysis(
-        handle, trans_a, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZcsrsv2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseScsrsv2_solve(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, const float *alpha, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, const float *f, float *x, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrsv2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn scsrsv2_solve(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-    f: *const f32,
-    x: *mut f32,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsrsv2_solve(
-        handle, trans_a, m, nnz, alpha, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, f, x, policy, p_buffer,
-    );
-    check(&symbols::cusparseScsrsv2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseDcsrsv2_solve(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, const double *alpha, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, const double *f, double *x, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrsv2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn dcsrsv2_solve(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-    f: *const f64,
-    x: *mut f64,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsrsv2_solve(
-        handle, trans_a, m, nnz, alpha, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, f, x, policy, p_buffer,
-    );
-    check(&symbols::cusparseDcsrsv2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseCcsrsv2_solve(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, const cuComplex *alpha, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, const cuComplex *f, cuComplex *x, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrsv2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn ccsrsv2_solve(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-    f: *const cuComplex,
-    x: *mut cuComplex,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsrsv2_solve(
-        handle, trans_a, m, nnz, alpha, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, f, x, policy, p_buffer,
-    );
-    check(&symbols::cusparseCcsrsv2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseZcsrsv2_solve(cusparseHandle_t handle, cusparseOperation_t transA, int m, int nnz, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrsv2Info_t info, const cuDoubleComplex *f, cuDoubleComplex *x, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrsv2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn zcsrsv2_solve(
-    handle: cusparseHandle_t,
-    trans_a: cusparseOperation_t,
-    m: c_int,
-    nnz: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrsv2Info_t,
-    f: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsrsv2_solve(
-        handle, trans_a, m, nnz, alpha, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, f, x, policy, p_buffer,
-    );
-    check(&symbols::cusparseZcsrsv2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseXbsrsv2_zeroPivot(cusparseHandle_t handle, bsrsv2Info_t info, int *position)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXbsrsv2_zeroPivot>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn xbsrsv2_zero_pivot(
-    handle: cusparseHandle_t,
-    info: bsrsv2Info_t,
-    position: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseXbsrsv2_zeroPivot(handle, info, position);
-    check(&symbols::cusparseXbsrsv2_zeroPivot, status)
-}
-
-/// `cusparseStatus_t cusparseSbsrsv2_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, cusparseMatDescr_t descrA, float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrsv2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sbsrsv2_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *mut f32,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseSbsrsv2_bufferSize(
-        handle, dir_a, trans_a, mb, nnzb, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseSbsrsv2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDbsrsv2_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, cusparseMatDescr_t descrA, double *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrsv2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dbsrsv2_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *mut f64,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseDbsrsv2_bufferSize(
-        handle, dir_a, trans_a, mb, nnzb, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDbsrsv2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCbsrsv2_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, cusparseMatDescr_t descrA, cuComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrsv2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn cbsrsv2_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *mut cuComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseCbsrsv2_bufferSize(
-        handle, dir_a, trans_a, mb, nnzb, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCbsrsv2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseZbsrsv2_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, cusparseMatDescr_t descrA, cuDoubleComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrsv2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zbsrsv2_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *mut cuDoubleComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseZbsrsv2_bufferSize(
-        handle, dir_a, trans_a, mb, nnzb, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseZbsrsv2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseSbsrsv2_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrsv2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn sbsrsv2_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f32,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSbsrsv2_analysis(
-        handle, dir_a, trans_a, mb, nnzb, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseSbsrsv2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseDbsrsv2_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, cusparseMatDescr_t descrA, const double *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrsv2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn dbsrsv2_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f64,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDbsrsv2_analysis(
-        handle, dir_a, trans_a, mb, nnzb, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDbsrsv2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseCbsrsv2_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, cusparseMatDescr_t descrA, const cuComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrsv2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn cbsrsv2_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCbsrsv2_analysis(
-        handle, dir_a, trans_a, mb, nnzb, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCbsrsv2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseZbsrsv2_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrsv2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn zbsrsv2_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuDoubleComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZbsrsv2_analysis(
-        handle, dir_a, trans_a, mb, nnzb, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZbsrsv2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseSbsrsv2_solve(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, const float *alpha, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, const float *f, float *x, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrsv2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sbsrsv2_solve(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f32,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-    f: *const f32,
-    x: *mut f32,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSbsrsv2_solve(
-        handle, dir_a, trans_a, mb, nnzb, alpha, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info, f, x, policy,
-        p_buffer,
-    );
-    check(&symbols::cusparseSbsrsv2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseDbsrsv2_solve(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, const double *alpha, cusparseMatDescr_t descrA, const double *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, const double *f, double *x, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrsv2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dbsrsv2_solve(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f64,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-    f: *const f64,
-    x: *mut f64,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDbsrsv2_solve(
-        handle, dir_a, trans_a, mb, nnzb, alpha, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info, f, x, policy,
-        p_buffer,
-    );
-    check(&symbols::cusparseDbsrsv2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseCbsrsv2_solve(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, const cuComplex *alpha, cusparseMatDescr_t descrA, const cuComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, const cuComplex *f, cuComplex *x, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrsv2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cbsrsv2_solve(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-    f: *const cuComplex,
-    x: *mut cuComplex,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCbsrsv2_solve(
-        handle, dir_a, trans_a, mb, nnzb, alpha, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info, f, x, policy,
-        p_buffer,
-    );
-    check(&symbols::cusparseCbsrsv2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseZbsrsv2_solve(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nnzb, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, bsrsv2Info_t info, const cuDoubleComplex *f, cuDoubleComplex *x, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrsv2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zbsrsv2_solve(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    mb: c_int,
-    nnzb: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuDoubleComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    info: bsrsv2Info_t,
-    f: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZbsrsv2_solve(
-        handle, dir_a, trans_a, mb, nnzb, alpha, descr_a, bsr_sorted_val_a,
-        bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, info, f, x, policy,
-        p_buffer,
-    );
-    check(&symbols::cusparseZbsrsv2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseSbsrmm(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transB, int mb, int n, int kb, int nnzb, const float *alpha, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockSize, const float *B, int ldb, const float *beta, float *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrmm>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b`, `c`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sbsrmm(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    kb: c_int,
-    nnzb: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f32,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_size: c_int,
-    b: *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    c: *mut f32,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cusparseSbsrmm(
-        handle, dir_a, trans_a, trans_b, mb, n, kb, nnzb, alpha, descr_a,
-        bsr_sorted_val_a, bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_size, b,
-        ldb, beta, c, ldc,
-    );
-    check(&symbols::cusparseSbsrmm, status)
-}
-
-/// `cusparseStatus_t cusparseDbsrmm(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transB, int mb, int n, int kb, int nnzb, const double *alpha, cusparseMatDescr_t descrA, const double *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockSize, const double *B, int ldb, const double *beta, double *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrmm>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b`, `c`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dbsrmm(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    kb: c_int,
-    nnzb: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f64,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_size: c_int,
-    b: *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    c: *mut f64,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cusparseDbsrmm(
-        handle, dir_a, trans_a, trans_b, mb, n, kb, nnzb, alpha, descr_a,
-        bsr_sorted_val_a, bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_size, b,
-        ldb, beta, c, ldc,
-    );
-    check(&symbols::cusparseDbsrmm, status)
-}
-
-/// `cusparseStatus_t cusparseCbsrmm(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transB, int mb, int n, int kb, int nnzb, const cuComplex *alpha, cusparseMatDescr_t descrA, const cuComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockSize, const cuComplex *B, int ldb, const cuComplex *beta, cuComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrmm>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b`, `c`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cbsrmm(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    kb: c_int,
-    nnzb: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_size: c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cusparseCbsrmm(
-        handle, dir_a, trans_a, trans_b, mb, n, kb, nnzb, alpha, descr_a,
-        bsr_sorted_val_a, bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_size, b,
-        ldb, beta, c, ldc,
-    );
-    check(&symbols::cusparseCbsrmm, status)
-}
-
-/// `cusparseStatus_t cusparseZbsrmm(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transB, int mb, int n, int kb, int nnzb, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockSize, const cuDoubleComplex *B, int ldb, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrmm>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b`, `c`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zbsrmm(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    kb: c_int,
-    nnzb: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuDoubleComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_size: c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cusparseZbsrmm(
-        handle, dir_a, trans_a, trans_b, mb, n, kb, nnzb, alpha, descr_a,
-        bsr_sorted_val_a, bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_size, b,
-        ldb, beta, c, ldc,
-    );
-    check(&symbols::cusparseZbsrmm, status)
-}
-
-/// `cusparseStatus_t cusparseSgemmi(cusparseHandle_t handle, int m, int n, int k, int nnz, const float *alpha, const float *A, int lda, const float *cscValB, const int *cscColPtrB, const int *cscRowIndB, const float *beta, float *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSgemmi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `csc_val_b`, `csc_col_ptr_b`, `csc_row_ind_b`, `c`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn sgemmi(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    nnz: c_int,
-    alpha: *const f32,
-    a: *const f32,
-    lda: c_int,
-    csc_val_b: *const f32,
-    csc_col_ptr_b: *const c_int,
-    csc_row_ind_b: *const c_int,
-    beta: *const f32,
-    c: *mut f32,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cusparseSgemmi(
-        handle, m, n, k, nnz, alpha, a, lda, csc_val_b, csc_col_ptr_b, csc_row_ind_b,
-        beta, c, ldc,
-    );
-    check(&symbols::cusparseSgemmi, status)
-}
-
-/// `cusparseStatus_t cusparseDgemmi(cusparseHandle_t handle, int m, int n, int k, int nnz, const double *alpha, const double *A, int lda, const double *cscValB, const int *cscColPtrB, const int *cscRowIndB, const double *beta, double *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDgemmi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `csc_val_b`, `csc_col_ptr_b`, `csc_row_ind_b`, `c`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn dgemmi(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    nnz: c_int,
-    alpha: *const f64,
-    a: *const f64,
-    lda: c_int,
-    csc_val_b: *const f64,
-    csc_col_ptr_b: *const c_int,
-    csc_row_ind_b: *const c_int,
-    beta: *const f64,
-    c: *mut f64,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cusparseDgemmi(
-        handle, m, n, k, nnz, alpha, a, lda, csc_val_b, csc_col_ptr_b, csc_row_ind_b,
-        beta, c, ldc,
-    );
-    check(&symbols::cusparseDgemmi, status)
-}
-
-/// `cusparseStatus_t cusparseCgemmi(cusparseHandle_t handle, int m, int n, int k, int nnz, const cuComplex *alpha, const cuComplex *A, int lda, const cuComplex *cscValB, const int *cscColPtrB, const int *cscRowIndB, const cuComplex *beta, cuComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCgemmi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `csc_val_b`, `csc_col_ptr_b`, `csc_row_ind_b`, `c`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn cgemmi(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    nnz: c_int,
-    alpha: *const cuComplex,
-    a: *const cuComplex,
-    lda: c_int,
-    csc_val_b: *const cuComplex,
-    csc_col_ptr_b: *const c_int,
-    csc_row_ind_b: *const c_int,
-    beta: *const cuComplex,
-    c: *mut cuComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cusparseCgemmi(
-        handle, m, n, k, nnz, alpha, a, lda, csc_val_b, csc_col_ptr_b, csc_row_ind_b,
-        beta, c, ldc,
-    );
-    check(&symbols::cusparseCgemmi, status)
-}
-
-/// `cusparseStatus_t cusparseZgemmi(cusparseHandle_t handle, int m, int n, int k, int nnz, const cuDoubleComplex *alpha, const cuDoubleComplex *A, int lda, const cuDoubleComplex *cscValB, const int *cscColPtrB, const int *cscRowIndB, const cuDoubleComplex *beta, cuDoubleComplex *C, int ldc)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZgemmi>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `csc_val_b`, `csc_col_ptr_b`, `csc_row_ind_b`, `c`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn zgemmi(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    nnz: c_int,
-    alpha: *const cuDoubleComplex,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    csc_val_b: *const cuDoubleComplex,
-    csc_col_ptr_b: *const c_int,
-    csc_row_ind_b: *const c_int,
-    beta: *const cuDoubleComplex,
-    c: *mut cuDoubleComplex,
-    ldc: c_int,
-) -> Result<()> {
-    let status = sys::cusparseZgemmi(
-        handle, m, n, k, nnz, alpha, a, lda, csc_val_b, csc_col_ptr_b, csc_row_ind_b,
-        beta, c, ldc,
-    );
-    check(&symbols::cusparseZgemmi, status)
-}
-
-/// `cusparseStatus_t cusparseCreateCsrsm2Info(csrsm2Info_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateCsrsm2Info>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[deprecated]
-#[inline]
-pub fn create_csrsm2_info() -> Result<csrsm2Info_t> {
-    let mut info: csrsm2Info_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateCsrsm2Info(&raw mut info) };
-    check(&symbols::cusparseCreateCsrsm2Info, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyCsrsm2Info(csrsm2Info_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyCsrsm2Info>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[deprecated]
-#[inline]
-pub unsafe fn destroy_csrsm2_info(info: csrsm2Info_t) -> Result<()> {
-    let status = sys::cusparseDestroyCsrsm2Info(info);
-    check(&symbols::cusparseDestroyCsrsm2Info, status)
-}
-
-/// `cusparseStatus_t cusparseXcsrsm2_zeroPivot(cusparseHandle_t handle, csrsm2Info_t info, int *position)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXcsrsm2_zeroPivot>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn xcsrsm2_zero_pivot(
-    handle: cusparseHandle_t,
-    info: csrsm2Info_t,
-    position: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseXcsrsm2_zeroPivot(handle, info, position);
-    check(&symbols::cusparseXcsrsm2_zeroPivot, status)
-}
-
-/// `cusparseStatus_t cusparseScsrsm2_bufferSizeExt(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const float *alpha, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const float *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, size_t *pBufferSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrsm2_bufferSizeExt>.
-///
-/// Returns `pBufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn scsrsm2_buffer_size_ext(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *const f32,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-) -> Result<usize> {
-    let mut p_buffer_size: usize = 0;
-    let status = sys::cusparseScsrsm2_bufferSizeExt(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy,
-        &raw mut p_buffer_size,
-    );
-    check(&symbols::cusparseScsrsm2_bufferSizeExt, status)?;
-    Ok(p_buffer_size)
-}
-
-/// `cusparseStatus_t cusparseDcsrsm2_bufferSizeExt(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const double *alpha, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const double *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, size_t *pBufferSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrsm2_bufferSizeExt>.
-///
-/// Returns `pBufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn dcsrsm2_buffer_size_ext(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *const f64,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-) -> Result<usize> {
-    let mut p_buffer_size: usize = 0;
-    let status = sys::cusparseDcsrsm2_bufferSizeExt(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy,
-        &raw mut p_buffer_size,
-    );
-    check(&symbols::cusparseDcsrsm2_bufferSizeExt, status)?;
-    Ok(p_buffer_size)
-}
-
-/// `cusparseStatus_t cusparseCcsrsm2_bufferSizeExt(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const cuComplex *alpha, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const cuComplex *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, size_t *pBufferSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrsm2_bufferSizeExt>.
-///
-/// Returns `pBufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn ccsrsm2_buffer_size_ext(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-) -> Result<usize> {
-    let mut p_buffer_size: usize = 0;
-    let status = sys::cusparseCcsrsm2_bufferSizeExt(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy,
-        &raw mut p_buffer_size,
-    );
-    check(&symbols::cusparseCcsrsm2_bufferSizeExt, status)?;
-    Ok(p_buffer_size)
-}
-
-/// `cusparseStatus_t cusparseZcsrsm2_bufferSizeExt(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const cuDoubleComplex *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, size_t *pBufferSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrsm2_bufferSizeExt>.
-///
-/// Returns `pBufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn zcsrsm2_buffer_size_ext(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-) -> Result<usize> {
-    let mut p_buffer_size: usize = 0;
-    let status = sys::cusparseZcsrsm2_bufferSizeExt(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy,
-        &raw mut p_buffer_size,
-    );
-    check(&symbols::cusparseZcsrsm2_bufferSizeExt, status)?;
-    Ok(p_buffer_size)
-}
-
-/// `cusparseStatus_t cusparseScsrsm2_analysis(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const float *alpha, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const float *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrsm2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[deprecated]
-#[inline]
-pub unsafe fn scsrsm2_analysis(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *const f32,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsrsm2_analysis(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseScsrsm2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseDcsrsm2_analysis(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const double *alpha, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const double *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrsm2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[deprecated]
-#[inline]
-pub unsafe fn dcsrsm2_analysis(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *const f64,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsrsm2_analysis(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDcsrsm2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseCcsrsm2_analysis(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const cuComplex *alpha, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const cuComplex *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrsm2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[deprecated]
-#[inline]
-pub unsafe fn ccsrsm2_analysis(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *const cuComplex,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsrsm2_analysis(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCcsrsm2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseZcsrsm2_analysis(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const cuDoubleComplex *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrsm2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[deprecated]
-#[inline]
-pub unsafe fn zcsrsm2_analysis(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsrsm2_analysis(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZcsrsm2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseScsrsm2_solve(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const float *alpha, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrsm2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn scsrsm2_solve(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *mut f32,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsrsm2_solve(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseScsrsm2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseDcsrsm2_solve(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const double *alpha, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, double *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrsm2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn dcsrsm2_solve(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *mut f64,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsrsm2_solve(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDcsrsm2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseCcsrsm2_solve(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const cuComplex *alpha, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cuComplex *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrsm2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn ccsrsm2_solve(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *mut cuComplex,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsrsm2_solve(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCcsrsm2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseZcsrsm2_solve(cusparseHandle_t handle, int algo, cusparseOperation_t transA, cusparseOperation_t transB, int m, int nrhs, int nnz, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cuDoubleComplex *B, int ldb, csrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrsm2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `b`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn zcsrsm2_solve(
-    handle: cusparseHandle_t,
-    algo: c_int,
-    trans_a: cusparseOperation_t,
-    trans_b: cusparseOperation_t,
-    m: c_int,
-    nrhs: c_int,
-    nnz: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    b: *mut cuDoubleComplex,
-    ldb: c_int,
-    info: csrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsrsm2_solve(
-        handle, algo, trans_a, trans_b, m, nrhs, nnz, alpha, descr_a, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a, b, ldb, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZcsrsm2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseXbsrsm2_zeroPivot(cusparseHandle_t handle, bsrsm2Info_t info, int *position)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXbsrsm2_zeroPivot>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn xbsrsm2_zero_pivot(
-    handle: cusparseHandle_t,
-    info: bsrsm2Info_t,
-    position: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseXbsrsm2_zeroPivot(handle, info, position);
-    check(&symbols::cusparseXbsrsm2_zeroPivot, status)
-}
-
-/// `cusparseStatus_t cusparseSbsrsm2_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, cusparseMatDescr_t descrA, float *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrsm2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sbsrsm2_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f32,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseSbsrsm2_bufferSize(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseSbsrsm2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDbsrsm2_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, cusparseMatDescr_t descrA, double *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrsm2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dbsrsm2_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f64,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseDbsrsm2_bufferSize(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDbsrsm2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCbsrsm2_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, cusparseMatDescr_t descrA, cuComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrsm2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn cbsrsm2_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseCbsrsm2_bufferSize(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCbsrsm2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseZbsrsm2_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, cusparseMatDescr_t descrA, cuDoubleComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrsm2_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zbsrsm2_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuDoubleComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseZbsrsm2_bufferSize(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseZbsrsm2_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseSbsrsm2_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, cusparseMatDescr_t descrA, const float *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrsm2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn sbsrsm2_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const f32,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSbsrsm2_analysis(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseSbsrsm2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseDbsrsm2_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, cusparseMatDescr_t descrA, const double *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrsm2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn dbsrsm2_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const f64,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDbsrsm2_analysis(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDbsrsm2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseCbsrsm2_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, cusparseMatDescr_t descrA, const cuComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrsm2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn cbsrsm2_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const cuComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCbsrsm2_analysis(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCbsrsm2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseZbsrsm2_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrsm2_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn zbsrsm2_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const cuDoubleComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZbsrsm2_analysis(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZbsrsm2_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseSbsrsm2_solve(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, const float *alpha, cusparseMatDescr_t descrA, const float *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, const float *B, int ldb, float *X, int ldx, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrsm2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sbsrsm2_solve(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const f32,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-    b: *const f32,
-    ldb: c_int,
-    x: *mut f32,
-    ldx: c_int,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSbsrsm2_solve(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, alpha, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info, b, ldb, x, ldx,
-        policy, p_buffer,
-    );
-    check(&symbols::cusparseSbsrsm2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseDbsrsm2_solve(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, const double *alpha, cusparseMatDescr_t descrA, const double *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, const double *B, int ldb, double *X, int ldx, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrsm2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dbsrsm2_solve(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const f64,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-    b: *const f64,
-    ldb: c_int,
-    x: *mut f64,
-    ldx: c_int,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDbsrsm2_solve(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, alpha, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info, b, ldb, x, ldx,
-        policy, p_buffer,
-    );
-    check(&symbols::cusparseDbsrsm2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseCbsrsm2_solve(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, const cuComplex *alpha, cusparseMatDescr_t descrA, const cuComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, const cuComplex *B, int ldb, cuComplex *X, int ldx, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrsm2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cbsrsm2_solve(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const cuComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-    b: *const cuComplex,
-    ldb: c_int,
-    x: *mut cuComplex,
-    ldx: c_int,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCbsrsm2_solve(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, alpha, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info, b, ldb, x, ldx,
-        policy, p_buffer,
-    );
-    check(&symbols::cusparseCbsrsm2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseZbsrsm2_solve(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, cusparseOperation_t transXY, int mb, int n, int nnzb, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockSize, bsrsm2Info_t info, const cuDoubleComplex *B, int ldb, cuDoubleComplex *X, int ldx, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrsm2_solve>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn zbsrsm2_solve(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    trans_a: cusparseOperation_t,
-    trans_xy: cusparseOperation_t,
-    mb: c_int,
-    n: c_int,
-    nnzb: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const cuDoubleComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_size: c_int,
-    info: bsrsm2Info_t,
-    b: *const cuDoubleComplex,
-    ldb: c_int,
-    x: *mut cuDoubleComplex,
-    ldx: c_int,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZbsrsm2_solve(
-        handle, dir_a, trans_a, trans_xy, mb, n, nnzb, alpha, descr_a, bsr_sorted_val,
-        bsr_sorted_row_ptr, bsr_sorted_col_ind, block_size, info, b, ldb, x, ldx,
-        policy, p_buffer,
-    );
-    check(&symbols::cusparseZbsrsm2_solve, status)
-}
-
-/// `cusparseStatus_t cusparseScsrilu02_numericBoost(cusparseHandle_t handle, csrilu02Info_t info, int enable_boost, double *tol, float *boost_val)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrilu02_numericBoost>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
-#[inline]
-pub unsafe fn scsrilu02_numeric_boost(
-    handle: cusparseHandle_t,
-    info: csrilu02Info_t,
-    enable_boost: c_int,
-    tol: *mut f64,
-    boost_val: *mut f32,
-) -> Result<()> {
-    let status = sys::cusparseScsrilu02_numericBoost(
-        handle, info, enable_boost, tol, boost_val,
-    );
-    check(&symbols::cusparseScsrilu02_numericBoost, status)
-}
-
-/// `cusparseStatus_t cusparseDcsrilu02_numericBoost(cusparseHandle_t handle, csrilu02Info_t info, int enable_boost, double *tol, double *boost_val)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrilu02_numericBoost>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
-#[inline]
-pub unsafe fn dcsrilu02_numeric_boost(
-    handle: cusparseHandle_t,
-    info: csrilu02Info_t,
-    enable_boost: c_int,
-    tol: *mut f64,
-    boost_val: *mut f64,
-) -> Result<()> {
-    let status = sys::cusparseDcsrilu02_numericBoost(
-        handle, info, enable_boost, tol, boost_val,
-    );
-    check(&symbols::cusparseDcsrilu02_numericBoost, status)
-}
-
-/// `cusparseStatus_t cusparseCcsrilu02_numericBoost(cusparseHandle_t handle, csrilu02Info_t info, int enable_boost, double *tol, cuComplex *boost_val)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrilu02_numericBoost>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
-#[inline]
-pub unsafe fn ccsrilu02_numeric_boost(
-    handle: cusparseHandle_t,
-    info: csrilu02Info_t,
-    enable_boost: c_int,
-    tol: *mut f64,
-    boost_val: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cusparseCcsrilu02_numericBoost(
-        handle, info, enable_boost, tol, boost_val,
-    );
-    check(&symbols::cusparseCcsrilu02_numericBoost, status)
-}
-
-/// `cusparseStatus_t cusparseZcsrilu02_numericBoost(cusparseHandle_t handle, csrilu02Info_t info, int enable_boost, double *tol, cuDoubleComplex *boost_val)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrilu02_numericBoost>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
-#[inline]
-pub unsafe fn zcsrilu02_numeric_boost(
-    handle: cusparseHandle_t,
-    info: csrilu02Info_t,
-    enable_boost: c_int,
-    tol: *mut f64,
-    boost_val: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cusparseZcsrilu02_numericBoost(
-        handle, info, enable_boost, tol, boost_val,
-    );
-    check(&symbols::cusparseZcsrilu02_numericBoost, status)
-}
-
-/// `cusparseStatus_t cusparseXcsrilu02_zeroPivot(cusparseHandle_t handle, csrilu02Info_t info, int *position)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXcsrilu02_zeroPivot>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn xcsrilu02_zero_pivot(
-    handle: cusparseHandle_t,
-    info: csrilu02Info_t,
-    position: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseXcsrilu02_zeroPivot(handle, info, position);
-    check(&symbols::cusparseXcsrilu02_zeroPivot, status)
-}
-
-/// `cusparseStatus_t cusparseScsrilu02_bufferSize(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrilu02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn scsrilu02_buffer_size(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseScsrilu02_bufferSize(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseScsrilu02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDcsrilu02_bufferSize(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrilu02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dcsrilu02_buffer_size(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseDcsrilu02_bufferSize(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDcsrilu02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCcsrilu02_bufferSize(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrilu02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn ccsrilu02_buffer_size(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseCcsrilu02_bufferSize(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCcsrilu02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseZcsrilu02_bufferSize(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrilu02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zcsrilu02_buffer_size(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseZcsrilu02_bufferSize(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseZcsrilu02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseScsrilu02_analysis(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrilu02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn scsrilu02_analysis(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsrilu02_analysis(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseScsrilu02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseDcsrilu02_analysis(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrilu02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn dcsrilu02_analysis(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsrilu02_analysis(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDcsrilu02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseCcsrilu02_analysis(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrilu02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn ccsrilu02_analysis(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsrilu02_analysis(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCcsrilu02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseZcsrilu02_analysis(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrilu02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn zcsrilu02_analysis(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsrilu02_analysis(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZcsrilu02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseScsrilu02(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, float *csrSortedValA_valM, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrilu02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn scsrilu02(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a_val_m: *mut f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsrilu02(
-        handle, m, nnz, descr_a, csr_sorted_val_a_val_m, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseScsrilu02, status)
-}
-
-/// `cusparseStatus_t cusparseDcsrilu02(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, double *csrSortedValA_valM, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrilu02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dcsrilu02(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a_val_m: *mut f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsrilu02(
-        handle, m, nnz, descr_a, csr_sorted_val_a_val_m, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDcsrilu02, status)
-}
-
-/// `cusparseStatus_t cusparseCcsrilu02(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, cuComplex *csrSortedValA_valM, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrilu02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn ccsrilu02(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a_val_m: *mut cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsrilu02(
-        handle, m, nnz, descr_a, csr_sorted_val_a_val_m, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCcsrilu02, status)
-}
-
-/// `cusparseStatus_t cusparseZcsrilu02(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, cuDoubleComplex *csrSortedValA_valM, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrilu02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zcsrilu02(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a_val_m: *mut cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsrilu02(
-        handle, m, nnz, descr_a, csr_sorted_val_a_val_m, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZcsrilu02, status)
-}
-
-/// `cusparseStatus_t cusparseSbsrilu02_numericBoost(cusparseHandle_t handle, bsrilu02Info_t info, int enable_boost, double *tol, float *boost_val)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrilu02_numericBoost>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
-#[inline]
-pub unsafe fn sbsrilu02_numeric_boost(
-    handle: cusparseHandle_t,
-    info: bsrilu02Info_t,
-    enable_boost: c_int,
-    tol: *mut f64,
-    boost_val: *mut f32,
-) -> Result<()> {
-    let status = sys::cusparseSbsrilu02_numericBoost(
-        handle, info, enable_boost, tol, boost_val,
-    );
-    check(&symbols::cusparseSbsrilu02_numericBoost, status)
-}
-
-/// `cusparseStatus_t cusparseDbsrilu02_numericBoost(cusparseHandle_t handle, bsrilu02Info_t info, int enable_boost, double *tol, double *boost_val)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrilu02_numericBoost>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
-#[inline]
-pub unsafe fn dbsrilu02_numeric_boost(
-    handle: cusparseHandle_t,
-    info: bsrilu02Info_t,
-    enable_boost: c_int,
-    tol: *mut f64,
-    boost_val: *mut f64,
-) -> Result<()> {
-    let status = sys::cusparseDbsrilu02_numericBoost(
-        handle, info, enable_boost, tol, boost_val,
-    );
-    check(&symbols::cusparseDbsrilu02_numericBoost, status)
-}
-
-/// `cusparseStatus_t cusparseCbsrilu02_numericBoost(cusparseHandle_t handle, bsrilu02Info_t info, int enable_boost, double *tol, cuComplex *boost_val)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrilu02_numericBoost>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
-#[inline]
-pub unsafe fn cbsrilu02_numeric_boost(
-    handle: cusparseHandle_t,
-    info: bsrilu02Info_t,
-    enable_boost: c_int,
-    tol: *mut f64,
-    boost_val: *mut cuComplex,
-) -> Result<()> {
-    let status = sys::cusparseCbsrilu02_numericBoost(
-        handle, info, enable_boost, tol, boost_val,
-    );
-    check(&symbols::cusparseCbsrilu02_numericBoost, status)
-}
-
-/// `cusparseStatus_t cusparseZbsrilu02_numericBoost(cusparseHandle_t handle, bsrilu02Info_t info, int enable_boost, double *tol, cuDoubleComplex *boost_val)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrilu02_numericBoost>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
-#[inline]
-pub unsafe fn zbsrilu02_numeric_boost(
-    handle: cusparseHandle_t,
-    info: bsrilu02Info_t,
-    enable_boost: c_int,
-    tol: *mut f64,
-    boost_val: *mut cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cusparseZbsrilu02_numericBoost(
-        handle, info, enable_boost, tol, boost_val,
-    );
-    check(&symbols::cusparseZbsrilu02_numericBoost, status)
-}
-
-/// `cusparseStatus_t cusparseXbsrilu02_zeroPivot(cusparseHandle_t handle, bsrilu02Info_t info, int *position)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXbsrilu02_zeroPivot>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn xbsrilu02_zero_pivot(
-    handle: cusparseHandle_t,
-    info: bsrilu02Info_t,
-    position: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseXbsrilu02_zeroPivot(handle, info, position);
-    check(&symbols::cusparseXbsrilu02_zeroPivot, status)
-}
-
-/// `cusparseStatus_t cusparseSbsrilu02_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, float *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrilu02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sbsrilu02_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f32,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseSbsrilu02_bufferSize(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseSbsrilu02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDbsrilu02_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, double *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrilu02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dbsrilu02_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f64,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseDbsrilu02_bufferSize(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDbsrilu02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCbsrilu02_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, cuComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrilu02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn cbsrilu02_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseCbsrilu02_bufferSize(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCbsrilu02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseZbsrilu02_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, cuDoubleComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrilu02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zbsrilu02_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuDoubleComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseZbsrilu02_bufferSize(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseZbsrilu02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseSbsrilu02_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, float *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrilu02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn sbsrilu02_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f32,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSbsrilu02_analysis(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseSbsrilu02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseDbsrilu02_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, double *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrilu02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn dbsrilu02_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f64,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDbsrilu02_analysis(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDbsrilu02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseCbsrilu02_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, cuComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrilu02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn cbsrilu02_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCbsrilu02_analysis(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCbsrilu02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseZbsrilu02_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, cuDoubleComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrilu02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn zbsrilu02_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuDoubleComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZbsrilu02_analysis(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZbsrilu02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseSbsrilu02(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, float *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsrilu02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sbsrilu02(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f32,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSbsrilu02(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseSbsrilu02, status)
-}
-
-/// `cusparseStatus_t cusparseDbsrilu02(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, double *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsrilu02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dbsrilu02(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f64,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDbsrilu02(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDbsrilu02, status)
-}
-
-/// `cusparseStatus_t cusparseCbsrilu02(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, cuComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsrilu02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn cbsrilu02(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCbsrilu02(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCbsrilu02, status)
-}
-
-/// `cusparseStatus_t cusparseZbsrilu02(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, cuDoubleComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsrilu02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsrilu02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zbsrilu02(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuDoubleComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsrilu02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZbsrilu02(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZbsrilu02, status)
-}
-
-/// `cusparseStatus_t cusparseXcsric02_zeroPivot(cusparseHandle_t handle, csric02Info_t info, int *position)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXcsric02_zeroPivot>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn xcsric02_zero_pivot(
-    handle: cusparseHandle_t,
-    info: csric02Info_t,
-    position: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseXcsric02_zeroPivot(handle, info, position);
-    check(&symbols::cusparseXcsric02_zeroPivot, status)
-}
-
-/// `cusparseStatus_t cusparseScsric02_bufferSize(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsric02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn scsric02_buffer_size(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseScsric02_bufferSize(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseScsric02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDcsric02_bufferSize(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsric02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dcsric02_buffer_size(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseDcsric02_bufferSize(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDcsric02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCcsric02_bufferSize(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsric02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn ccsric02_buffer_size(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseCcsric02_bufferSize(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCcsric02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseZcsric02_bufferSize(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsric02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zcsric02_buffer_size(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *mut cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseZcsric02_bufferSize(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseZcsric02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseScsric02_analysis(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsric02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn scsric02_analysis(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsric02_analysis(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseScsric02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseDcsric02_analysis(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsric02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn dcsric02_analysis(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsric02_analysis(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDcsric02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseCcsric02_analysis(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsric02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn ccsric02_analysis(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsric02_analysis(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCcsric02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseZcsric02_analysis(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsric02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn zcsric02_analysis(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsric02_analysis(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZcsric02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseScsric02(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, float *csrSortedValA_valM, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsric02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn scsric02(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a_val_m: *mut f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsric02(
-        handle, m, nnz, descr_a, csr_sorted_val_a_val_m, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseScsric02, status)
-}
-
-/// `cusparseStatus_t cusparseDcsric02(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, double *csrSortedValA_valM, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsric02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dcsric02(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a_val_m: *mut f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsric02(
-        handle, m, nnz, descr_a, csr_sorted_val_a_val_m, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDcsric02, status)
-}
-
-/// `cusparseStatus_t cusparseCcsric02(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, cuComplex *csrSortedValA_valM, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsric02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn ccsric02(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a_val_m: *mut cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsric02(
-        handle, m, nnz, descr_a, csr_sorted_val_a_val_m, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCcsric02, status)
-}
-
-/// `cusparseStatus_t cusparseZcsric02(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, cuDoubleComplex *csrSortedValA_valM, const int *csrSortedRowPtrA, const int *csrSortedColIndA, csric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsric02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zcsric02(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a_val_m: *mut cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    info: csric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsric02(
-        handle, m, nnz, descr_a, csr_sorted_val_a_val_m, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZcsric02, status)
-}
-
-/// `cusparseStatus_t cusparseXbsric02_zeroPivot(cusparseHandle_t handle, bsric02Info_t info, int *position)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXbsric02_zeroPivot>.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn xbsric02_zero_pivot(
-    handle: cusparseHandle_t,
-    info: bsric02Info_t,
-    position: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseXbsric02_zeroPivot(handle, info, position);
-    check(&symbols::cusparseXbsric02_zeroPivot, status)
-}
-
-/// `cusparseStatus_t cusparseSbsric02_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, float *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsric02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sbsric02_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f32,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseSbsric02_bufferSize(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseSbsric02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDbsric02_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, double *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsric02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dbsric02_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f64,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseDbsric02_bufferSize(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDbsric02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCbsric02_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, cuComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsric02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn cbsric02_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseCbsric02_bufferSize(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCbsric02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseZbsric02_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, cuDoubleComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsric02_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zbsric02_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuDoubleComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseZbsric02_bufferSize(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseZbsric02_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseSbsric02_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, const float *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, cusparseSolvePolicy_t policy, void *pInputBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsric02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_input_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn sbsric02_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const f32,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_input_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSbsric02_analysis(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_input_buffer,
-    );
-    check(&symbols::cusparseSbsric02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseDbsric02_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, const double *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, cusparseSolvePolicy_t policy, void *pInputBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsric02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_input_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn dbsric02_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const f64,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_input_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDbsric02_analysis(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_input_buffer,
-    );
-    check(&symbols::cusparseDbsric02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseCbsric02_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, const cuComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, cusparseSolvePolicy_t policy, void *pInputBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsric02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_input_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn cbsric02_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const cuComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_input_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCbsric02_analysis(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_input_buffer,
-    );
-    check(&symbols::cusparseCbsric02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseZbsric02_analysis(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, cusparseSolvePolicy_t policy, void *pInputBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsric02_analysis>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_input_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn zbsric02_analysis(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *const cuDoubleComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_input_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZbsric02_analysis(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_input_buffer,
-    );
-    check(&symbols::cusparseZbsric02_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseSbsric02(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, float *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsric02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sbsric02(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f32,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSbsric02(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseSbsric02, status)
-}
-
-/// `cusparseStatus_t cusparseDbsric02(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, double *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsric02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dbsric02(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut f64,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDbsric02(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseDbsric02, status)
-}
-
-/// `cusparseStatus_t cusparseCbsric02(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, cuComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsric02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn cbsric02(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCbsric02(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseCbsric02, status)
-}
-
-/// `cusparseStatus_t cusparseZbsric02(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nnzb, cusparseMatDescr_t descrA, cuDoubleComplex *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int blockDim, bsric02Info_t info, cusparseSolvePolicy_t policy, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsric02>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zbsric02(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val: *mut cuDoubleComplex,
-    bsr_sorted_row_ptr: *const c_int,
-    bsr_sorted_col_ind: *const c_int,
-    block_dim: c_int,
-    info: bsric02Info_t,
-    policy: cusparseSolvePolicy_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZbsric02(
-        handle, dir_a, mb, nnzb, descr_a, bsr_sorted_val, bsr_sorted_row_ptr,
-        bsr_sorted_col_ind, block_dim, info, policy, p_buffer,
-    );
-    check(&symbols::cusparseZbsric02, status)
 }
 
 /// `cusparseStatus_t cusparseSgtsv2_bufferSizeExt(cusparseHandle_t handle, int m, int n, const float *dl, const float *d, const float *du, const float *B, int ldb, size_t *bufferSizeInBytes)`
@@ -6051,10 +450,11 @@ pub unsafe fn zbsric02(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `b` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn sgtsv2_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6083,10 +483,11 @@ pub unsafe fn sgtsv2_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `b` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dgtsv2_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6115,10 +516,11 @@ pub unsafe fn dgtsv2_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `b` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn cgtsv2_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6147,10 +549,11 @@ pub unsafe fn cgtsv2_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `b` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn zgtsv2_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6177,10 +580,11 @@ pub unsafe fn zgtsv2_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `b` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn sgtsv2(
     handle: cusparseHandle_t,
@@ -6203,10 +607,11 @@ pub unsafe fn sgtsv2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `b` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dgtsv2(
     handle: cusparseHandle_t,
@@ -6229,10 +634,11 @@ pub unsafe fn dgtsv2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `b` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn cgtsv2(
     handle: cusparseHandle_t,
@@ -6255,10 +661,11 @@ pub unsafe fn cgtsv2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `b` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn zgtsv2(
     handle: cusparseHandle_t,
@@ -6283,10 +690,11 @@ pub unsafe fn zgtsv2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `b` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn sgtsv2_nopivot_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6315,10 +723,11 @@ pub unsafe fn sgtsv2_nopivot_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `b` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dgtsv2_nopivot_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6347,10 +756,11 @@ pub unsafe fn dgtsv2_nopivot_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `b` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn cgtsv2_nopivot_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6379,10 +789,11 @@ pub unsafe fn cgtsv2_nopivot_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `b` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn zgtsv2_nopivot_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6409,10 +820,11 @@ pub unsafe fn zgtsv2_nopivot_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `b` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn sgtsv2_nopivot(
     handle: cusparseHandle_t,
@@ -6435,10 +847,11 @@ pub unsafe fn sgtsv2_nopivot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `b` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dgtsv2_nopivot(
     handle: cusparseHandle_t,
@@ -6461,10 +874,11 @@ pub unsafe fn dgtsv2_nopivot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `b` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn cgtsv2_nopivot(
     handle: cusparseHandle_t,
@@ -6487,10 +901,11 @@ pub unsafe fn cgtsv2_nopivot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `b`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `b` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn zgtsv2_nopivot(
     handle: cusparseHandle_t,
@@ -6515,10 +930,11 @@ pub unsafe fn zgtsv2_nopivot(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `x` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn sgtsv2_strided_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6547,10 +963,11 @@ pub unsafe fn sgtsv2_strided_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `x` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dgtsv2_strided_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6579,10 +996,11 @@ pub unsafe fn dgtsv2_strided_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `x` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn cgtsv2_strided_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6611,10 +1029,11 @@ pub unsafe fn cgtsv2_strided_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `x` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn zgtsv2_strided_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6641,10 +1060,11 @@ pub unsafe fn zgtsv2_strided_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `x` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn sgtsv2_strided_batch(
     handle: cusparseHandle_t,
@@ -6669,10 +1089,11 @@ pub unsafe fn sgtsv2_strided_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `x` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dgtsv2_strided_batch(
     handle: cusparseHandle_t,
@@ -6697,10 +1118,11 @@ pub unsafe fn dgtsv2_strided_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `x` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn cgtsv2_strided_batch(
     handle: cusparseHandle_t,
@@ -6725,10 +1147,11 @@ pub unsafe fn cgtsv2_strided_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `x` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn zgtsv2_strided_batch(
     handle: cusparseHandle_t,
@@ -6755,10 +1178,11 @@ pub unsafe fn zgtsv2_strided_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `x` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn sgtsv_interleaved_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6787,10 +1211,11 @@ pub unsafe fn sgtsv_interleaved_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `x` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn dgtsv_interleaved_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6819,10 +1244,11 @@ pub unsafe fn dgtsv_interleaved_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `x` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn cgtsv_interleaved_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6851,10 +1277,11 @@ pub unsafe fn cgtsv_interleaved_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du` and `x` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
 #[inline]
 pub unsafe fn zgtsv_interleaved_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -6881,10 +1308,11 @@ pub unsafe fn zgtsv_interleaved_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `x` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn sgtsv_interleaved_batch(
     handle: cusparseHandle_t,
@@ -6909,10 +1337,11 @@ pub unsafe fn sgtsv_interleaved_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `x` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dgtsv_interleaved_batch(
     handle: cusparseHandle_t,
@@ -6937,10 +1366,11 @@ pub unsafe fn dgtsv_interleaved_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `x` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn cgtsv_interleaved_batch(
     handle: cusparseHandle_t,
@@ -6965,10 +1395,11 @@ pub unsafe fn cgtsv_interleaved_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dl`, `d`, `du`, `x`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dl`, `d`, `du`, `x` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn zgtsv_interleaved_batch(
     handle: cusparseHandle_t,
@@ -6995,10 +1426,11 @@ pub unsafe fn zgtsv_interleaved_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ds`, `dl`, `d`, `du`, `dw`, `x`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ds`, `dl`, `d`, `du`, `dw` and `x` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn sgpsv_interleaved_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -7029,10 +1461,11 @@ pub unsafe fn sgpsv_interleaved_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ds`, `dl`, `d`, `du`, `dw`, `x`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ds`, `dl`, `d`, `du`, `dw` and `x` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn dgpsv_interleaved_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -7063,10 +1496,11 @@ pub unsafe fn dgpsv_interleaved_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ds`, `dl`, `d`, `du`, `dw`, `x`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ds`, `dl`, `d`, `du`, `dw` and `x` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn cgpsv_interleaved_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -7097,10 +1531,11 @@ pub unsafe fn cgpsv_interleaved_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ds`, `dl`, `d`, `du`, `dw`, `x`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ds`, `dl`, `d`, `du`, `dw` and `x` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn zgpsv_interleaved_batch_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -7129,10 +1564,11 @@ pub unsafe fn zgpsv_interleaved_batch_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ds`, `dl`, `d`, `du`, `dw`, `x`, `p_buffer`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ds`, `dl`, `d`, `du`, `dw`, `x` and `p_buffer` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn sgpsv_interleaved_batch(
     handle: cusparseHandle_t,
@@ -7159,10 +1595,11 @@ pub unsafe fn sgpsv_interleaved_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ds`, `dl`, `d`, `du`, `dw`, `x`, `p_buffer`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ds`, `dl`, `d`, `du`, `dw`, `x` and `p_buffer` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn dgpsv_interleaved_batch(
     handle: cusparseHandle_t,
@@ -7189,10 +1626,11 @@ pub unsafe fn dgpsv_interleaved_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ds`, `dl`, `d`, `du`, `dw`, `x`, `p_buffer`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ds`, `dl`, `d`, `du`, `dw`, `x` and `p_buffer` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn cgpsv_interleaved_batch(
     handle: cusparseHandle_t,
@@ -7219,10 +1657,11 @@ pub unsafe fn cgpsv_interleaved_batch(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `ds`, `dl`, `d`, `du`, `dw`, `x`, `p_buffer`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `ds`, `dl`, `d`, `du`, `dw`, `x` and `p_buffer` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn zgpsv_interleaved_batch(
     handle: cusparseHandle_t,
@@ -7243,493 +1682,6 @@ pub unsafe fn zgpsv_interleaved_batch(
     check(&symbols::cusparseZgpsvInterleavedBatch, status)
 }
 
-/// `cusparseStatus_t cusparseCreateCsrgemm2Info(csrgemm2Info_t *info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateCsrgemm2Info>.
-///
-/// Returns `info`.
-///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
-#[deprecated]
-#[inline]
-pub fn create_csrgemm2_info() -> Result<csrgemm2Info_t> {
-    let mut info: csrgemm2Info_t = core::ptr::null_mut();
-    let status = unsafe { sys::cusparseCreateCsrgemm2Info(&raw mut info) };
-    check(&symbols::cusparseCreateCsrgemm2Info, status)?;
-    Ok(info)
-}
-
-/// `cusparseStatus_t cusparseDestroyCsrgemm2Info(csrgemm2Info_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDestroyCsrgemm2Info>.
-///
-/// # Safety
-///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[deprecated]
-#[inline]
-pub unsafe fn destroy_csrgemm2_info(info: csrgemm2Info_t) -> Result<()> {
-    let status = sys::cusparseDestroyCsrgemm2Info(info);
-    check(&symbols::cusparseDestroyCsrgemm2Info, status)
-}
-
-/// `cusparseStatus_t cusparseScsrgemm2_bufferSizeExt(cusparseHandle_t handle, int m, int n, int k, const float *alpha, cusparseMatDescr_t descrA, int nnzA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cusparseMatDescr_t descrB, int nnzB, const int *csrSortedRowPtrB, const int *csrSortedColIndB, const float *beta, cusparseMatDescr_t descrD, int nnzD, const int *csrSortedRowPtrD, const int *csrSortedColIndD, csrgemm2Info_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrgemm2_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_b`, `descr_d`, `info`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_row_ptr_d`, `csr_sorted_col_ind_d`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn scsrgemm2_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    nnz_a: c_int,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    descr_b: cusparseMatDescr_t,
-    nnz_b: c_int,
-    csr_sorted_row_ptr_b: *const c_int,
-    csr_sorted_col_ind_b: *const c_int,
-    beta: *const f32,
-    descr_d: cusparseMatDescr_t,
-    nnz_d: c_int,
-    csr_sorted_row_ptr_d: *const c_int,
-    csr_sorted_col_ind_d: *const c_int,
-    info: csrgemm2Info_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseScsrgemm2_bufferSizeExt(
-        handle, m, n, k, alpha, descr_a, nnz_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, descr_b, nnz_b, csr_sorted_row_ptr_b,
-        csr_sorted_col_ind_b, beta, descr_d, nnz_d, csr_sorted_row_ptr_d,
-        csr_sorted_col_ind_d, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseScsrgemm2_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDcsrgemm2_bufferSizeExt(cusparseHandle_t handle, int m, int n, int k, const double *alpha, cusparseMatDescr_t descrA, int nnzA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cusparseMatDescr_t descrB, int nnzB, const int *csrSortedRowPtrB, const int *csrSortedColIndB, const double *beta, cusparseMatDescr_t descrD, int nnzD, const int *csrSortedRowPtrD, const int *csrSortedColIndD, csrgemm2Info_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrgemm2_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_b`, `descr_d`, `info`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_row_ptr_d`, `csr_sorted_col_ind_d`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn dcsrgemm2_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    nnz_a: c_int,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    descr_b: cusparseMatDescr_t,
-    nnz_b: c_int,
-    csr_sorted_row_ptr_b: *const c_int,
-    csr_sorted_col_ind_b: *const c_int,
-    beta: *const f64,
-    descr_d: cusparseMatDescr_t,
-    nnz_d: c_int,
-    csr_sorted_row_ptr_d: *const c_int,
-    csr_sorted_col_ind_d: *const c_int,
-    info: csrgemm2Info_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseDcsrgemm2_bufferSizeExt(
-        handle, m, n, k, alpha, descr_a, nnz_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, descr_b, nnz_b, csr_sorted_row_ptr_b,
-        csr_sorted_col_ind_b, beta, descr_d, nnz_d, csr_sorted_row_ptr_d,
-        csr_sorted_col_ind_d, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDcsrgemm2_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCcsrgemm2_bufferSizeExt(cusparseHandle_t handle, int m, int n, int k, const cuComplex *alpha, cusparseMatDescr_t descrA, int nnzA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cusparseMatDescr_t descrB, int nnzB, const int *csrSortedRowPtrB, const int *csrSortedColIndB, const cuComplex *beta, cusparseMatDescr_t descrD, int nnzD, const int *csrSortedRowPtrD, const int *csrSortedColIndD, csrgemm2Info_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrgemm2_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_b`, `descr_d`, `info`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_row_ptr_d`, `csr_sorted_col_ind_d`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn ccsrgemm2_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    nnz_a: c_int,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    descr_b: cusparseMatDescr_t,
-    nnz_b: c_int,
-    csr_sorted_row_ptr_b: *const c_int,
-    csr_sorted_col_ind_b: *const c_int,
-    beta: *const cuComplex,
-    descr_d: cusparseMatDescr_t,
-    nnz_d: c_int,
-    csr_sorted_row_ptr_d: *const c_int,
-    csr_sorted_col_ind_d: *const c_int,
-    info: csrgemm2Info_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseCcsrgemm2_bufferSizeExt(
-        handle, m, n, k, alpha, descr_a, nnz_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, descr_b, nnz_b, csr_sorted_row_ptr_b,
-        csr_sorted_col_ind_b, beta, descr_d, nnz_d, csr_sorted_row_ptr_d,
-        csr_sorted_col_ind_d, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCcsrgemm2_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseZcsrgemm2_bufferSizeExt(cusparseHandle_t handle, int m, int n, int k, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, int nnzA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cusparseMatDescr_t descrB, int nnzB, const int *csrSortedRowPtrB, const int *csrSortedColIndB, const cuDoubleComplex *beta, cusparseMatDescr_t descrD, int nnzD, const int *csrSortedRowPtrD, const int *csrSortedColIndD, csrgemm2Info_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrgemm2_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_b`, `descr_d`, `info`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_row_ptr_d`, `csr_sorted_col_ind_d`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn zcsrgemm2_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    nnz_a: c_int,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    descr_b: cusparseMatDescr_t,
-    nnz_b: c_int,
-    csr_sorted_row_ptr_b: *const c_int,
-    csr_sorted_col_ind_b: *const c_int,
-    beta: *const cuDoubleComplex,
-    descr_d: cusparseMatDescr_t,
-    nnz_d: c_int,
-    csr_sorted_row_ptr_d: *const c_int,
-    csr_sorted_col_ind_d: *const c_int,
-    info: csrgemm2Info_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseZcsrgemm2_bufferSizeExt(
-        handle, m, n, k, alpha, descr_a, nnz_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, descr_b, nnz_b, csr_sorted_row_ptr_b,
-        csr_sorted_col_ind_b, beta, descr_d, nnz_d, csr_sorted_row_ptr_d,
-        csr_sorted_col_ind_d, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseZcsrgemm2_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseXcsrgemm2Nnz(cusparseHandle_t handle, int m, int n, int k, cusparseMatDescr_t descrA, int nnzA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cusparseMatDescr_t descrB, int nnzB, const int *csrSortedRowPtrB, const int *csrSortedColIndB, cusparseMatDescr_t descrD, int nnzD, const int *csrSortedRowPtrD, const int *csrSortedColIndD, cusparseMatDescr_t descrC, int *csrSortedRowPtrC, int *nnzTotalDevHostPtr, csrgemm2Info_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXcsrgemm2Nnz>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_b`, `descr_d`, `descr_c`, `info`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_row_ptr_d`, `csr_sorted_col_ind_d`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[deprecated]
-#[inline]
-pub unsafe fn xcsrgemm2_nnz(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    descr_a: cusparseMatDescr_t,
-    nnz_a: c_int,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    descr_b: cusparseMatDescr_t,
-    nnz_b: c_int,
-    csr_sorted_row_ptr_b: *const c_int,
-    csr_sorted_col_ind_b: *const c_int,
-    descr_d: cusparseMatDescr_t,
-    nnz_d: c_int,
-    csr_sorted_row_ptr_d: *const c_int,
-    csr_sorted_col_ind_d: *const c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    info: csrgemm2Info_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseXcsrgemm2Nnz(
-        handle, m, n, k, descr_a, nnz_a, csr_sorted_row_ptr_a, csr_sorted_col_ind_a,
-        descr_b, nnz_b, csr_sorted_row_ptr_b, csr_sorted_col_ind_b, descr_d, nnz_d,
-        csr_sorted_row_ptr_d, csr_sorted_col_ind_d, descr_c, csr_sorted_row_ptr_c,
-        nnz_total_dev_host_ptr, info, p_buffer,
-    );
-    check(&symbols::cusparseXcsrgemm2Nnz, status)
-}
-
-/// `cusparseStatus_t cusparseScsrgemm2(cusparseHandle_t handle, int m, int n, int k, const float *alpha, cusparseMatDescr_t descrA, int nnzA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cusparseMatDescr_t descrB, int nnzB, const float *csrSortedValB, const int *csrSortedRowPtrB, const int *csrSortedColIndB, const float *beta, cusparseMatDescr_t descrD, int nnzD, const float *csrSortedValD, const int *csrSortedRowPtrD, const int *csrSortedColIndD, cusparseMatDescr_t descrC, float *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, csrgemm2Info_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrgemm2>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_b`, `descr_d`, `descr_c`, `info`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_d`, `csr_sorted_row_ptr_d`, `csr_sorted_col_ind_d`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn scsrgemm2(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    descr_a: cusparseMatDescr_t,
-    nnz_a: c_int,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    descr_b: cusparseMatDescr_t,
-    nnz_b: c_int,
-    csr_sorted_val_b: *const f32,
-    csr_sorted_row_ptr_b: *const c_int,
-    csr_sorted_col_ind_b: *const c_int,
-    beta: *const f32,
-    descr_d: cusparseMatDescr_t,
-    nnz_d: c_int,
-    csr_sorted_val_d: *const f32,
-    csr_sorted_row_ptr_d: *const c_int,
-    csr_sorted_col_ind_d: *const c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f32,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    info: csrgemm2Info_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsrgemm2(
-        handle, m, n, k, alpha, descr_a, nnz_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, descr_b, nnz_b, csr_sorted_val_b, csr_sorted_row_ptr_b,
-        csr_sorted_col_ind_b, beta, descr_d, nnz_d, csr_sorted_val_d,
-        csr_sorted_row_ptr_d, csr_sorted_col_ind_d, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info, p_buffer,
-    );
-    check(&symbols::cusparseScsrgemm2, status)
-}
-
-/// `cusparseStatus_t cusparseDcsrgemm2(cusparseHandle_t handle, int m, int n, int k, const double *alpha, cusparseMatDescr_t descrA, int nnzA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cusparseMatDescr_t descrB, int nnzB, const double *csrSortedValB, const int *csrSortedRowPtrB, const int *csrSortedColIndB, const double *beta, cusparseMatDescr_t descrD, int nnzD, const double *csrSortedValD, const int *csrSortedRowPtrD, const int *csrSortedColIndD, cusparseMatDescr_t descrC, double *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, csrgemm2Info_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrgemm2>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_b`, `descr_d`, `descr_c`, `info`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_d`, `csr_sorted_row_ptr_d`, `csr_sorted_col_ind_d`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn dcsrgemm2(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    descr_a: cusparseMatDescr_t,
-    nnz_a: c_int,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    descr_b: cusparseMatDescr_t,
-    nnz_b: c_int,
-    csr_sorted_val_b: *const f64,
-    csr_sorted_row_ptr_b: *const c_int,
-    csr_sorted_col_ind_b: *const c_int,
-    beta: *const f64,
-    descr_d: cusparseMatDescr_t,
-    nnz_d: c_int,
-    csr_sorted_val_d: *const f64,
-    csr_sorted_row_ptr_d: *const c_int,
-    csr_sorted_col_ind_d: *const c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f64,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    info: csrgemm2Info_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsrgemm2(
-        handle, m, n, k, alpha, descr_a, nnz_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, descr_b, nnz_b, csr_sorted_val_b, csr_sorted_row_ptr_b,
-        csr_sorted_col_ind_b, beta, descr_d, nnz_d, csr_sorted_val_d,
-        csr_sorted_row_ptr_d, csr_sorted_col_ind_d, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info, p_buffer,
-    );
-    check(&symbols::cusparseDcsrgemm2, status)
-}
-
-/// `cusparseStatus_t cusparseCcsrgemm2(cusparseHandle_t handle, int m, int n, int k, const cuComplex *alpha, cusparseMatDescr_t descrA, int nnzA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cusparseMatDescr_t descrB, int nnzB, const cuComplex *csrSortedValB, const int *csrSortedRowPtrB, const int *csrSortedColIndB, const cuComplex *beta, cusparseMatDescr_t descrD, int nnzD, const cuComplex *csrSortedValD, const int *csrSortedRowPtrD, const int *csrSortedColIndD, cusparseMatDescr_t descrC, cuComplex *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, csrgemm2Info_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrgemm2>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_b`, `descr_d`, `descr_c`, `info`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_d`, `csr_sorted_row_ptr_d`, `csr_sorted_col_ind_d`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn ccsrgemm2(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    descr_a: cusparseMatDescr_t,
-    nnz_a: c_int,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    descr_b: cusparseMatDescr_t,
-    nnz_b: c_int,
-    csr_sorted_val_b: *const cuComplex,
-    csr_sorted_row_ptr_b: *const c_int,
-    csr_sorted_col_ind_b: *const c_int,
-    beta: *const cuComplex,
-    descr_d: cusparseMatDescr_t,
-    nnz_d: c_int,
-    csr_sorted_val_d: *const cuComplex,
-    csr_sorted_row_ptr_d: *const c_int,
-    csr_sorted_col_ind_d: *const c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut cuComplex,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    info: csrgemm2Info_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsrgemm2(
-        handle, m, n, k, alpha, descr_a, nnz_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, descr_b, nnz_b, csr_sorted_val_b, csr_sorted_row_ptr_b,
-        csr_sorted_col_ind_b, beta, descr_d, nnz_d, csr_sorted_val_d,
-        csr_sorted_row_ptr_d, csr_sorted_col_ind_d, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info, p_buffer,
-    );
-    check(&symbols::cusparseCcsrgemm2, status)
-}
-
-/// `cusparseStatus_t cusparseZcsrgemm2(cusparseHandle_t handle, int m, int n, int k, const cuDoubleComplex *alpha, cusparseMatDescr_t descrA, int nnzA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cusparseMatDescr_t descrB, int nnzB, const cuDoubleComplex *csrSortedValB, const int *csrSortedRowPtrB, const int *csrSortedColIndB, const cuDoubleComplex *beta, cusparseMatDescr_t descrD, int nnzD, const cuDoubleComplex *csrSortedValD, const int *csrSortedRowPtrD, const int *csrSortedColIndD, cusparseMatDescr_t descrC, cuDoubleComplex *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, csrgemm2Info_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrgemm2>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_b`, `descr_d`, `descr_c`, `info`: each came from the library and
-///   outlives the call and its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_d`, `csr_sorted_row_ptr_d`, `csr_sorted_col_ind_d`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn zcsrgemm2(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    descr_a: cusparseMatDescr_t,
-    nnz_a: c_int,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    descr_b: cusparseMatDescr_t,
-    nnz_b: c_int,
-    csr_sorted_val_b: *const cuDoubleComplex,
-    csr_sorted_row_ptr_b: *const c_int,
-    csr_sorted_col_ind_b: *const c_int,
-    beta: *const cuDoubleComplex,
-    descr_d: cusparseMatDescr_t,
-    nnz_d: c_int,
-    csr_sorted_val_d: *const cuDoubleComplex,
-    csr_sorted_row_ptr_d: *const c_int,
-    csr_sorted_col_ind_d: *const c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut cuDoubleComplex,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    info: csrgemm2Info_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsrgemm2(
-        handle, m, n, k, alpha, descr_a, nnz_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, descr_b, nnz_b, csr_sorted_val_b, csr_sorted_row_ptr_b,
-        csr_sorted_col_ind_b, beta, descr_d, nnz_d, csr_sorted_val_d,
-        csr_sorted_row_ptr_d, csr_sorted_col_ind_d, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info, p_buffer,
-    );
-    check(&symbols::cusparseZcsrgemm2, status)
-}
-
 /// `cusparseStatus_t cusparseScsrgeam2_bufferSizeExt(cusparseHandle_t handle, int m, int n, const float *alpha, cusparseMatDescr_t descrA, int nnzA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const float *beta, cusparseMatDescr_t descrB, int nnzB, const float *csrSortedValB, const int *csrSortedRowPtrB, const int *csrSortedColIndB, cusparseMatDescr_t descrC, const float *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, size_t *pBufferSizeInBytes)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusparseScsrgeam2_bufferSizeExt>.
@@ -7738,12 +1690,14 @@ pub unsafe fn zcsrgemm2(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_b`, `descr_c`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a`, `descr_b` and `descr_c` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn scsrgeam2_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -7786,12 +1740,14 @@ pub unsafe fn scsrgeam2_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_b`, `descr_c`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a`, `descr_b` and `descr_c` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dcsrgeam2_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -7834,12 +1790,14 @@ pub unsafe fn dcsrgeam2_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_b`, `descr_c`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a`, `descr_b` and `descr_c` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ccsrgeam2_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -7882,12 +1840,14 @@ pub unsafe fn ccsrgeam2_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_b`, `descr_c`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a`, `descr_b` and `descr_c` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zcsrgeam2_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -7928,13 +1888,14 @@ pub unsafe fn zcsrgeam2_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_b`, `descr_c`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_row_ptr_c`, `workspace`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `handle`, `descr_a`, `descr_b` and `descr_c` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_row_ptr_c`
+///   and `workspace` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn xcsrgeam2_nnz(
     handle: cusparseHandle_t,
@@ -7967,12 +1928,14 @@ pub unsafe fn xcsrgeam2_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_b`, `descr_c`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a`, `descr_b` and `descr_c` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn scsrgeam2(
     handle: cusparseHandle_t,
@@ -8011,12 +1974,14 @@ pub unsafe fn scsrgeam2(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_b`, `descr_c`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a`, `descr_b` and `descr_c` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dcsrgeam2(
     handle: cusparseHandle_t,
@@ -8055,12 +2020,14 @@ pub unsafe fn dcsrgeam2(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_b`, `descr_c`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a`, `descr_b` and `descr_c` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn ccsrgeam2(
     handle: cusparseHandle_t,
@@ -8099,12 +2066,14 @@ pub unsafe fn ccsrgeam2(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_b`, `descr_c`: each came from the library and outlives the call and
-///   its work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a`, `descr_b` and `descr_c` must be a live handle until this operation
+///   has finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_b`, `csr_sorted_row_ptr_b`, `csr_sorted_col_ind_b`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn zcsrgeam2(
     handle: cusparseHandle_t,
@@ -8137,159 +2106,20 @@ pub unsafe fn zcsrgeam2(
     check(&symbols::cusparseZcsrgeam2, status)
 }
 
-/// `cusparseStatus_t cusparseScsrcolor(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const float *fractionToColor, int *ncolors, int *coloring, int *reordering, cusparseColorInfo_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsrcolor>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring`, `reordering`: each
-///   is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `fraction_to_color`, `ncolors`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
-#[inline]
-pub unsafe fn scsrcolor(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    fraction_to_color: *const f32,
-    ncolors: *mut c_int,
-    coloring: *mut c_int,
-    reordering: *mut c_int,
-    info: cusparseColorInfo_t,
-) -> Result<()> {
-    let status = sys::cusparseScsrcolor(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, fraction_to_color, ncolors, coloring, reordering, info,
-    );
-    check(&symbols::cusparseScsrcolor, status)
-}
-
-/// `cusparseStatus_t cusparseDcsrcolor(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const double *fractionToColor, int *ncolors, int *coloring, int *reordering, cusparseColorInfo_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsrcolor>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring`, `reordering`: each
-///   is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `fraction_to_color`, `ncolors`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
-#[inline]
-pub unsafe fn dcsrcolor(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    fraction_to_color: *const f64,
-    ncolors: *mut c_int,
-    coloring: *mut c_int,
-    reordering: *mut c_int,
-    info: cusparseColorInfo_t,
-) -> Result<()> {
-    let status = sys::cusparseDcsrcolor(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, fraction_to_color, ncolors, coloring, reordering, info,
-    );
-    check(&symbols::cusparseDcsrcolor, status)
-}
-
-/// `cusparseStatus_t cusparseCcsrcolor(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const float *fractionToColor, int *ncolors, int *coloring, int *reordering, cusparseColorInfo_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsrcolor>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring`, `reordering`: each
-///   is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `fraction_to_color`, `ncolors`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
-#[inline]
-pub unsafe fn ccsrcolor(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    fraction_to_color: *const f32,
-    ncolors: *mut c_int,
-    coloring: *mut c_int,
-    reordering: *mut c_int,
-    info: cusparseColorInfo_t,
-) -> Result<()> {
-    let status = sys::cusparseCcsrcolor(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, fraction_to_color, ncolors, coloring, reordering, info,
-    );
-    check(&symbols::cusparseCcsrcolor, status)
-}
-
-/// `cusparseStatus_t cusparseZcsrcolor(cusparseHandle_t handle, int m, int nnz, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const double *fractionToColor, int *ncolors, int *coloring, int *reordering, cusparseColorInfo_t info)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsrcolor>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring`, `reordering`: each
-///   is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `fraction_to_color`, `ncolors`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
-#[inline]
-pub unsafe fn zcsrcolor(
-    handle: cusparseHandle_t,
-    m: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    fraction_to_color: *const f64,
-    ncolors: *mut c_int,
-    coloring: *mut c_int,
-    reordering: *mut c_int,
-    info: cusparseColorInfo_t,
-) -> Result<()> {
-    let status = sys::cusparseZcsrcolor(
-        handle, m, nnz, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, fraction_to_color, ncolors, coloring, reordering, info,
-    );
-    check(&symbols::cusparseZcsrcolor, status)
-}
-
 /// `cusparseStatus_t cusparseSnnz(cusparseHandle_t handle, cusparseDirection_t dirA, int m, int n, cusparseMatDescr_t descrA, const float *A, int lda, int *nnzPerRowCol, int *nnzTotalDevHostPtr)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusparseSnnz>.
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `nnz_per_row_col`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `a` and `nnz_per_row_col` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn snnz(
     handle: cusparseHandle_t,
@@ -8314,13 +2144,14 @@ pub unsafe fn snnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `nnz_per_row_col`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `a` and `nnz_per_row_col` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn dnnz(
     handle: cusparseHandle_t,
@@ -8345,13 +2176,14 @@ pub unsafe fn dnnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `nnz_per_row_col`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `a` and `nnz_per_row_col` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn cnnz(
     handle: cusparseHandle_t,
@@ -8376,13 +2208,14 @@ pub unsafe fn cnnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `nnz_per_row_col`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `a` and `nnz_per_row_col` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn znnz(
     handle: cusparseHandle_t,
@@ -8401,760 +2234,17 @@ pub unsafe fn znnz(
     check(&symbols::cusparseZnnz, status)
 }
 
-/// `cusparseStatus_t cusparseSnnz_compress(cusparseHandle_t handle, int m, cusparseMatDescr_t descr, const float *csrSortedValA, const int *csrSortedRowPtrA, int *nnzPerRow, int *nnzC, float tol)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSnnz_compress>.
-///
-/// # Safety
-///
-/// - `handle`, `descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `nnz_c`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn snnz_compress(
-    handle: cusparseHandle_t,
-    m: c_int,
-    descr: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    nnz_per_row: *mut c_int,
-    nnz_c: *mut c_int,
-    tol: f32,
-) -> Result<()> {
-    let status = sys::cusparseSnnz_compress(
-        handle, m, descr, csr_sorted_val_a, csr_sorted_row_ptr_a, nnz_per_row, nnz_c,
-        tol,
-    );
-    check(&symbols::cusparseSnnz_compress, status)
-}
-
-/// `cusparseStatus_t cusparseDnnz_compress(cusparseHandle_t handle, int m, cusparseMatDescr_t descr, const double *csrSortedValA, const int *csrSortedRowPtrA, int *nnzPerRow, int *nnzC, double tol)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDnnz_compress>.
-///
-/// # Safety
-///
-/// - `handle`, `descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `nnz_c`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dnnz_compress(
-    handle: cusparseHandle_t,
-    m: c_int,
-    descr: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    nnz_per_row: *mut c_int,
-    nnz_c: *mut c_int,
-    tol: f64,
-) -> Result<()> {
-    let status = sys::cusparseDnnz_compress(
-        handle, m, descr, csr_sorted_val_a, csr_sorted_row_ptr_a, nnz_per_row, nnz_c,
-        tol,
-    );
-    check(&symbols::cusparseDnnz_compress, status)
-}
-
-/// `cusparseStatus_t cusparseCnnz_compress(cusparseHandle_t handle, int m, cusparseMatDescr_t descr, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, int *nnzPerRow, int *nnzC, cuComplex tol)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCnnz_compress>.
-///
-/// # Safety
-///
-/// - `handle`, `descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `nnz_c`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn cnnz_compress(
-    handle: cusparseHandle_t,
-    m: c_int,
-    descr: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    nnz_per_row: *mut c_int,
-    nnz_c: *mut c_int,
-    tol: cuComplex,
-) -> Result<()> {
-    let status = sys::cusparseCnnz_compress(
-        handle, m, descr, csr_sorted_val_a, csr_sorted_row_ptr_a, nnz_per_row, nnz_c,
-        tol,
-    );
-    check(&symbols::cusparseCnnz_compress, status)
-}
-
-/// `cusparseStatus_t cusparseZnnz_compress(cusparseHandle_t handle, int m, cusparseMatDescr_t descr, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, int *nnzPerRow, int *nnzC, cuDoubleComplex tol)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZnnz_compress>.
-///
-/// # Safety
-///
-/// - `handle`, `descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `nnz_c`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn znnz_compress(
-    handle: cusparseHandle_t,
-    m: c_int,
-    descr: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    nnz_per_row: *mut c_int,
-    nnz_c: *mut c_int,
-    tol: cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cusparseZnnz_compress(
-        handle, m, descr, csr_sorted_val_a, csr_sorted_row_ptr_a, nnz_per_row, nnz_c,
-        tol,
-    );
-    check(&symbols::cusparseZnnz_compress, status)
-}
-
-/// `cusparseStatus_t cusparseScsr2csr_compress(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedColIndA, const int *csrSortedRowPtrA, int nnzA, const int *nnzPerRow, float *csrSortedValC, int *csrSortedColIndC, int *csrSortedRowPtrC, float tol)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsr2csr_compress>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`, `csr_sorted_row_ptr_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn scsr2csr_compress(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_col_ind_a: *const c_int,
-    csr_sorted_row_ptr_a: *const c_int,
-    nnz_a: c_int,
-    nnz_per_row: *const c_int,
-    csr_sorted_val_c: *mut f32,
-    csr_sorted_col_ind_c: *mut c_int,
-    csr_sorted_row_ptr_c: *mut c_int,
-    tol: f32,
-) -> Result<()> {
-    let status = sys::cusparseScsr2csr_compress(
-        handle, m, n, descr_a, csr_sorted_val_a, csr_sorted_col_ind_a,
-        csr_sorted_row_ptr_a, nnz_a, nnz_per_row, csr_sorted_val_c,
-        csr_sorted_col_ind_c, csr_sorted_row_ptr_c, tol,
-    );
-    check(&symbols::cusparseScsr2csr_compress, status)
-}
-
-/// `cusparseStatus_t cusparseDcsr2csr_compress(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedColIndA, const int *csrSortedRowPtrA, int nnzA, const int *nnzPerRow, double *csrSortedValC, int *csrSortedColIndC, int *csrSortedRowPtrC, double tol)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsr2csr_compress>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`, `csr_sorted_row_ptr_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dcsr2csr_compress(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_col_ind_a: *const c_int,
-    csr_sorted_row_ptr_a: *const c_int,
-    nnz_a: c_int,
-    nnz_per_row: *const c_int,
-    csr_sorted_val_c: *mut f64,
-    csr_sorted_col_ind_c: *mut c_int,
-    csr_sorted_row_ptr_c: *mut c_int,
-    tol: f64,
-) -> Result<()> {
-    let status = sys::cusparseDcsr2csr_compress(
-        handle, m, n, descr_a, csr_sorted_val_a, csr_sorted_col_ind_a,
-        csr_sorted_row_ptr_a, nnz_a, nnz_per_row, csr_sorted_val_c,
-        csr_sorted_col_ind_c, csr_sorted_row_ptr_c, tol,
-    );
-    check(&symbols::cusparseDcsr2csr_compress, status)
-}
-
-/// `cusparseStatus_t cusparseCcsr2csr_compress(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedColIndA, const int *csrSortedRowPtrA, int nnzA, const int *nnzPerRow, cuComplex *csrSortedValC, int *csrSortedColIndC, int *csrSortedRowPtrC, cuComplex tol)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsr2csr_compress>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`, `csr_sorted_row_ptr_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn ccsr2csr_compress(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_col_ind_a: *const c_int,
-    csr_sorted_row_ptr_a: *const c_int,
-    nnz_a: c_int,
-    nnz_per_row: *const c_int,
-    csr_sorted_val_c: *mut cuComplex,
-    csr_sorted_col_ind_c: *mut c_int,
-    csr_sorted_row_ptr_c: *mut c_int,
-    tol: cuComplex,
-) -> Result<()> {
-    let status = sys::cusparseCcsr2csr_compress(
-        handle, m, n, descr_a, csr_sorted_val_a, csr_sorted_col_ind_a,
-        csr_sorted_row_ptr_a, nnz_a, nnz_per_row, csr_sorted_val_c,
-        csr_sorted_col_ind_c, csr_sorted_row_ptr_c, tol,
-    );
-    check(&symbols::cusparseCcsr2csr_compress, status)
-}
-
-/// `cusparseStatus_t cusparseZcsr2csr_compress(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedColIndA, const int *csrSortedRowPtrA, int nnzA, const int *nnzPerRow, cuDoubleComplex *csrSortedValC, int *csrSortedColIndC, int *csrSortedRowPtrC, cuDoubleComplex tol)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsr2csr_compress>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`, `csr_sorted_row_ptr_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zcsr2csr_compress(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_col_ind_a: *const c_int,
-    csr_sorted_row_ptr_a: *const c_int,
-    nnz_a: c_int,
-    nnz_per_row: *const c_int,
-    csr_sorted_val_c: *mut cuDoubleComplex,
-    csr_sorted_col_ind_c: *mut c_int,
-    csr_sorted_row_ptr_c: *mut c_int,
-    tol: cuDoubleComplex,
-) -> Result<()> {
-    let status = sys::cusparseZcsr2csr_compress(
-        handle, m, n, descr_a, csr_sorted_val_a, csr_sorted_col_ind_a,
-        csr_sorted_row_ptr_a, nnz_a, nnz_per_row, csr_sorted_val_c,
-        csr_sorted_col_ind_c, csr_sorted_row_ptr_c, tol,
-    );
-    check(&symbols::cusparseZcsr2csr_compress, status)
-}
-
-/// `cusparseStatus_t cusparseSdense2csr(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const float *A, int lda, const int *nnzPerRow, float *csrSortedValA, int *csrSortedRowPtrA, int *csrSortedColIndA)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSdense2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `nnz_per_row`, `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn sdense2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    a: *const f32,
-    lda: c_int,
-    nnz_per_row: *const c_int,
-    csr_sorted_val_a: *mut f32,
-    csr_sorted_row_ptr_a: *mut c_int,
-    csr_sorted_col_ind_a: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseSdense2csr(
-        handle, m, n, descr_a, a, lda, nnz_per_row, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a,
-    );
-    check(&symbols::cusparseSdense2csr, status)
-}
-
-/// `cusparseStatus_t cusparseDdense2csr(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const double *A, int lda, const int *nnzPerRow, double *csrSortedValA, int *csrSortedRowPtrA, int *csrSortedColIndA)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDdense2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `nnz_per_row`, `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn ddense2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    a: *const f64,
-    lda: c_int,
-    nnz_per_row: *const c_int,
-    csr_sorted_val_a: *mut f64,
-    csr_sorted_row_ptr_a: *mut c_int,
-    csr_sorted_col_ind_a: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseDdense2csr(
-        handle, m, n, descr_a, a, lda, nnz_per_row, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a,
-    );
-    check(&symbols::cusparseDdense2csr, status)
-}
-
-/// `cusparseStatus_t cusparseCdense2csr(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const cuComplex *A, int lda, const int *nnzPerRow, cuComplex *csrSortedValA, int *csrSortedRowPtrA, int *csrSortedColIndA)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCdense2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `nnz_per_row`, `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn cdense2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    a: *const cuComplex,
-    lda: c_int,
-    nnz_per_row: *const c_int,
-    csr_sorted_val_a: *mut cuComplex,
-    csr_sorted_row_ptr_a: *mut c_int,
-    csr_sorted_col_ind_a: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseCdense2csr(
-        handle, m, n, descr_a, a, lda, nnz_per_row, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a,
-    );
-    check(&symbols::cusparseCdense2csr, status)
-}
-
-/// `cusparseStatus_t cusparseZdense2csr(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const cuDoubleComplex *A, int lda, const int *nnzPerRow, cuDoubleComplex *csrSortedValA, int *csrSortedRowPtrA, int *csrSortedColIndA)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZdense2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `nnz_per_row`, `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn zdense2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    nnz_per_row: *const c_int,
-    csr_sorted_val_a: *mut cuDoubleComplex,
-    csr_sorted_row_ptr_a: *mut c_int,
-    csr_sorted_col_ind_a: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseZdense2csr(
-        handle, m, n, descr_a, a, lda, nnz_per_row, csr_sorted_val_a,
-        csr_sorted_row_ptr_a, csr_sorted_col_ind_a,
-    );
-    check(&symbols::cusparseZdense2csr, status)
-}
-
-/// `cusparseStatus_t cusparseScsr2dense(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float *A, int lda)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsr2dense>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `a`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn scsr2dense(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    a: *mut f32,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cusparseScsr2dense(
-        handle, m, n, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, a, lda,
-    );
-    check(&symbols::cusparseScsr2dense, status)
-}
-
-/// `cusparseStatus_t cusparseDcsr2dense(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, double *A, int lda)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsr2dense>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `a`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn dcsr2dense(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    a: *mut f64,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cusparseDcsr2dense(
-        handle, m, n, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, a, lda,
-    );
-    check(&symbols::cusparseDcsr2dense, status)
-}
-
-/// `cusparseStatus_t cusparseCcsr2dense(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cuComplex *A, int lda)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsr2dense>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `a`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn ccsr2dense(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    a: *mut cuComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cusparseCcsr2dense(
-        handle, m, n, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, a, lda,
-    );
-    check(&symbols::cusparseCcsr2dense, status)
-}
-
-/// `cusparseStatus_t cusparseZcsr2dense(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, cuDoubleComplex *A, int lda)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsr2dense>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `a`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn zcsr2dense(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    a: *mut cuDoubleComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cusparseZcsr2dense(
-        handle, m, n, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, a, lda,
-    );
-    check(&symbols::cusparseZcsr2dense, status)
-}
-
-/// `cusparseStatus_t cusparseSdense2csc(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const float *A, int lda, const int *nnzPerCol, float *cscSortedValA, int *cscSortedRowIndA, int *cscSortedColPtrA)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSdense2csc>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `nnz_per_col`, `csc_sorted_val_a`, `csc_sorted_row_ind_a`, `csc_sorted_col_ptr_a`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn sdense2csc(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    a: *const f32,
-    lda: c_int,
-    nnz_per_col: *const c_int,
-    csc_sorted_val_a: *mut f32,
-    csc_sorted_row_ind_a: *mut c_int,
-    csc_sorted_col_ptr_a: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseSdense2csc(
-        handle, m, n, descr_a, a, lda, nnz_per_col, csc_sorted_val_a,
-        csc_sorted_row_ind_a, csc_sorted_col_ptr_a,
-    );
-    check(&symbols::cusparseSdense2csc, status)
-}
-
-/// `cusparseStatus_t cusparseDdense2csc(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const double *A, int lda, const int *nnzPerCol, double *cscSortedValA, int *cscSortedRowIndA, int *cscSortedColPtrA)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDdense2csc>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `nnz_per_col`, `csc_sorted_val_a`, `csc_sorted_row_ind_a`, `csc_sorted_col_ptr_a`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn ddense2csc(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    a: *const f64,
-    lda: c_int,
-    nnz_per_col: *const c_int,
-    csc_sorted_val_a: *mut f64,
-    csc_sorted_row_ind_a: *mut c_int,
-    csc_sorted_col_ptr_a: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseDdense2csc(
-        handle, m, n, descr_a, a, lda, nnz_per_col, csc_sorted_val_a,
-        csc_sorted_row_ind_a, csc_sorted_col_ptr_a,
-    );
-    check(&symbols::cusparseDdense2csc, status)
-}
-
-/// `cusparseStatus_t cusparseCdense2csc(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const cuComplex *A, int lda, const int *nnzPerCol, cuComplex *cscSortedValA, int *cscSortedRowIndA, int *cscSortedColPtrA)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCdense2csc>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `nnz_per_col`, `csc_sorted_val_a`, `csc_sorted_row_ind_a`, `csc_sorted_col_ptr_a`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn cdense2csc(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    a: *const cuComplex,
-    lda: c_int,
-    nnz_per_col: *const c_int,
-    csc_sorted_val_a: *mut cuComplex,
-    csc_sorted_row_ind_a: *mut c_int,
-    csc_sorted_col_ptr_a: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseCdense2csc(
-        handle, m, n, descr_a, a, lda, nnz_per_col, csc_sorted_val_a,
-        csc_sorted_row_ind_a, csc_sorted_col_ptr_a,
-    );
-    check(&symbols::cusparseCdense2csc, status)
-}
-
-/// `cusparseStatus_t cusparseZdense2csc(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const cuDoubleComplex *A, int lda, const int *nnzPerCol, cuDoubleComplex *cscSortedValA, int *cscSortedRowIndA, int *cscSortedColPtrA)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZdense2csc>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `nnz_per_col`, `csc_sorted_val_a`, `csc_sorted_row_ind_a`, `csc_sorted_col_ptr_a`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn zdense2csc(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    a: *const cuDoubleComplex,
-    lda: c_int,
-    nnz_per_col: *const c_int,
-    csc_sorted_val_a: *mut cuDoubleComplex,
-    csc_sorted_row_ind_a: *mut c_int,
-    csc_sorted_col_ptr_a: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseZdense2csc(
-        handle, m, n, descr_a, a, lda, nnz_per_col, csc_sorted_val_a,
-        csc_sorted_row_ind_a, csc_sorted_col_ptr_a,
-    );
-    check(&symbols::cusparseZdense2csc, status)
-}
-
-/// `cusparseStatus_t cusparseScsc2dense(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const float *cscSortedValA, const int *cscSortedRowIndA, const int *cscSortedColPtrA, float *A, int lda)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsc2dense>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csc_sorted_val_a`, `csc_sorted_row_ind_a`, `csc_sorted_col_ptr_a`, `a`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn scsc2dense(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csc_sorted_val_a: *const f32,
-    csc_sorted_row_ind_a: *const c_int,
-    csc_sorted_col_ptr_a: *const c_int,
-    a: *mut f32,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cusparseScsc2dense(
-        handle, m, n, descr_a, csc_sorted_val_a, csc_sorted_row_ind_a,
-        csc_sorted_col_ptr_a, a, lda,
-    );
-    check(&symbols::cusparseScsc2dense, status)
-}
-
-/// `cusparseStatus_t cusparseDcsc2dense(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const double *cscSortedValA, const int *cscSortedRowIndA, const int *cscSortedColPtrA, double *A, int lda)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsc2dense>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csc_sorted_val_a`, `csc_sorted_row_ind_a`, `csc_sorted_col_ptr_a`, `a`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn dcsc2dense(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csc_sorted_val_a: *const f64,
-    csc_sorted_row_ind_a: *const c_int,
-    csc_sorted_col_ptr_a: *const c_int,
-    a: *mut f64,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cusparseDcsc2dense(
-        handle, m, n, descr_a, csc_sorted_val_a, csc_sorted_row_ind_a,
-        csc_sorted_col_ptr_a, a, lda,
-    );
-    check(&symbols::cusparseDcsc2dense, status)
-}
-
-/// `cusparseStatus_t cusparseCcsc2dense(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const cuComplex *cscSortedValA, const int *cscSortedRowIndA, const int *cscSortedColPtrA, cuComplex *A, int lda)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsc2dense>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csc_sorted_val_a`, `csc_sorted_row_ind_a`, `csc_sorted_col_ptr_a`, `a`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn ccsc2dense(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csc_sorted_val_a: *const cuComplex,
-    csc_sorted_row_ind_a: *const c_int,
-    csc_sorted_col_ptr_a: *const c_int,
-    a: *mut cuComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cusparseCcsc2dense(
-        handle, m, n, descr_a, csc_sorted_val_a, csc_sorted_row_ind_a,
-        csc_sorted_col_ptr_a, a, lda,
-    );
-    check(&symbols::cusparseCcsc2dense, status)
-}
-
-/// `cusparseStatus_t cusparseZcsc2dense(cusparseHandle_t handle, int m, int n, cusparseMatDescr_t descrA, const cuDoubleComplex *cscSortedValA, const int *cscSortedRowIndA, const int *cscSortedColPtrA, cuDoubleComplex *A, int lda)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsc2dense>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `csc_sorted_val_a`, `csc_sorted_row_ind_a`, `csc_sorted_col_ptr_a`, `a`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[deprecated]
-#[inline]
-pub unsafe fn zcsc2dense(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csc_sorted_val_a: *const cuDoubleComplex,
-    csc_sorted_row_ind_a: *const c_int,
-    csc_sorted_col_ptr_a: *const c_int,
-    a: *mut cuDoubleComplex,
-    lda: c_int,
-) -> Result<()> {
-    let status = sys::cusparseZcsc2dense(
-        handle, m, n, descr_a, csc_sorted_val_a, csc_sorted_row_ind_a,
-        csc_sorted_col_ptr_a, a, lda,
-    );
-    check(&symbols::cusparseZcsc2dense, status)
-}
-
 /// `cusparseStatus_t cusparseXcoo2csr(cusparseHandle_t handle, const int *cooRowInd, int nnz, int m, int *csrSortedRowPtr, cusparseIndexBase_t idxBase)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusparseXcoo2csr>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `coo_row_ind`, `csr_sorted_row_ptr`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `coo_row_ind` and `csr_sorted_row_ptr` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn xcoo2csr(
     handle: cusparseHandle_t,
@@ -9176,10 +2266,11 @@ pub unsafe fn xcoo2csr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `csr_sorted_row_ptr`, `coo_row_ind`: each is valid, and free of conflicting access, for all that
-///   the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `csr_sorted_row_ptr` and `coo_row_ind` must point to enough allocated memory, normally on
+///   the device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn xcsr2coo(
     handle: cusparseHandle_t,
@@ -9195,312 +2286,6 @@ pub unsafe fn xcsr2coo(
     check(&symbols::cusparseXcsr2coo, status)
 }
 
-/// `cusparseStatus_t cusparseXcsr2bsrNnz(cusparseHandle_t handle, cusparseDirection_t dirA, int m, int n, cusparseMatDescr_t descrA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, int blockDim, cusparseMatDescr_t descrC, int *bsrSortedRowPtrC, int *nnzTotalDevHostPtr)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXcsr2bsrNnz>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_row_ptr_c`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn xcsr2bsr_nnz(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    bsr_sorted_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseXcsr2bsrNnz(
-        handle, dir_a, m, n, descr_a, csr_sorted_row_ptr_a, csr_sorted_col_ind_a,
-        block_dim, descr_c, bsr_sorted_row_ptr_c, nnz_total_dev_host_ptr,
-    );
-    check(&symbols::cusparseXcsr2bsrNnz, status)
-}
-
-/// `cusparseStatus_t cusparseScsr2bsr(cusparseHandle_t handle, cusparseDirection_t dirA, int m, int n, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, int blockDim, cusparseMatDescr_t descrC, float *bsrSortedValC, int *bsrSortedRowPtrC, int *bsrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsr2bsr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn scsr2bsr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    bsr_sorted_val_c: *mut f32,
-    bsr_sorted_row_ptr_c: *mut c_int,
-    bsr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseScsr2bsr(
-        handle, dir_a, m, n, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, block_dim, descr_c, bsr_sorted_val_c,
-        bsr_sorted_row_ptr_c, bsr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseScsr2bsr, status)
-}
-
-/// `cusparseStatus_t cusparseDcsr2bsr(cusparseHandle_t handle, cusparseDirection_t dirA, int m, int n, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, int blockDim, cusparseMatDescr_t descrC, double *bsrSortedValC, int *bsrSortedRowPtrC, int *bsrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsr2bsr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dcsr2bsr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    bsr_sorted_val_c: *mut f64,
-    bsr_sorted_row_ptr_c: *mut c_int,
-    bsr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseDcsr2bsr(
-        handle, dir_a, m, n, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, block_dim, descr_c, bsr_sorted_val_c,
-        bsr_sorted_row_ptr_c, bsr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseDcsr2bsr, status)
-}
-
-/// `cusparseStatus_t cusparseCcsr2bsr(cusparseHandle_t handle, cusparseDirection_t dirA, int m, int n, cusparseMatDescr_t descrA, const cuComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, int blockDim, cusparseMatDescr_t descrC, cuComplex *bsrSortedValC, int *bsrSortedRowPtrC, int *bsrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsr2bsr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn ccsr2bsr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    bsr_sorted_val_c: *mut cuComplex,
-    bsr_sorted_row_ptr_c: *mut c_int,
-    bsr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseCcsr2bsr(
-        handle, dir_a, m, n, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, block_dim, descr_c, bsr_sorted_val_c,
-        bsr_sorted_row_ptr_c, bsr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseCcsr2bsr, status)
-}
-
-/// `cusparseStatus_t cusparseZcsr2bsr(cusparseHandle_t handle, cusparseDirection_t dirA, int m, int n, cusparseMatDescr_t descrA, const cuDoubleComplex *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, int blockDim, cusparseMatDescr_t descrC, cuDoubleComplex *bsrSortedValC, int *bsrSortedRowPtrC, int *bsrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsr2bsr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zcsr2bsr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    m: c_int,
-    n: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const cuDoubleComplex,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    bsr_sorted_val_c: *mut cuDoubleComplex,
-    bsr_sorted_row_ptr_c: *mut c_int,
-    bsr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseZcsr2bsr(
-        handle, dir_a, m, n, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, block_dim, descr_c, bsr_sorted_val_c,
-        bsr_sorted_row_ptr_c, bsr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseZcsr2bsr, status)
-}
-
-/// `cusparseStatus_t cusparseSbsr2csr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, cusparseMatDescr_t descrC, float *csrSortedValC, int *csrSortedRowPtrC, int *csrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSbsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sbsr2csr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f32,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f32,
-    csr_sorted_row_ptr_c: *mut c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseSbsr2csr(
-        handle, dir_a, mb, nb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, block_dim, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseSbsr2csr, status)
-}
-
-/// `cusparseStatus_t cusparseDbsr2csr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, cusparseMatDescr_t descrA, const double *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, cusparseMatDescr_t descrC, double *csrSortedValC, int *csrSortedRowPtrC, int *csrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDbsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dbsr2csr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f64,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f64,
-    csr_sorted_row_ptr_c: *mut c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseDbsr2csr(
-        handle, dir_a, mb, nb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, block_dim, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseDbsr2csr, status)
-}
-
-/// `cusparseStatus_t cusparseCbsr2csr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, cusparseMatDescr_t descrA, const cuComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, cusparseMatDescr_t descrC, cuComplex *csrSortedValC, int *csrSortedRowPtrC, int *csrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCbsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn cbsr2csr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut cuComplex,
-    csr_sorted_row_ptr_c: *mut c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseCbsr2csr(
-        handle, dir_a, mb, nb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, block_dim, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseCbsr2csr, status)
-}
-
-/// `cusparseStatus_t cusparseZbsr2csr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, cusparseMatDescr_t descrC, cuDoubleComplex *csrSortedValC, int *csrSortedRowPtrC, int *csrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZbsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zbsr2csr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuDoubleComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut cuDoubleComplex,
-    csr_sorted_row_ptr_c: *mut c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseZbsr2csr(
-        handle, dir_a, mb, nb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, block_dim, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseZbsr2csr, status)
-}
-
 /// `cusparseStatus_t cusparseSgebsr2gebsc_bufferSize(cusparseHandle_t handle, int mb, int nb, int nnzb, const float *bsrSortedVal, const int *bsrSortedRowPtr, const int *bsrSortedColInd, int rowBlockDim, int colBlockDim, int *pBufferSizeInBytes)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusparseSgebsr2gebsc_bufferSize>.
@@ -9509,10 +2294,11 @@ pub unsafe fn zbsr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn sgebsr2gebsc_buffer_size(
     handle: cusparseHandle_t,
@@ -9543,10 +2329,11 @@ pub unsafe fn sgebsr2gebsc_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dgebsr2gebsc_buffer_size(
     handle: cusparseHandle_t,
@@ -9577,10 +2364,11 @@ pub unsafe fn dgebsr2gebsc_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn cgebsr2gebsc_buffer_size(
     handle: cusparseHandle_t,
@@ -9611,10 +2399,11 @@ pub unsafe fn cgebsr2gebsc_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zgebsr2gebsc_buffer_size(
     handle: cusparseHandle_t,
@@ -9643,10 +2432,11 @@ pub unsafe fn zgebsr2gebsc_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `bsc_val`, `bsc_row_ind`, `bsc_col_ptr`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `bsc_val`, `bsc_row_ind`, `bsc_col_ptr`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn sgebsr2gebsc(
     handle: cusparseHandle_t,
@@ -9679,10 +2469,11 @@ pub unsafe fn sgebsr2gebsc(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `bsc_val`, `bsc_row_ind`, `bsc_col_ptr`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `bsc_val`, `bsc_row_ind`, `bsc_col_ptr`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dgebsr2gebsc(
     handle: cusparseHandle_t,
@@ -9715,10 +2506,11 @@ pub unsafe fn dgebsr2gebsc(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `bsc_val`, `bsc_row_ind`, `bsc_col_ptr`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `bsc_val`, `bsc_row_ind`, `bsc_col_ptr`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn cgebsr2gebsc(
     handle: cusparseHandle_t,
@@ -9751,10 +2543,11 @@ pub unsafe fn cgebsr2gebsc(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `bsc_val`, `bsc_row_ind`, `bsc_col_ptr`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `bsc_val`, `bsc_row_ind`, `bsc_col_ptr`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zgebsr2gebsc(
     handle: cusparseHandle_t,
@@ -9781,146 +2574,6 @@ pub unsafe fn zgebsr2gebsc(
     check(&symbols::cusparseZgebsr2gebsc, status)
 }
 
-/// `cusparseStatus_t cusparseSgebsr2csr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDim, int colBlockDim, cusparseMatDescr_t descrC, float *csrSortedValC, int *csrSortedRowPtrC, int *csrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSgebsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sgebsr2csr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f32,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim: c_int,
-    col_block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f32,
-    csr_sorted_row_ptr_c: *mut c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseSgebsr2csr(
-        handle, dir_a, mb, nb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim, col_block_dim, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseSgebsr2csr, status)
-}
-
-/// `cusparseStatus_t cusparseDgebsr2csr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, cusparseMatDescr_t descrA, const double *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDim, int colBlockDim, cusparseMatDescr_t descrC, double *csrSortedValC, int *csrSortedRowPtrC, int *csrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDgebsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dgebsr2csr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f64,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim: c_int,
-    col_block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f64,
-    csr_sorted_row_ptr_c: *mut c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseDgebsr2csr(
-        handle, dir_a, mb, nb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim, col_block_dim, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseDgebsr2csr, status)
-}
-
-/// `cusparseStatus_t cusparseCgebsr2csr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, cusparseMatDescr_t descrA, const cuComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDim, int colBlockDim, cusparseMatDescr_t descrC, cuComplex *csrSortedValC, int *csrSortedRowPtrC, int *csrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCgebsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn cgebsr2csr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim: c_int,
-    col_block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut cuComplex,
-    csr_sorted_row_ptr_c: *mut c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseCgebsr2csr(
-        handle, dir_a, mb, nb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim, col_block_dim, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseCgebsr2csr, status)
-}
-
-/// `cusparseStatus_t cusparseZgebsr2csr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDim, int colBlockDim, cusparseMatDescr_t descrC, cuDoubleComplex *csrSortedValC, int *csrSortedRowPtrC, int *csrSortedColIndC)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZgebsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zgebsr2csr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuDoubleComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim: c_int,
-    col_block_dim: c_int,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut cuDoubleComplex,
-    csr_sorted_row_ptr_c: *mut c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseZgebsr2csr(
-        handle, dir_a, mb, nb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim, col_block_dim, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-    );
-    check(&symbols::cusparseZgebsr2csr, status)
-}
-
 /// `cusparseStatus_t cusparseScsr2gebsr_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int m, int n, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, int rowBlockDim, int colBlockDim, int *pBufferSizeInBytes)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusparseScsr2gebsr_bufferSize>.
@@ -9929,10 +2582,11 @@ pub unsafe fn zgebsr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn scsr2gebsr_buffer_size(
     handle: cusparseHandle_t,
@@ -9964,10 +2618,11 @@ pub unsafe fn scsr2gebsr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dcsr2gebsr_buffer_size(
     handle: cusparseHandle_t,
@@ -9999,10 +2654,11 @@ pub unsafe fn dcsr2gebsr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ccsr2gebsr_buffer_size(
     handle: cusparseHandle_t,
@@ -10034,10 +2690,11 @@ pub unsafe fn ccsr2gebsr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zcsr2gebsr_buffer_size(
     handle: cusparseHandle_t,
@@ -10067,13 +2724,14 @@ pub unsafe fn zcsr2gebsr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_row_ptr_c`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_row_ptr_c` and `p_buffer` must
+///   point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn xcsr2gebsr_nnz(
     handle: cusparseHandle_t,
@@ -10104,10 +2762,11 @@ pub unsafe fn xcsr2gebsr_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn scsr2gebsr(
     handle: cusparseHandle_t,
@@ -10140,10 +2799,11 @@ pub unsafe fn scsr2gebsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn dcsr2gebsr(
     handle: cusparseHandle_t,
@@ -10176,10 +2836,11 @@ pub unsafe fn dcsr2gebsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn ccsr2gebsr(
     handle: cusparseHandle_t,
@@ -10212,10 +2873,11 @@ pub unsafe fn ccsr2gebsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn zcsr2gebsr(
     handle: cusparseHandle_t,
@@ -10242,382 +2904,6 @@ pub unsafe fn zcsr2gebsr(
     check(&symbols::cusparseZcsr2gebsr, status)
 }
 
-/// `cusparseStatus_t cusparseSgebsr2gebsr_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, int nnzb, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDimA, int colBlockDimA, int rowBlockDimC, int colBlockDimC, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSgebsr2gebsr_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sgebsr2gebsr_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f32,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim_a: c_int,
-    col_block_dim_a: c_int,
-    row_block_dim_c: c_int,
-    col_block_dim_c: c_int,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseSgebsr2gebsr_bufferSize(
-        handle, dir_a, mb, nb, nnzb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim_a, col_block_dim_a, row_block_dim_c,
-        col_block_dim_c,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseSgebsr2gebsr_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDgebsr2gebsr_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, int nnzb, cusparseMatDescr_t descrA, const double *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDimA, int colBlockDimA, int rowBlockDimC, int colBlockDimC, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDgebsr2gebsr_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dgebsr2gebsr_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f64,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim_a: c_int,
-    col_block_dim_a: c_int,
-    row_block_dim_c: c_int,
-    col_block_dim_c: c_int,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseDgebsr2gebsr_bufferSize(
-        handle, dir_a, mb, nb, nnzb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim_a, col_block_dim_a, row_block_dim_c,
-        col_block_dim_c,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDgebsr2gebsr_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCgebsr2gebsr_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, int nnzb, cusparseMatDescr_t descrA, const cuComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDimA, int colBlockDimA, int rowBlockDimC, int colBlockDimC, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCgebsr2gebsr_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn cgebsr2gebsr_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim_a: c_int,
-    col_block_dim_a: c_int,
-    row_block_dim_c: c_int,
-    col_block_dim_c: c_int,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseCgebsr2gebsr_bufferSize(
-        handle, dir_a, mb, nb, nnzb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim_a, col_block_dim_a, row_block_dim_c,
-        col_block_dim_c,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCgebsr2gebsr_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseZgebsr2gebsr_bufferSize(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, int nnzb, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDimA, int colBlockDimA, int rowBlockDimC, int colBlockDimC, int *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZgebsr2gebsr_bufferSize>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zgebsr2gebsr_buffer_size(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuDoubleComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim_a: c_int,
-    col_block_dim_a: c_int,
-    row_block_dim_c: c_int,
-    col_block_dim_c: c_int,
-) -> Result<c_int> {
-    let mut p_buffer_size_in_bytes: c_int = 0;
-    let status = sys::cusparseZgebsr2gebsr_bufferSize(
-        handle, dir_a, mb, nb, nnzb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim_a, col_block_dim_a, row_block_dim_c,
-        col_block_dim_c,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseZgebsr2gebsr_bufferSize, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseXgebsr2gebsrNnz(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, int nnzb, cusparseMatDescr_t descrA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDimA, int colBlockDimA, cusparseMatDescr_t descrC, int *bsrSortedRowPtrC, int rowBlockDimC, int colBlockDimC, int *nnzTotalDevHostPtr, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseXgebsr2gebsrNnz>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_row_ptr_c`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn xgebsr2gebsr_nnz(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim_a: c_int,
-    col_block_dim_a: c_int,
-    descr_c: cusparseMatDescr_t,
-    bsr_sorted_row_ptr_c: *mut c_int,
-    row_block_dim_c: c_int,
-    col_block_dim_c: c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseXgebsr2gebsrNnz(
-        handle, dir_a, mb, nb, nnzb, descr_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim_a, col_block_dim_a, descr_c,
-        bsr_sorted_row_ptr_c, row_block_dim_c, col_block_dim_c, nnz_total_dev_host_ptr,
-        p_buffer,
-    );
-    check(&symbols::cusparseXgebsr2gebsrNnz, status)
-}
-
-/// `cusparseStatus_t cusparseSgebsr2gebsr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, int nnzb, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDimA, int colBlockDimA, cusparseMatDescr_t descrC, float *bsrSortedValC, int *bsrSortedRowPtrC, int *bsrSortedColIndC, int rowBlockDimC, int colBlockDimC, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSgebsr2gebsr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sgebsr2gebsr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f32,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim_a: c_int,
-    col_block_dim_a: c_int,
-    descr_c: cusparseMatDescr_t,
-    bsr_sorted_val_c: *mut f32,
-    bsr_sorted_row_ptr_c: *mut c_int,
-    bsr_sorted_col_ind_c: *mut c_int,
-    row_block_dim_c: c_int,
-    col_block_dim_c: c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSgebsr2gebsr(
-        handle, dir_a, mb, nb, nnzb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim_a, col_block_dim_a, descr_c,
-        bsr_sorted_val_c, bsr_sorted_row_ptr_c, bsr_sorted_col_ind_c, row_block_dim_c,
-        col_block_dim_c, p_buffer,
-    );
-    check(&symbols::cusparseSgebsr2gebsr, status)
-}
-
-/// `cusparseStatus_t cusparseDgebsr2gebsr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, int nnzb, cusparseMatDescr_t descrA, const double *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDimA, int colBlockDimA, cusparseMatDescr_t descrC, double *bsrSortedValC, int *bsrSortedRowPtrC, int *bsrSortedColIndC, int rowBlockDimC, int colBlockDimC, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDgebsr2gebsr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dgebsr2gebsr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const f64,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim_a: c_int,
-    col_block_dim_a: c_int,
-    descr_c: cusparseMatDescr_t,
-    bsr_sorted_val_c: *mut f64,
-    bsr_sorted_row_ptr_c: *mut c_int,
-    bsr_sorted_col_ind_c: *mut c_int,
-    row_block_dim_c: c_int,
-    col_block_dim_c: c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDgebsr2gebsr(
-        handle, dir_a, mb, nb, nnzb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim_a, col_block_dim_a, descr_c,
-        bsr_sorted_val_c, bsr_sorted_row_ptr_c, bsr_sorted_col_ind_c, row_block_dim_c,
-        col_block_dim_c, p_buffer,
-    );
-    check(&symbols::cusparseDgebsr2gebsr, status)
-}
-
-/// `cusparseStatus_t cusparseCgebsr2gebsr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, int nnzb, cusparseMatDescr_t descrA, const cuComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDimA, int colBlockDimA, cusparseMatDescr_t descrC, cuComplex *bsrSortedValC, int *bsrSortedRowPtrC, int *bsrSortedColIndC, int rowBlockDimC, int colBlockDimC, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCgebsr2gebsr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn cgebsr2gebsr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim_a: c_int,
-    col_block_dim_a: c_int,
-    descr_c: cusparseMatDescr_t,
-    bsr_sorted_val_c: *mut cuComplex,
-    bsr_sorted_row_ptr_c: *mut c_int,
-    bsr_sorted_col_ind_c: *mut c_int,
-    row_block_dim_c: c_int,
-    col_block_dim_c: c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCgebsr2gebsr(
-        handle, dir_a, mb, nb, nnzb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim_a, col_block_dim_a, descr_c,
-        bsr_sorted_val_c, bsr_sorted_row_ptr_c, bsr_sorted_col_ind_c, row_block_dim_c,
-        col_block_dim_c, p_buffer,
-    );
-    check(&symbols::cusparseCgebsr2gebsr, status)
-}
-
-/// `cusparseStatus_t cusparseZgebsr2gebsr(cusparseHandle_t handle, cusparseDirection_t dirA, int mb, int nb, int nnzb, cusparseMatDescr_t descrA, const cuDoubleComplex *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int rowBlockDimA, int colBlockDimA, cusparseMatDescr_t descrC, cuDoubleComplex *bsrSortedValC, int *bsrSortedRowPtrC, int *bsrSortedColIndC, int rowBlockDimC, int colBlockDimC, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZgebsr2gebsr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zgebsr2gebsr(
-    handle: cusparseHandle_t,
-    dir_a: cusparseDirection_t,
-    mb: c_int,
-    nb: c_int,
-    nnzb: c_int,
-    descr_a: cusparseMatDescr_t,
-    bsr_sorted_val_a: *const cuDoubleComplex,
-    bsr_sorted_row_ptr_a: *const c_int,
-    bsr_sorted_col_ind_a: *const c_int,
-    row_block_dim_a: c_int,
-    col_block_dim_a: c_int,
-    descr_c: cusparseMatDescr_t,
-    bsr_sorted_val_c: *mut cuDoubleComplex,
-    bsr_sorted_row_ptr_c: *mut c_int,
-    bsr_sorted_col_ind_c: *mut c_int,
-    row_block_dim_c: c_int,
-    col_block_dim_c: c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZgebsr2gebsr(
-        handle, dir_a, mb, nb, nnzb, descr_a, bsr_sorted_val_a, bsr_sorted_row_ptr_a,
-        bsr_sorted_col_ind_a, row_block_dim_a, col_block_dim_a, descr_c,
-        bsr_sorted_val_c, bsr_sorted_row_ptr_c, bsr_sorted_col_ind_c, row_block_dim_c,
-        col_block_dim_c, p_buffer,
-    );
-    check(&symbols::cusparseZgebsr2gebsr, status)
-}
-
-/// `cusparseStatus_t cusparseCreateIdentityPermutation(cusparseHandle_t handle, int n, int *p)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateIdentityPermutation>.
-///
-/// # Safety
-///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `p`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn create_identity_permutation(
-    handle: cusparseHandle_t,
-    n: c_int,
-    p: *mut c_int,
-) -> Result<()> {
-    let status = sys::cusparseCreateIdentityPermutation(handle, n, p);
-    check(&symbols::cusparseCreateIdentityPermutation, status)
-}
-
 /// `cusparseStatus_t cusparseXcoosort_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnz, const int *cooRowsA, const int *cooColsA, size_t *pBufferSizeInBytes)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusparseXcoosort_bufferSizeExt>.
@@ -10626,10 +2912,11 @@ pub unsafe fn create_identity_permutation(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `coo_rows_a`, `coo_cols_a`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `coo_rows_a` and `coo_cols_a` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn xcoosort_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -10654,10 +2941,11 @@ pub unsafe fn xcoosort_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `coo_rows_a`, `coo_cols_a`, `p`, `p_buffer`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `coo_rows_a`, `coo_cols_a`, `p` and `p_buffer` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn xcoosort_by_row(
     handle: cusparseHandle_t,
@@ -10681,10 +2969,11 @@ pub unsafe fn xcoosort_by_row(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `coo_rows_a`, `coo_cols_a`, `p`, `p_buffer`: each is valid, and free of conflicting access, for
-///   all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `coo_rows_a`, `coo_cols_a`, `p` and `p_buffer` must point to enough allocated memory,
+///   normally on the device. Until this operation has finished, nothing else may write that memory or
+///   read what the operation writes.
 #[inline]
 pub unsafe fn xcoosort_by_column(
     handle: cusparseHandle_t,
@@ -10710,10 +2999,11 @@ pub unsafe fn xcoosort_by_column(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `csr_row_ptr_a`, `csr_col_ind_a`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `csr_row_ptr_a` and `csr_col_ind_a` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn xcsrsort_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -10738,10 +3028,11 @@ pub unsafe fn xcsrsort_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_row_ptr_a`, `csr_col_ind_a`, `p`, `p_buffer`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - Each of `csr_row_ptr_a`, `csr_col_ind_a`, `p` and `p_buffer` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn xcsrsort(
     handle: cusparseHandle_t,
@@ -10768,10 +3059,11 @@ pub unsafe fn xcsrsort(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `csc_col_ptr_a`, `csc_row_ind_a`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `csc_col_ptr_a` and `csc_row_ind_a` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
 #[inline]
 pub unsafe fn xcscsort_buffer_size_ext(
     handle: cusparseHandle_t,
@@ -10796,10 +3088,11 @@ pub unsafe fn xcscsort_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csc_col_ptr_a`, `csc_row_ind_a`, `p`, `p_buffer`: each is valid, and free of conflicting access,
-///   for all that the call and its work do with it.
+/// - Each of `csc_col_ptr_a`, `csc_row_ind_a`, `p` and `p_buffer` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[inline]
 pub unsafe fn xcscsort(
     handle: cusparseHandle_t,
@@ -10818,1678 +3111,17 @@ pub unsafe fn xcscsort(
     check(&symbols::cusparseXcscsort, status)
 }
 
-/// `cusparseStatus_t cusparseScsru2csr_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnz, float *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsru2csr_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-#[inline]
-pub unsafe fn scsru2csr_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    csr_val: *mut f32,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseScsru2csr_bufferSizeExt(
-        handle, m, n, nnz, csr_val, csr_row_ptr, csr_col_ind, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseScsru2csr_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDcsru2csr_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnz, double *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsru2csr_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-#[inline]
-pub unsafe fn dcsru2csr_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    csr_val: *mut f64,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseDcsru2csr_bufferSizeExt(
-        handle, m, n, nnz, csr_val, csr_row_ptr, csr_col_ind, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDcsru2csr_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseCcsru2csr_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnz, cuComplex *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsru2csr_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-#[inline]
-pub unsafe fn ccsru2csr_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    csr_val: *mut cuComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseCcsru2csr_bufferSizeExt(
-        handle, m, n, nnz, csr_val, csr_row_ptr, csr_col_ind, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseCcsru2csr_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseZcsru2csr_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnz, cuDoubleComplex *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsru2csr_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-#[inline]
-pub unsafe fn zcsru2csr_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    csr_val: *mut cuDoubleComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseZcsru2csr_bufferSizeExt(
-        handle, m, n, nnz, csr_val, csr_row_ptr, csr_col_ind, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseZcsru2csr_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseScsru2csr(cusparseHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, float *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsru2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn scsru2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *mut f32,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsru2csr(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, info, p_buffer,
-    );
-    check(&symbols::cusparseScsru2csr, status)
-}
-
-/// `cusparseStatus_t cusparseDcsru2csr(cusparseHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, double *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsru2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dcsru2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *mut f64,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsru2csr(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, info, p_buffer,
-    );
-    check(&symbols::cusparseDcsru2csr, status)
-}
-
-/// `cusparseStatus_t cusparseCcsru2csr(cusparseHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, cuComplex *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsru2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn ccsru2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *mut cuComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsru2csr(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, info, p_buffer,
-    );
-    check(&symbols::cusparseCcsru2csr, status)
-}
-
-/// `cusparseStatus_t cusparseZcsru2csr(cusparseHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, cuDoubleComplex *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsru2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zcsru2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *mut cuDoubleComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsru2csr(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, info, p_buffer,
-    );
-    check(&symbols::cusparseZcsru2csr, status)
-}
-
-/// `cusparseStatus_t cusparseScsr2csru(cusparseHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, float *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseScsr2csru>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn scsr2csru(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *mut f32,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseScsr2csru(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, info, p_buffer,
-    );
-    check(&symbols::cusparseScsr2csru, status)
-}
-
-/// `cusparseStatus_t cusparseDcsr2csru(cusparseHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, double *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDcsr2csru>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dcsr2csru(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *mut f64,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDcsr2csru(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, info, p_buffer,
-    );
-    check(&symbols::cusparseDcsr2csru, status)
-}
-
-/// `cusparseStatus_t cusparseCcsr2csru(cusparseHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, cuComplex *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCcsr2csru>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn ccsr2csru(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *mut cuComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseCcsr2csru(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, info, p_buffer,
-    );
-    check(&symbols::cusparseCcsr2csru, status)
-}
-
-/// `cusparseStatus_t cusparseZcsr2csru(cusparseHandle_t handle, int m, int n, int nnz, cusparseMatDescr_t descrA, cuDoubleComplex *csrVal, const int *csrRowPtr, int *csrColInd, csru2csrInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseZcsr2csru>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn zcsr2csru(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_val: *mut cuDoubleComplex,
-    csr_row_ptr: *const c_int,
-    csr_col_ind: *mut c_int,
-    info: csru2csrInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseZcsr2csru(
-        handle, m, n, nnz, descr_a, csr_val, csr_row_ptr, csr_col_ind, info, p_buffer,
-    );
-    check(&symbols::cusparseZcsr2csru, status)
-}
-
-/// `cusparseStatus_t cusparseHpruneDense2csr_bufferSizeExt(cusparseHandle_t handle, int m, int n, const __half *A, int lda, const __half *threshold, cusparseMatDescr_t descrC, const __half *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneDense2csr_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hprune_dense2csr_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const __half,
-    lda: c_int,
-    threshold: *const __half,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const __half,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseHpruneDense2csr_bufferSizeExt(
-        handle, m, n, a, lda, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseHpruneDense2csr_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseSpruneDense2csr_bufferSizeExt(cusparseHandle_t handle, int m, int n, const float *A, int lda, const float *threshold, cusparseMatDescr_t descrC, const float *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneDense2csr_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sprune_dense2csr_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f32,
-    lda: c_int,
-    threshold: *const f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const f32,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseSpruneDense2csr_bufferSizeExt(
-        handle, m, n, a, lda, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseSpruneDense2csr_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDpruneDense2csr_bufferSizeExt(cusparseHandle_t handle, int m, int n, const double *A, int lda, const double *threshold, cusparseMatDescr_t descrC, const double *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneDense2csr_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dprune_dense2csr_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f64,
-    lda: c_int,
-    threshold: *const f64,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const f64,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseDpruneDense2csr_bufferSizeExt(
-        handle, m, n, a, lda, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDpruneDense2csr_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseHpruneDense2csrNnz(cusparseHandle_t handle, int m, int n, const __half *A, int lda, const __half *threshold, cusparseMatDescr_t descrC, int *csrRowPtrC, int *nnzTotalDevHostPtr, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneDense2csrNnz>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `csr_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
-#[inline]
-pub unsafe fn hprune_dense2csr_nnz(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const __half,
-    lda: c_int,
-    threshold: *const __half,
-    descr_c: cusparseMatDescr_t,
-    csr_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseHpruneDense2csrNnz(
-        handle, m, n, a, lda, threshold, descr_c, csr_row_ptr_c, nnz_total_dev_host_ptr,
-        p_buffer,
-    );
-    check(&symbols::cusparseHpruneDense2csrNnz, status)
-}
-
-/// `cusparseStatus_t cusparseSpruneDense2csrNnz(cusparseHandle_t handle, int m, int n, const float *A, int lda, const float *threshold, cusparseMatDescr_t descrC, int *csrRowPtrC, int *nnzTotalDevHostPtr, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneDense2csrNnz>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `csr_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
-#[inline]
-pub unsafe fn sprune_dense2csr_nnz(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f32,
-    lda: c_int,
-    threshold: *const f32,
-    descr_c: cusparseMatDescr_t,
-    csr_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpruneDense2csrNnz(
-        handle, m, n, a, lda, threshold, descr_c, csr_row_ptr_c, nnz_total_dev_host_ptr,
-        p_buffer,
-    );
-    check(&symbols::cusparseSpruneDense2csrNnz, status)
-}
-
-/// `cusparseStatus_t cusparseDpruneDense2csrNnz(cusparseHandle_t handle, int m, int n, const double *A, int lda, const double *threshold, cusparseMatDescr_t descrC, int *csrSortedRowPtrC, int *nnzTotalDevHostPtr, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneDense2csrNnz>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `csr_sorted_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
-#[inline]
-pub unsafe fn dprune_dense2csr_nnz(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f64,
-    lda: c_int,
-    threshold: *const f64,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDpruneDense2csrNnz(
-        handle, m, n, a, lda, threshold, descr_c, csr_sorted_row_ptr_c,
-        nnz_total_dev_host_ptr, p_buffer,
-    );
-    check(&symbols::cusparseDpruneDense2csrNnz, status)
-}
-
-/// `cusparseStatus_t cusparseHpruneDense2csr(cusparseHandle_t handle, int m, int n, const __half *A, int lda, const __half *threshold, cusparseMatDescr_t descrC, __half *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneDense2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hprune_dense2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const __half,
-    lda: c_int,
-    threshold: *const __half,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut __half,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseHpruneDense2csr(
-        handle, m, n, a, lda, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, p_buffer,
-    );
-    check(&symbols::cusparseHpruneDense2csr, status)
-}
-
-/// `cusparseStatus_t cusparseSpruneDense2csr(cusparseHandle_t handle, int m, int n, const float *A, int lda, const float *threshold, cusparseMatDescr_t descrC, float *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneDense2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sprune_dense2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f32,
-    lda: c_int,
-    threshold: *const f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f32,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpruneDense2csr(
-        handle, m, n, a, lda, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, p_buffer,
-    );
-    check(&symbols::cusparseSpruneDense2csr, status)
-}
-
-/// `cusparseStatus_t cusparseDpruneDense2csr(cusparseHandle_t handle, int m, int n, const double *A, int lda, const double *threshold, cusparseMatDescr_t descrC, double *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneDense2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dprune_dense2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f64,
-    lda: c_int,
-    threshold: *const f64,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f64,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDpruneDense2csr(
-        handle, m, n, a, lda, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, p_buffer,
-    );
-    check(&symbols::cusparseDpruneDense2csr, status)
-}
-
-/// `cusparseStatus_t cusparseHpruneCsr2csr_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const __half *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const __half *threshold, cusparseMatDescr_t descrC, const __half *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneCsr2csr_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hprune_csr2csr_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const __half,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    threshold: *const __half,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const __half,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseHpruneCsr2csr_bufferSizeExt(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseHpruneCsr2csr_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseSpruneCsr2csr_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const float *threshold, cusparseMatDescr_t descrC, const float *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneCsr2csr_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sprune_csr2csr_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    threshold: *const f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const f32,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseSpruneCsr2csr_bufferSizeExt(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseSpruneCsr2csr_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDpruneCsr2csr_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const double *threshold, cusparseMatDescr_t descrC, const double *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneCsr2csr_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dprune_csr2csr_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    threshold: *const f64,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const f64,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseDpruneCsr2csr_bufferSizeExt(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDpruneCsr2csr_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseHpruneCsr2csrNnz(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const __half *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const __half *threshold, cusparseMatDescr_t descrC, int *csrSortedRowPtrC, int *nnzTotalDevHostPtr, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneCsr2csrNnz>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
-#[inline]
-pub unsafe fn hprune_csr2csr_nnz(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const __half,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    threshold: *const __half,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseHpruneCsr2csrNnz(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, threshold, descr_c, csr_sorted_row_ptr_c,
-        nnz_total_dev_host_ptr, p_buffer,
-    );
-    check(&symbols::cusparseHpruneCsr2csrNnz, status)
-}
-
-/// `cusparseStatus_t cusparseSpruneCsr2csrNnz(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const float *threshold, cusparseMatDescr_t descrC, int *csrSortedRowPtrC, int *nnzTotalDevHostPtr, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneCsr2csrNnz>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
-#[inline]
-pub unsafe fn sprune_csr2csr_nnz(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    threshold: *const f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpruneCsr2csrNnz(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, threshold, descr_c, csr_sorted_row_ptr_c,
-        nnz_total_dev_host_ptr, p_buffer,
-    );
-    check(&symbols::cusparseSpruneCsr2csrNnz, status)
-}
-
-/// `cusparseStatus_t cusparseDpruneCsr2csrNnz(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const double *threshold, cusparseMatDescr_t descrC, int *csrSortedRowPtrC, int *nnzTotalDevHostPtr, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneCsr2csrNnz>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
-#[inline]
-pub unsafe fn dprune_csr2csr_nnz(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    threshold: *const f64,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDpruneCsr2csrNnz(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, threshold, descr_c, csr_sorted_row_ptr_c,
-        nnz_total_dev_host_ptr, p_buffer,
-    );
-    check(&symbols::cusparseDpruneCsr2csrNnz, status)
-}
-
-/// `cusparseStatus_t cusparseHpruneCsr2csr(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const __half *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const __half *threshold, cusparseMatDescr_t descrC, __half *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneCsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn hprune_csr2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const __half,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    threshold: *const __half,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut __half,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseHpruneCsr2csr(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, p_buffer,
-    );
-    check(&symbols::cusparseHpruneCsr2csr, status)
-}
-
-/// `cusparseStatus_t cusparseSpruneCsr2csr(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const float *threshold, cusparseMatDescr_t descrC, float *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneCsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sprune_csr2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    threshold: *const f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f32,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpruneCsr2csr(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, p_buffer,
-    );
-    check(&symbols::cusparseSpruneCsr2csr, status)
-}
-
-/// `cusparseStatus_t cusparseDpruneCsr2csr(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, const double *threshold, cusparseMatDescr_t descrC, double *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneCsr2csr>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn dprune_csr2csr(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    threshold: *const f64,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f64,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDpruneCsr2csr(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, threshold, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, p_buffer,
-    );
-    check(&symbols::cusparseDpruneCsr2csr, status)
-}
-
-/// `cusparseStatus_t cusparseHpruneDense2csrByPercentage_bufferSizeExt(cusparseHandle_t handle, int m, int n, const __half *A, int lda, float percentage, cusparseMatDescr_t descrC, const __half *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, pruneInfo_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneDense2csrByPercentage_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn hprune_dense2csr_by_percentage_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const __half,
-    lda: c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const __half,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-    info: pruneInfo_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseHpruneDense2csrByPercentage_bufferSizeExt(
-        handle, m, n, a, lda, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseHpruneDense2csrByPercentage_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseSpruneDense2csrByPercentage_bufferSizeExt(cusparseHandle_t handle, int m, int n, const float *A, int lda, float percentage, cusparseMatDescr_t descrC, const float *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, pruneInfo_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneDense2csrByPercentage_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sprune_dense2csr_by_percentage_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f32,
-    lda: c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const f32,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-    info: pruneInfo_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseSpruneDense2csrByPercentage_bufferSizeExt(
-        handle, m, n, a, lda, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseSpruneDense2csrByPercentage_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDpruneDense2csrByPercentage_bufferSizeExt(cusparseHandle_t handle, int m, int n, const double *A, int lda, float percentage, cusparseMatDescr_t descrC, const double *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, pruneInfo_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneDense2csrByPercentage_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dprune_dense2csr_by_percentage_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f64,
-    lda: c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const f64,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-    info: pruneInfo_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseDpruneDense2csrByPercentage_bufferSizeExt(
-        handle, m, n, a, lda, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDpruneDense2csrByPercentage_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseHpruneDense2csrNnzByPercentage(cusparseHandle_t handle, int m, int n, const __half *A, int lda, float percentage, cusparseMatDescr_t descrC, int *csrRowPtrC, int *nnzTotalDevHostPtr, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneDense2csrNnzByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `a`, `csr_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn hprune_dense2csr_nnz_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const __half,
-    lda: c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseHpruneDense2csrNnzByPercentage(
-        handle, m, n, a, lda, percentage, descr_c, csr_row_ptr_c,
-        nnz_total_dev_host_ptr, info, p_buffer,
-    );
-    check(&symbols::cusparseHpruneDense2csrNnzByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseSpruneDense2csrNnzByPercentage(cusparseHandle_t handle, int m, int n, const float *A, int lda, float percentage, cusparseMatDescr_t descrC, int *csrRowPtrC, int *nnzTotalDevHostPtr, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneDense2csrNnzByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `a`, `csr_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn sprune_dense2csr_nnz_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f32,
-    lda: c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpruneDense2csrNnzByPercentage(
-        handle, m, n, a, lda, percentage, descr_c, csr_row_ptr_c,
-        nnz_total_dev_host_ptr, info, p_buffer,
-    );
-    check(&symbols::cusparseSpruneDense2csrNnzByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseDpruneDense2csrNnzByPercentage(cusparseHandle_t handle, int m, int n, const double *A, int lda, float percentage, cusparseMatDescr_t descrC, int *csrRowPtrC, int *nnzTotalDevHostPtr, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneDense2csrNnzByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `a`, `csr_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn dprune_dense2csr_nnz_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f64,
-    lda: c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDpruneDense2csrNnzByPercentage(
-        handle, m, n, a, lda, percentage, descr_c, csr_row_ptr_c,
-        nnz_total_dev_host_ptr, info, p_buffer,
-    );
-    check(&symbols::cusparseDpruneDense2csrNnzByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseHpruneDense2csrByPercentage(cusparseHandle_t handle, int m, int n, const __half *A, int lda, float percentage, cusparseMatDescr_t descrC, __half *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneDense2csrByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn hprune_dense2csr_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const __half,
-    lda: c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut __half,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseHpruneDense2csrByPercentage(
-        handle, m, n, a, lda, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info, p_buffer,
-    );
-    check(&symbols::cusparseHpruneDense2csrByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseSpruneDense2csrByPercentage(cusparseHandle_t handle, int m, int n, const float *A, int lda, float percentage, cusparseMatDescr_t descrC, float *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneDense2csrByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sprune_dense2csr_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f32,
-    lda: c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f32,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpruneDense2csrByPercentage(
-        handle, m, n, a, lda, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info, p_buffer,
-    );
-    check(&symbols::cusparseSpruneDense2csrByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseDpruneDense2csrByPercentage(cusparseHandle_t handle, int m, int n, const double *A, int lda, float percentage, cusparseMatDescr_t descrC, double *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneDense2csrByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dprune_dense2csr_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    a: *const f64,
-    lda: c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f64,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDpruneDense2csrByPercentage(
-        handle, m, n, a, lda, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info, p_buffer,
-    );
-    check(&symbols::cusparseDpruneDense2csrByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseHpruneCsr2csrByPercentage_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const __half *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float percentage, cusparseMatDescr_t descrC, const __half *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, pruneInfo_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneCsr2csrByPercentage_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn hprune_csr2csr_by_percentage_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const __half,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const __half,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-    info: pruneInfo_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseHpruneCsr2csrByPercentage_bufferSizeExt(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseHpruneCsr2csrByPercentage_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseSpruneCsr2csrByPercentage_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float percentage, cusparseMatDescr_t descrC, const float *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, pruneInfo_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneCsr2csrByPercentage_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sprune_csr2csr_by_percentage_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const f32,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-    info: pruneInfo_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseSpruneCsr2csrByPercentage_bufferSizeExt(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseSpruneCsr2csrByPercentage_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseDpruneCsr2csrByPercentage_bufferSizeExt(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float percentage, cusparseMatDescr_t descrC, const double *csrSortedValC, const int *csrSortedRowPtrC, const int *csrSortedColIndC, pruneInfo_t info, size_t *pBufferSizeInBytes)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneCsr2csrByPercentage_bufferSizeExt>.
-///
-/// Returns `pBufferSizeInBytes`.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dprune_csr2csr_by_percentage_buffer_size_ext(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *const f64,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *const c_int,
-    info: pruneInfo_t,
-) -> Result<usize> {
-    let mut p_buffer_size_in_bytes: usize = 0;
-    let status = sys::cusparseDpruneCsr2csrByPercentage_bufferSizeExt(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info,
-        &raw mut p_buffer_size_in_bytes,
-    );
-    check(&symbols::cusparseDpruneCsr2csrByPercentage_bufferSizeExt, status)?;
-    Ok(p_buffer_size_in_bytes)
-}
-
-/// `cusparseStatus_t cusparseHpruneCsr2csrNnzByPercentage(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const __half *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float percentage, cusparseMatDescr_t descrC, int *csrSortedRowPtrC, int *nnzTotalDevHostPtr, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneCsr2csrNnzByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn hprune_csr2csr_nnz_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const __half,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseHpruneCsr2csrNnzByPercentage(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, percentage, descr_c, csr_sorted_row_ptr_c,
-        nnz_total_dev_host_ptr, info, p_buffer,
-    );
-    check(&symbols::cusparseHpruneCsr2csrNnzByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseSpruneCsr2csrNnzByPercentage(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float percentage, cusparseMatDescr_t descrC, int *csrSortedRowPtrC, int *nnzTotalDevHostPtr, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneCsr2csrNnzByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn sprune_csr2csr_nnz_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpruneCsr2csrNnzByPercentage(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, percentage, descr_c, csr_sorted_row_ptr_c,
-        nnz_total_dev_host_ptr, info, p_buffer,
-    );
-    check(&symbols::cusparseSpruneCsr2csrNnzByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseDpruneCsr2csrNnzByPercentage(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float percentage, cusparseMatDescr_t descrC, int *csrSortedRowPtrC, int *nnzTotalDevHostPtr, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneCsr2csrNnzByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn dprune_csr2csr_nnz_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_row_ptr_c: *mut c_int,
-    nnz_total_dev_host_ptr: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDpruneCsr2csrNnzByPercentage(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, percentage, descr_c, csr_sorted_row_ptr_c,
-        nnz_total_dev_host_ptr, info, p_buffer,
-    );
-    check(&symbols::cusparseDpruneCsr2csrNnzByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseHpruneCsr2csrByPercentage(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const __half *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float percentage, cusparseMatDescr_t descrC, __half *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseHpruneCsr2csrByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn hprune_csr2csr_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const __half,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut __half,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseHpruneCsr2csrByPercentage(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info, p_buffer,
-    );
-    check(&symbols::cusparseHpruneCsr2csrByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseSpruneCsr2csrByPercentage(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const float *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float percentage, cusparseMatDescr_t descrC, float *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpruneCsr2csrByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn sprune_csr2csr_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f32,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f32,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpruneCsr2csrByPercentage(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info, p_buffer,
-    );
-    check(&symbols::cusparseSpruneCsr2csrByPercentage, status)
-}
-
-/// `cusparseStatus_t cusparseDpruneCsr2csrByPercentage(cusparseHandle_t handle, int m, int n, int nnzA, cusparseMatDescr_t descrA, const double *csrSortedValA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, float percentage, cusparseMatDescr_t descrC, double *csrSortedValC, const int *csrSortedRowPtrC, int *csrSortedColIndC, pruneInfo_t info, void *pBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseDpruneCsr2csrByPercentage>.
-///
-/// # Safety
-///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-#[inline]
-pub unsafe fn dprune_csr2csr_by_percentage(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    nnz_a: c_int,
-    descr_a: cusparseMatDescr_t,
-    csr_sorted_val_a: *const f64,
-    csr_sorted_row_ptr_a: *const c_int,
-    csr_sorted_col_ind_a: *const c_int,
-    percentage: f32,
-    descr_c: cusparseMatDescr_t,
-    csr_sorted_val_c: *mut f64,
-    csr_sorted_row_ptr_c: *const c_int,
-    csr_sorted_col_ind_c: *mut c_int,
-    info: pruneInfo_t,
-    p_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDpruneCsr2csrByPercentage(
-        handle, m, n, nnz_a, descr_a, csr_sorted_val_a, csr_sorted_row_ptr_a,
-        csr_sorted_col_ind_a, percentage, descr_c, csr_sorted_val_c,
-        csr_sorted_row_ptr_c, csr_sorted_col_ind_c, info, p_buffer,
-    );
-    check(&symbols::cusparseDpruneCsr2csrByPercentage, status)
-}
-
 /// `cusparseStatus_t cusparseCsr2cscEx2(cusparseHandle_t handle, int m, int n, int nnz, const void *csrVal, const int *csrRowPtr, const int *csrColInd, void *cscVal, int *cscColPtr, int *cscRowInd, cudaDataType valType, cusparseAction_t copyValues, cusparseIndexBase_t idxBase, cusparseCsr2CscAlg_t alg, void *buffer)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cusparseCsr2cscEx2>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `csc_val`, `csc_col_ptr`, `csc_row_ind`, `buffer`: each
-///   is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind`, `csc_val`, `csc_col_ptr`, `csc_row_ind` and `buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn csr2csc_ex2(
     handle: cusparseHandle_t,
@@ -12523,10 +3155,11 @@ pub unsafe fn csr2csc_ex2(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `csc_val`, `csc_col_ptr`, `csc_row_ind`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind`, `csc_val`, `csc_col_ptr` and `csc_row_ind` must
+///   point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn csr2csc_ex2_buffer_size(
     handle: cusparseHandle_t,
@@ -12562,10 +3195,11 @@ pub unsafe fn csr2csc_ex2_buffer_size(
 ///
 /// # Safety
 ///
-/// - `indices`, `values`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - Each of `indices` and `values` is still used after this call returns. Until the library has
+///   finished with that memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_sp_vec(
     size: i64,
@@ -12585,21 +3219,6 @@ pub unsafe fn create_sp_vec(
     Ok(sp_vec_descr)
 }
 
-/// `cusparseStatus_t cusparseDestroySpVec(cusparseSpVecDescr_t spVecDescr)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsedestroyspvec>.
-///
-/// # Safety
-///
-/// - `sp_vec_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_sp_vec(sp_vec_descr: cusparseSpVecDescr_t) -> Result<()> {
-    let status = sys::cusparseDestroySpVec(sp_vec_descr);
-    check(&symbols::cusparseDestroySpVec, status)
-}
-
 /// `cusparseStatus_t cusparseSpVecGet(cusparseSpVecDescr_t spVecDescr, int64_t *size, int64_t *nnz, void **indices, void **values, cusparseIndexType_t *idxType, cusparseIndexBase_t *idxBase, cudaDataType *valueType)`
 ///
 /// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespvecget>.
@@ -12608,8 +3227,8 @@ pub unsafe fn destroy_sp_vec(sp_vec_descr: cusparseSpVecDescr_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `sp_vec_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_vec_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn sp_vec_get(
     sp_vec_descr: cusparseSpVecDescr_t,
@@ -12642,26 +3261,6 @@ pub unsafe fn sp_vec_get(
     Ok((size, nnz, indices, values, idx_type, idx_base, value_type))
 }
 
-/// `cusparseStatus_t cusparseSpVecGetIndexBase(cusparseSpVecDescr_t spVecDescr, cusparseIndexBase_t *idxBase)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespvecgetindexbase>.
-///
-/// Returns `idxBase`.
-///
-/// # Safety
-///
-/// - `sp_vec_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn sp_vec_get_index_base(
-    sp_vec_descr: cusparseSpVecDescr_t,
-) -> Result<cusparseIndexBase_t> {
-    let mut idx_base: cusparseIndexBase_t = cusparseIndexBase_t(0);
-    let status = sys::cusparseSpVecGetIndexBase(sp_vec_descr, &raw mut idx_base);
-    check(&symbols::cusparseSpVecGetIndexBase, status)?;
-    Ok(idx_base)
-}
-
 /// `cusparseStatus_t cusparseSpVecGetValues(cusparseSpVecDescr_t spVecDescr, void **values)`
 ///
 /// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespvecgetvalues>.
@@ -12670,8 +3269,8 @@ pub unsafe fn sp_vec_get_index_base(
 ///
 /// # Safety
 ///
-/// - `sp_vec_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_vec_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn sp_vec_get_values(
     sp_vec_descr: cusparseSpVecDescr_t,
@@ -12688,12 +3287,13 @@ pub unsafe fn sp_vec_get_values(
 ///
 /// # Safety
 ///
-/// - `sp_vec_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `values`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - `sp_vec_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `values` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn sp_vec_set_values(
     sp_vec_descr: cusparseSpVecDescr_t,
@@ -12711,10 +3311,11 @@ pub unsafe fn sp_vec_set_values(
 ///
 /// # Safety
 ///
-/// - `values`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - `values` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_dn_vec(
     size: i64,
@@ -12730,21 +3331,6 @@ pub unsafe fn create_dn_vec(
     Ok(dn_vec_descr)
 }
 
-/// `cusparseStatus_t cusparseDestroyDnVec(cusparseDnVecDescr_t dnVecDescr)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsedestroydnvec>.
-///
-/// # Safety
-///
-/// - `dn_vec_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_dn_vec(dn_vec_descr: cusparseDnVecDescr_t) -> Result<()> {
-    let status = sys::cusparseDestroyDnVec(dn_vec_descr);
-    check(&symbols::cusparseDestroyDnVec, status)
-}
-
 /// `cusparseStatus_t cusparseDnVecGet(cusparseDnVecDescr_t dnVecDescr, int64_t *size, void **values, cudaDataType *valueType)`
 ///
 /// See <https://docs.nvidia.com/cuda/cusparse/#cusparsednvecget>.
@@ -12753,8 +3339,8 @@ pub unsafe fn destroy_dn_vec(dn_vec_descr: cusparseDnVecDescr_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `dn_vec_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `dn_vec_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_vec_get(
     dn_vec_descr: cusparseDnVecDescr_t,
@@ -12780,8 +3366,8 @@ pub unsafe fn dn_vec_get(
 ///
 /// # Safety
 ///
-/// - `dn_vec_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `dn_vec_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_vec_get_values(
     dn_vec_descr: cusparseDnVecDescr_t,
@@ -12798,12 +3384,13 @@ pub unsafe fn dn_vec_get_values(
 ///
 /// # Safety
 ///
-/// - `dn_vec_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `values`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - `dn_vec_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `values` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn dn_vec_set_values(
     dn_vec_descr: cusparseDnVecDescr_t,
@@ -12811,61 +3398,6 @@ pub unsafe fn dn_vec_set_values(
 ) -> Result<()> {
     let status = sys::cusparseDnVecSetValues(dn_vec_descr, values);
     check(&symbols::cusparseDnVecSetValues, status)
-}
-
-/// `cusparseStatus_t cusparseDestroySpMat(cusparseSpMatDescr_t spMatDescr)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsedestroyspmat>.
-///
-/// # Safety
-///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_sp_mat(sp_mat_descr: cusparseSpMatDescr_t) -> Result<()> {
-    let status = sys::cusparseDestroySpMat(sp_mat_descr);
-    check(&symbols::cusparseDestroySpMat, status)
-}
-
-/// `cusparseStatus_t cusparseSpMatGetFormat(cusparseSpMatDescr_t spMatDescr, cusparseFormat_t *format)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmatgetformat>.
-///
-/// Returns `format`.
-///
-/// # Safety
-///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn sp_mat_get_format(
-    sp_mat_descr: cusparseSpMatDescr_t,
-) -> Result<cusparseFormat_t> {
-    let mut format: cusparseFormat_t = cusparseFormat_t(0);
-    let status = sys::cusparseSpMatGetFormat(sp_mat_descr, &raw mut format);
-    check(&symbols::cusparseSpMatGetFormat, status)?;
-    Ok(format)
-}
-
-/// `cusparseStatus_t cusparseSpMatGetIndexBase(cusparseSpMatDescr_t spMatDescr, cusparseIndexBase_t *idxBase)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmatgetindexbase>.
-///
-/// Returns `idxBase`.
-///
-/// # Safety
-///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn sp_mat_get_index_base(
-    sp_mat_descr: cusparseSpMatDescr_t,
-) -> Result<cusparseIndexBase_t> {
-    let mut idx_base: cusparseIndexBase_t = cusparseIndexBase_t(0);
-    let status = sys::cusparseSpMatGetIndexBase(sp_mat_descr, &raw mut idx_base);
-    check(&symbols::cusparseSpMatGetIndexBase, status)?;
-    Ok(idx_base)
 }
 
 /// `cusparseStatus_t cusparseSpMatGetValues(cusparseSpMatDescr_t spMatDescr, void **values)`
@@ -12876,8 +3408,8 @@ pub unsafe fn sp_mat_get_index_base(
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn sp_mat_get_values(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -12894,12 +3426,13 @@ pub unsafe fn sp_mat_get_values(
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `values`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `values` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn sp_mat_set_values(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -12909,78 +3442,14 @@ pub unsafe fn sp_mat_set_values(
     check(&symbols::cusparseSpMatSetValues, status)
 }
 
-/// `cusparseStatus_t cusparseSpMatGetSize(cusparseSpMatDescr_t spMatDescr, int64_t *rows, int64_t *cols, int64_t *nnz)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmatgetsize>.
-///
-/// Returns `rows`, `cols`, `nnz`.
-///
-/// # Safety
-///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn sp_mat_get_size(
-    sp_mat_descr: cusparseSpMatDescr_t,
-) -> Result<(i64, i64, i64)> {
-    let mut rows: i64 = 0;
-    let mut cols: i64 = 0;
-    let mut nnz: i64 = 0;
-    let status = sys::cusparseSpMatGetSize(
-        sp_mat_descr,
-        &raw mut rows,
-        &raw mut cols,
-        &raw mut nnz,
-    );
-    check(&symbols::cusparseSpMatGetSize, status)?;
-    Ok((rows, cols, nnz))
-}
-
-/// `cusparseStatus_t cusparseSpMatSetStridedBatch(cusparseSpMatDescr_t spMatDescr, int batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmatsetstridedbatch>.
-///
-/// # Safety
-///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn sp_mat_set_strided_batch(
-    sp_mat_descr: cusparseSpMatDescr_t,
-    batch_count: c_int,
-) -> Result<()> {
-    let status = sys::cusparseSpMatSetStridedBatch(sp_mat_descr, batch_count);
-    check(&symbols::cusparseSpMatSetStridedBatch, status)
-}
-
-/// `cusparseStatus_t cusparseSpMatGetStridedBatch(cusparseSpMatDescr_t spMatDescr, int *batchCount)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmatgetstridedbatch>.
-///
-/// Returns `batchCount`.
-///
-/// # Safety
-///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn sp_mat_get_strided_batch(
-    sp_mat_descr: cusparseSpMatDescr_t,
-) -> Result<c_int> {
-    let mut batch_count: c_int = 0;
-    let status = sys::cusparseSpMatGetStridedBatch(sp_mat_descr, &raw mut batch_count);
-    check(&symbols::cusparseSpMatGetStridedBatch, status)?;
-    Ok(batch_count)
-}
-
 /// `cusparseStatus_t cusparseCooSetStridedBatch(cusparseSpMatDescr_t spMatDescr, int batchCount, int64_t batchStride)`
 ///
 /// See <https://docs.nvidia.com/cuda/cusparse/#cusparsecoosetstridedbatch>.
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn coo_set_strided_batch(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -12999,8 +3468,8 @@ pub unsafe fn coo_set_strided_batch(
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn csr_set_strided_batch(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -13014,37 +3483,14 @@ pub unsafe fn csr_set_strided_batch(
     check(&symbols::cusparseCsrSetStridedBatch, status)
 }
 
-/// `cusparseStatus_t cusparseSpMatGetAttribute(cusparseSpMatDescr_t spMatDescr, cusparseSpMatAttribute_t attribute, void *data, size_t dataSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmatgetattribute>.
-///
-/// # Safety
-///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn sp_mat_get_attribute(
-    sp_mat_descr: cusparseSpMatDescr_t,
-    attribute: cusparseSpMatAttribute_t,
-    data: &mut [u8],
-) -> Result<()> {
-    let data_size: usize = data.len();
-    let status = sys::cusparseSpMatGetAttribute(
-        sp_mat_descr, attribute,
-        support::slice_mut_ptr(data).cast(),
-        data_size,
-    );
-    check(&symbols::cusparseSpMatGetAttribute, status)
-}
-
 /// `cusparseStatus_t cusparseSpMatSetAttribute(cusparseSpMatDescr_t spMatDescr, cusparseSpMatAttribute_t attribute, void *data, size_t dataSize)`
 ///
 /// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmatsetattribute>.
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn sp_mat_set_attribute(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -13068,10 +3514,12 @@ pub unsafe fn sp_mat_set_attribute(
 ///
 /// # Safety
 ///
-/// - `csr_row_offsets`, `csr_col_ind`, `csr_values`: the memory stays valid, in place and free of
-///   conflicting access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - Each of `csr_row_offsets`, `csr_col_ind` and `csr_values` is still used after this call returns.
+///   Until the library has finished with that memory, you must not free it, move it or race with the
+///   library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_csr(
     rows: i64,
@@ -13103,10 +3551,12 @@ pub unsafe fn create_csr(
 ///
 /// # Safety
 ///
-/// - `csc_col_offsets`, `csc_row_ind`, `csc_values`: the memory stays valid, in place and free of
-///   conflicting access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - Each of `csc_col_offsets`, `csc_row_ind` and `csc_values` is still used after this call returns.
+///   Until the library has finished with that memory, you must not free it, move it or race with the
+///   library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_csc(
     rows: i64,
@@ -13138,8 +3588,8 @@ pub unsafe fn create_csc(
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn csr_get(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -13190,8 +3640,8 @@ pub unsafe fn csr_get(
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn csc_get(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -13240,12 +3690,14 @@ pub unsafe fn csc_get(
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `csr_row_offsets`, `csr_col_ind`, `csr_values`: the memory stays valid, in place and free of
-///   conflicting access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `csr_row_offsets`, `csr_col_ind` and `csr_values` is still used after this call returns.
+///   Until the library has finished with that memory, you must not free it, move it or race with the
+///   library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn csr_set_pointers(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -13265,12 +3717,14 @@ pub unsafe fn csr_set_pointers(
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `csc_col_offsets`, `csc_row_ind`, `csc_values`: the memory stays valid, in place and free of
-///   conflicting access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `csc_col_offsets`, `csc_row_ind` and `csc_values` is still used after this call returns.
+///   Until the library has finished with that memory, you must not free it, move it or race with the
+///   library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn csc_set_pointers(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -13292,10 +3746,12 @@ pub unsafe fn csc_set_pointers(
 ///
 /// # Safety
 ///
-/// - `coo_row_ind`, `coo_col_ind`, `coo_values`: the memory stays valid, in place and free of
-///   conflicting access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - Each of `coo_row_ind`, `coo_col_ind` and `coo_values` is still used after this call returns. Until
+///   the library has finished with that memory, you must not free it, move it or race with the library
+///   on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_coo(
     rows: i64,
@@ -13318,39 +3774,6 @@ pub unsafe fn create_coo(
     Ok(sp_mat_descr)
 }
 
-/// `cusparseStatus_t cusparseCreateCooAoS(cusparseSpMatDescr_t *spMatDescr, int64_t rows, int64_t cols, int64_t nnz, void *cooInd, void *cooValues, cusparseIndexType_t cooIdxType, cusparseIndexBase_t idxBase, cudaDataType valueType)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCreateCooAoS>.
-///
-/// Returns `spMatDescr`.
-///
-/// # Safety
-///
-/// - `coo_ind`, `coo_values`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
-#[deprecated]
-#[inline]
-pub unsafe fn create_coo_aos(
-    rows: i64,
-    cols: i64,
-    nnz: i64,
-    coo_ind: *mut c_void,
-    coo_values: *mut c_void,
-    coo_idx_type: cusparseIndexType_t,
-    idx_base: cusparseIndexBase_t,
-    value_type: cudaDataType,
-) -> Result<cusparseSpMatDescr_t> {
-    let mut sp_mat_descr: cusparseSpMatDescr_t = core::ptr::null_mut();
-    let status = sys::cusparseCreateCooAoS(
-        &raw mut sp_mat_descr,
-        rows, cols, nnz, coo_ind, coo_values, coo_idx_type, idx_base, value_type,
-    );
-    check(&symbols::cusparseCreateCooAoS, status)?;
-    Ok(sp_mat_descr)
-}
-
 /// `cusparseStatus_t cusparseCooGet(cusparseSpMatDescr_t spMatDescr, int64_t *rows, int64_t *cols, int64_t *nnz, void **cooRowInd, void **cooColInd, void **cooValues, cusparseIndexType_t *idxType, cusparseIndexBase_t *idxBase, cudaDataType *valueType)`
 ///
 /// See <https://docs.nvidia.com/cuda/cusparse/#cusparsecooget>.
@@ -13359,8 +3782,8 @@ pub unsafe fn create_coo_aos(
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn coo_get(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -13401,63 +3824,20 @@ pub unsafe fn coo_get(
     ))
 }
 
-/// `cusparseStatus_t cusparseCooAoSGet(cusparseSpMatDescr_t spMatDescr, int64_t *rows, int64_t *cols, int64_t *nnz, void **cooInd, void **cooValues, cusparseIndexType_t *idxType, cusparseIndexBase_t *idxBase, cudaDataType *valueType)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseCooAoSGet>.
-///
-/// Returns `rows`, `cols`, `nnz`, `cooInd`, `cooValues`, `idxType`, `idxBase`, `valueType`.
-///
-/// # Safety
-///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[deprecated]
-#[inline]
-pub unsafe fn coo_aos_get(
-    sp_mat_descr: cusparseSpMatDescr_t,
-) -> Result<
-    (
-        i64, i64, i64,
-        *mut c_void,
-        *mut c_void,
-        cusparseIndexType_t, cusparseIndexBase_t, cudaDataType,
-    ),
-> {
-    let mut rows: i64 = 0;
-    let mut cols: i64 = 0;
-    let mut nnz: i64 = 0;
-    let mut coo_ind: *mut c_void = core::ptr::null_mut();
-    let mut coo_values: *mut c_void = core::ptr::null_mut();
-    let mut idx_type: cusparseIndexType_t = cusparseIndexType_t(0);
-    let mut idx_base: cusparseIndexBase_t = cusparseIndexBase_t(0);
-    let mut value_type: cudaDataType = cudaDataType(0);
-    let status = sys::cusparseCooAoSGet(
-        sp_mat_descr,
-        &raw mut rows,
-        &raw mut cols,
-        &raw mut nnz,
-        &raw mut coo_ind,
-        &raw mut coo_values,
-        &raw mut idx_type,
-        &raw mut idx_base,
-        &raw mut value_type,
-    );
-    check(&symbols::cusparseCooAoSGet, status)?;
-    Ok((rows, cols, nnz, coo_ind, coo_values, idx_type, idx_base, value_type))
-}
-
 /// `cusparseStatus_t cusparseCooSetPointers(cusparseSpMatDescr_t spMatDescr, void *cooRows, void *cooColumns, void *cooValues)`
 ///
 /// See <https://docs.nvidia.com/cuda/cusparse/#cusparsecoosetpointers>.
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `coo_rows`, `coo_columns`, `coo_values`: the memory stays valid, in place and free of conflicting
-///   access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `coo_rows`, `coo_columns` and `coo_values` is still used after this call returns. Until
+///   the library has finished with that memory, you must not free it, move it or race with the library
+///   on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn coo_set_pointers(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -13479,10 +3859,11 @@ pub unsafe fn coo_set_pointers(
 ///
 /// # Safety
 ///
-/// - `ell_col_ind`, `ell_value`: the memory stays valid, in place and free of conflicting access until
-///   the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - Each of `ell_col_ind` and `ell_value` is still used after this call returns. Until the library has
+///   finished with that memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_blocked_ell(
     rows: i64,
@@ -13513,8 +3894,8 @@ pub unsafe fn create_blocked_ell(
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn blocked_ell_get(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -13562,10 +3943,11 @@ pub unsafe fn blocked_ell_get(
 ///
 /// # Safety
 ///
-/// - `values`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - `values` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_dn_mat(
     rows: i64,
@@ -13584,21 +3966,6 @@ pub unsafe fn create_dn_mat(
     Ok(dn_mat_descr)
 }
 
-/// `cusparseStatus_t cusparseDestroyDnMat(cusparseDnMatDescr_t dnMatDescr)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsedestroydnmat>.
-///
-/// # Safety
-///
-/// - `dn_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn destroy_dn_mat(dn_mat_descr: cusparseDnMatDescr_t) -> Result<()> {
-    let status = sys::cusparseDestroyDnMat(dn_mat_descr);
-    check(&symbols::cusparseDestroyDnMat, status)
-}
-
 /// `cusparseStatus_t cusparseDnMatGet(cusparseDnMatDescr_t dnMatDescr, int64_t *rows, int64_t *cols, int64_t *ld, void **values, cudaDataType *type, cusparseOrder_t *order)`
 ///
 /// See <https://docs.nvidia.com/cuda/cusparse/#cusparsednmatget>.
@@ -13607,8 +3974,8 @@ pub unsafe fn destroy_dn_mat(dn_mat_descr: cusparseDnMatDescr_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `dn_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `dn_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_mat_get(
     dn_mat_descr: cusparseDnMatDescr_t,
@@ -13640,8 +4007,8 @@ pub unsafe fn dn_mat_get(
 ///
 /// # Safety
 ///
-/// - `dn_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `dn_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_mat_get_values(
     dn_mat_descr: cusparseDnMatDescr_t,
@@ -13658,12 +4025,13 @@ pub unsafe fn dn_mat_get_values(
 ///
 /// # Safety
 ///
-/// - `dn_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `values`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - `dn_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `values` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn dn_mat_set_values(
     dn_mat_descr: cusparseDnMatDescr_t,
@@ -13679,8 +4047,8 @@ pub unsafe fn dn_mat_set_values(
 ///
 /// # Safety
 ///
-/// - `dn_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `dn_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn dn_mat_set_strided_batch(
     dn_mat_descr: cusparseDnMatDescr_t,
@@ -13693,366 +4061,13 @@ pub unsafe fn dn_mat_set_strided_batch(
     check(&symbols::cusparseDnMatSetStridedBatch, status)
 }
 
-/// `cusparseStatus_t cusparseDnMatGetStridedBatch(cusparseDnMatDescr_t dnMatDescr, int *batchCount, int64_t *batchStride)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsednmatgetstridedbatch>.
-///
-/// Returns `batchCount`, `batchStride`.
-///
-/// # Safety
-///
-/// - `dn_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn dn_mat_get_strided_batch(
-    dn_mat_descr: cusparseDnMatDescr_t,
-) -> Result<(c_int, i64)> {
-    let mut batch_count: c_int = 0;
-    let mut batch_stride: i64 = 0;
-    let status = sys::cusparseDnMatGetStridedBatch(
-        dn_mat_descr,
-        &raw mut batch_count,
-        &raw mut batch_stride,
-    );
-    check(&symbols::cusparseDnMatGetStridedBatch, status)?;
-    Ok((batch_count, batch_stride))
-}
-
-/// `cusparseStatus_t cusparseAxpby(cusparseHandle_t handle, const void *alpha, cusparseSpVecDescr_t vecX, const void *beta, cusparseDnVecDescr_t vecY)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparseaxpby>.
-///
-/// # Safety
-///
-/// - `handle`, `vec_x`, `vec_y`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn axpby(
-    handle: cusparseHandle_t,
-    alpha: *const c_void,
-    vec_x: cusparseSpVecDescr_t,
-    beta: *const c_void,
-    vec_y: cusparseDnVecDescr_t,
-) -> Result<()> {
-    let status = sys::cusparseAxpby(handle, alpha, vec_x, beta, vec_y);
-    check(&symbols::cusparseAxpby, status)
-}
-
-/// `cusparseStatus_t cusparseGather(cusparseHandle_t handle, cusparseDnVecDescr_t vecY, cusparseSpVecDescr_t vecX)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsegather>.
-///
-/// # Safety
-///
-/// - `handle`, `vec_y`, `vec_x`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-#[inline]
-pub unsafe fn gather(
-    handle: cusparseHandle_t,
-    vec_y: cusparseDnVecDescr_t,
-    vec_x: cusparseSpVecDescr_t,
-) -> Result<()> {
-    let status = sys::cusparseGather(handle, vec_y, vec_x);
-    check(&symbols::cusparseGather, status)
-}
-
-/// `cusparseStatus_t cusparseScatter(cusparseHandle_t handle, cusparseSpVecDescr_t vecX, cusparseDnVecDescr_t vecY)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsescatter>.
-///
-/// # Safety
-///
-/// - `handle`, `vec_x`, `vec_y`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-#[inline]
-pub unsafe fn scatter(
-    handle: cusparseHandle_t,
-    vec_x: cusparseSpVecDescr_t,
-    vec_y: cusparseDnVecDescr_t,
-) -> Result<()> {
-    let status = sys::cusparseScatter(handle, vec_x, vec_y);
-    check(&symbols::cusparseScatter, status)
-}
-
-/// `cusparseStatus_t cusparseRot(cusparseHandle_t handle, const void *c_coeff, const void *s_coeff, cusparseSpVecDescr_t vecX, cusparseDnVecDescr_t vecY)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseRot>.
-///
-/// # Safety
-///
-/// - `handle`, `vec_x`, `vec_y`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `c_coeff`, `s_coeff`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-#[inline]
-pub unsafe fn rot(
-    handle: cusparseHandle_t,
-    c_coeff: *const c_void,
-    s_coeff: *const c_void,
-    vec_x: cusparseSpVecDescr_t,
-    vec_y: cusparseDnVecDescr_t,
-) -> Result<()> {
-    let status = sys::cusparseRot(handle, c_coeff, s_coeff, vec_x, vec_y);
-    check(&symbols::cusparseRot, status)
-}
-
-/// `cusparseStatus_t cusparseSpVV_bufferSize(cusparseHandle_t handle, cusparseOperation_t opX, cusparseSpVecDescr_t vecX, cusparseDnVecDescr_t vecY, const void *result, cudaDataType computeType, size_t *bufferSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpVV_bufferSize>.
-///
-/// Returns `bufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `vec_x`, `vec_y`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn spvv_buffer_size(
-    handle: cusparseHandle_t,
-    op_x: cusparseOperation_t,
-    vec_x: cusparseSpVecDescr_t,
-    vec_y: cusparseDnVecDescr_t,
-    result: *const c_void,
-    compute_type: cudaDataType,
-) -> Result<usize> {
-    let mut buffer_size: usize = 0;
-    let status = sys::cusparseSpVV_bufferSize(
-        handle, op_x, vec_x, vec_y, result, compute_type,
-        &raw mut buffer_size,
-    );
-    check(&symbols::cusparseSpVV_bufferSize, status)?;
-    Ok(buffer_size)
-}
-
-/// `cusparseStatus_t cusparseSpVV(cusparseHandle_t handle, cusparseOperation_t opX, cusparseSpVecDescr_t vecX, cusparseDnVecDescr_t vecY, void *result, cudaDataType computeType, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespvv>.
-///
-/// # Safety
-///
-/// - `handle`, `vec_x`, `vec_y`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn spvv(
-    handle: cusparseHandle_t,
-    op_x: cusparseOperation_t,
-    vec_x: cusparseSpVecDescr_t,
-    vec_y: cusparseDnVecDescr_t,
-    result: *mut c_void,
-    compute_type: cudaDataType,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpVV(
-        handle, op_x, vec_x, vec_y, result, compute_type, external_buffer,
-    );
-    check(&symbols::cusparseSpVV, status)
-}
-
-/// `cusparseStatus_t cusparseSparseToDense_bufferSize(cusparseHandle_t handle, cusparseSpMatDescr_t matA, cusparseDnMatDescr_t matB, cusparseSparseToDenseAlg_t alg, size_t *bufferSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsesparsetodense>.
-///
-/// Returns `bufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-#[inline]
-pub unsafe fn sparse_to_dense_buffer_size(
-    handle: cusparseHandle_t,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    alg: cusparseSparseToDenseAlg_t,
-) -> Result<usize> {
-    let mut buffer_size: usize = 0;
-    let status = sys::cusparseSparseToDense_bufferSize(
-        handle, mat_a, mat_b, alg,
-        &raw mut buffer_size,
-    );
-    check(&symbols::cusparseSparseToDense_bufferSize, status)?;
-    Ok(buffer_size)
-}
-
-/// `cusparseStatus_t cusparseSparseToDense(cusparseHandle_t handle, cusparseSpMatDescr_t matA, cusparseDnMatDescr_t matB, cusparseSparseToDenseAlg_t alg, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsesparsetodense>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn sparse_to_dense(
-    handle: cusparseHandle_t,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    alg: cusparseSparseToDenseAlg_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSparseToDense(handle, mat_a, mat_b, alg, external_buffer);
-    check(&symbols::cusparseSparseToDense, status)
-}
-
-/// `cusparseStatus_t cusparseDenseToSparse_bufferSize(cusparseHandle_t handle, cusparseDnMatDescr_t matA, cusparseSpMatDescr_t matB, cusparseDenseToSparseAlg_t alg, size_t *bufferSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsedensetosparse>.
-///
-/// Returns `bufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-#[inline]
-pub unsafe fn dense_to_sparse_buffer_size(
-    handle: cusparseHandle_t,
-    mat_a: cusparseDnMatDescr_t,
-    mat_b: cusparseSpMatDescr_t,
-    alg: cusparseDenseToSparseAlg_t,
-) -> Result<usize> {
-    let mut buffer_size: usize = 0;
-    let status = sys::cusparseDenseToSparse_bufferSize(
-        handle, mat_a, mat_b, alg,
-        &raw mut buffer_size,
-    );
-    check(&symbols::cusparseDenseToSparse_bufferSize, status)?;
-    Ok(buffer_size)
-}
-
-/// `cusparseStatus_t cusparseDenseToSparse_analysis(cusparseHandle_t handle, cusparseDnMatDescr_t matA, cusparseSpMatDescr_t matB, cusparseDenseToSparseAlg_t alg, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsedensetosparse>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `external_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn dense_to_sparse_analysis(
-    handle: cusparseHandle_t,
-    mat_a: cusparseDnMatDescr_t,
-    mat_b: cusparseSpMatDescr_t,
-    alg: cusparseDenseToSparseAlg_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDenseToSparse_analysis(
-        handle, mat_a, mat_b, alg, external_buffer,
-    );
-    check(&symbols::cusparseDenseToSparse_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseDenseToSparse_convert(cusparseHandle_t handle, cusparseDnMatDescr_t matA, cusparseSpMatDescr_t matB, cusparseDenseToSparseAlg_t alg, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsedensetosparse>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn dense_to_sparse_convert(
-    handle: cusparseHandle_t,
-    mat_a: cusparseDnMatDescr_t,
-    mat_b: cusparseSpMatDescr_t,
-    alg: cusparseDenseToSparseAlg_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseDenseToSparse_convert(
-        handle, mat_a, mat_b, alg, external_buffer,
-    );
-    check(&symbols::cusparseDenseToSparse_convert, status)
-}
-
-/// `cusparseStatus_t cusparseSpMV(cusparseHandle_t handle, cusparseOperation_t opA, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnVecDescr_t vecX, const void *beta, cusparseDnVecDescr_t vecY, cudaDataType computeType, cusparseSpMVAlg_t alg, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmv>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `vec_x`, `vec_y`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn spmv(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    vec_x: cusparseDnVecDescr_t,
-    beta: *const c_void,
-    vec_y: cusparseDnVecDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpMVAlg_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpMV(
-        handle, op_a, alpha, mat_a, vec_x, beta, vec_y, compute_type, alg,
-        external_buffer,
-    );
-    check(&symbols::cusparseSpMV, status)
-}
-
-/// `cusparseStatus_t cusparseSpMV_bufferSize(cusparseHandle_t handle, cusparseOperation_t opA, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnVecDescr_t vecX, const void *beta, cusparseDnVecDescr_t vecY, cudaDataType computeType, cusparseSpMVAlg_t alg, size_t *bufferSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmv>.
-///
-/// Returns `bufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `vec_x`, `vec_y`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn spmv_buffer_size(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    vec_x: cusparseDnVecDescr_t,
-    beta: *const c_void,
-    vec_y: cusparseDnVecDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpMVAlg_t,
-) -> Result<usize> {
-    let mut buffer_size: usize = 0;
-    let status = sys::cusparseSpMV_bufferSize(
-        handle, op_a, alpha, mat_a, vec_x, beta, vec_y, compute_type, alg,
-        &raw mut buffer_size,
-    );
-    check(&symbols::cusparseSpMV_bufferSize, status)?;
-    Ok(buffer_size)
-}
-
 /// `cusparseStatus_t cusparseSpSV_createDescr(cusparseSpSVDescr_t *descr)`
 ///
 /// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespsv>.
 ///
 /// Returns `descr`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn spsv_create_descr() -> Result<cusparseSpSVDescr_t> {
     let mut descr: cusparseSpSVDescr_t = core::ptr::null_mut();
@@ -14067,108 +4082,12 @@ pub fn spsv_create_descr() -> Result<cusparseSpSVDescr_t> {
 ///
 /// # Safety
 ///
-/// - `descr`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `descr` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn spsv_destroy_descr(descr: cusparseSpSVDescr_t) -> Result<()> {
     let status = sys::cusparseSpSV_destroyDescr(descr);
     check(&symbols::cusparseSpSV_destroyDescr, status)
-}
-
-/// `cusparseStatus_t cusparseSpSV_bufferSize(cusparseHandle_t handle, cusparseOperation_t opA, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnVecDescr_t vecX, cusparseDnVecDescr_t vecY, cudaDataType computeType, cusparseSpSVAlg_t alg, cusparseSpSVDescr_t spsvDescr, size_t *bufferSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespsv>.
-///
-/// Returns `bufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `vec_x`, `vec_y`, `spsv_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn spsv_buffer_size(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    vec_x: cusparseDnVecDescr_t,
-    vec_y: cusparseDnVecDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpSVAlg_t,
-    spsv_descr: cusparseSpSVDescr_t,
-) -> Result<usize> {
-    let mut buffer_size: usize = 0;
-    let status = sys::cusparseSpSV_bufferSize(
-        handle, op_a, alpha, mat_a, vec_x, vec_y, compute_type, alg, spsv_descr,
-        &raw mut buffer_size,
-    );
-    check(&symbols::cusparseSpSV_bufferSize, status)?;
-    Ok(buffer_size)
-}
-
-/// `cusparseStatus_t cusparseSpSV_analysis(cusparseHandle_t handle, cusparseOperation_t opA, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnVecDescr_t vecX, cusparseDnVecDescr_t vecY, cudaDataType computeType, cusparseSpSVAlg_t alg, cusparseSpSVDescr_t spsvDescr, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespsv>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `vec_x`, `vec_y`, `spsv_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `external_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn spsv_analysis(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    vec_x: cusparseDnVecDescr_t,
-    vec_y: cusparseDnVecDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpSVAlg_t,
-    spsv_descr: cusparseSpSVDescr_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpSV_analysis(
-        handle, op_a, alpha, mat_a, vec_x, vec_y, compute_type, alg, spsv_descr,
-        external_buffer,
-    );
-    check(&symbols::cusparseSpSV_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseSpSV_solve(cusparseHandle_t handle, cusparseOperation_t opA, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnVecDescr_t vecX, cusparseDnVecDescr_t vecY, cudaDataType computeType, cusparseSpSVAlg_t alg, cusparseSpSVDescr_t spsvDescr)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespsv>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `vec_x`, `vec_y`, `spsv_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn spsv_solve(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    vec_x: cusparseDnVecDescr_t,
-    vec_y: cusparseDnVecDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpSVAlg_t,
-    spsv_descr: cusparseSpSVDescr_t,
-) -> Result<()> {
-    let status = sys::cusparseSpSV_solve(
-        handle, op_a, alpha, mat_a, vec_x, vec_y, compute_type, alg, spsv_descr,
-    );
-    check(&symbols::cusparseSpSV_solve, status)
 }
 
 /// `cusparseStatus_t cusparseSpSM_createDescr(cusparseSpSMDescr_t *descr)`
@@ -14177,7 +4096,7 @@ pub unsafe fn spsv_solve(
 ///
 /// Returns `descr`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn spsm_create_descr() -> Result<cusparseSpSMDescr_t> {
     let mut descr: cusparseSpSMDescr_t = core::ptr::null_mut();
@@ -14192,213 +4111,12 @@ pub fn spsm_create_descr() -> Result<cusparseSpSMDescr_t> {
 ///
 /// # Safety
 ///
-/// - `descr`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `descr` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn spsm_destroy_descr(descr: cusparseSpSMDescr_t) -> Result<()> {
     let status = sys::cusparseSpSM_destroyDescr(descr);
     check(&symbols::cusparseSpSM_destroyDescr, status)
-}
-
-/// `cusparseStatus_t cusparseSpSM_bufferSize(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnMatDescr_t matB, cusparseDnMatDescr_t matC, cudaDataType computeType, cusparseSpSMAlg_t alg, cusparseSpSMDescr_t spsmDescr, size_t *bufferSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespsm>.
-///
-/// Returns `bufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spsm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn spsm_buffer_size(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    mat_c: cusparseDnMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpSMAlg_t,
-    spsm_descr: cusparseSpSMDescr_t,
-) -> Result<usize> {
-    let mut buffer_size: usize = 0;
-    let status = sys::cusparseSpSM_bufferSize(
-        handle, op_a, op_b, alpha, mat_a, mat_b, mat_c, compute_type, alg, spsm_descr,
-        &raw mut buffer_size,
-    );
-    check(&symbols::cusparseSpSM_bufferSize, status)?;
-    Ok(buffer_size)
-}
-
-/// `cusparseStatus_t cusparseSpSM_analysis(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnMatDescr_t matB, cusparseDnMatDescr_t matC, cudaDataType computeType, cusparseSpSMAlg_t alg, cusparseSpSMDescr_t spsmDescr, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespsm>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spsm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `external_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn spsm_analysis(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    mat_c: cusparseDnMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpSMAlg_t,
-    spsm_descr: cusparseSpSMDescr_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpSM_analysis(
-        handle, op_a, op_b, alpha, mat_a, mat_b, mat_c, compute_type, alg, spsm_descr,
-        external_buffer,
-    );
-    check(&symbols::cusparseSpSM_analysis, status)
-}
-
-/// `cusparseStatus_t cusparseSpSM_solve(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnMatDescr_t matB, cusparseDnMatDescr_t matC, cudaDataType computeType, cusparseSpSMAlg_t alg, cusparseSpSMDescr_t spsmDescr)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespsm>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spsm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn spsm_solve(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    mat_c: cusparseDnMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpSMAlg_t,
-    spsm_descr: cusparseSpSMDescr_t,
-) -> Result<()> {
-    let status = sys::cusparseSpSM_solve(
-        handle, op_a, op_b, alpha, mat_a, mat_b, mat_c, compute_type, alg, spsm_descr,
-    );
-    check(&symbols::cusparseSpSM_solve, status)
-}
-
-/// `cusparseStatus_t cusparseSpMM_bufferSize(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnMatDescr_t matB, const void *beta, cusparseDnMatDescr_t matC, cudaDataType computeType, cusparseSpMMAlg_t alg, size_t *bufferSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmm>.
-///
-/// Returns `bufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn spmm_buffer_size(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseDnMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpMMAlg_t,
-) -> Result<usize> {
-    let mut buffer_size: usize = 0;
-    let status = sys::cusparseSpMM_bufferSize(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type, alg,
-        &raw mut buffer_size,
-    );
-    check(&symbols::cusparseSpMM_bufferSize, status)?;
-    Ok(buffer_size)
-}
-
-/// `cusparseStatus_t cusparseSpMM_preprocess(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnMatDescr_t matB, const void *beta, cusparseDnMatDescr_t matC, cudaDataType computeType, cusparseSpMMAlg_t alg, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmm>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `external_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn spmm_preprocess(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseDnMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpMMAlg_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpMM_preprocess(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type, alg,
-        external_buffer,
-    );
-    check(&symbols::cusparseSpMM_preprocess, status)
-}
-
-/// `cusparseStatus_t cusparseSpMM(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseSpMatDescr_t matA, cusparseDnMatDescr_t matB, const void *beta, cusparseDnMatDescr_t matC, cudaDataType computeType, cusparseSpMMAlg_t alg, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmm>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn spmm(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseDnMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpMMAlg_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpMM(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type, alg,
-        external_buffer,
-    );
-    check(&symbols::cusparseSpMM, status)
 }
 
 /// `cusparseStatus_t cusparseSpGEMM_createDescr(cusparseSpGEMMDescr_t *descr)`
@@ -14407,7 +4125,7 @@ pub unsafe fn spmm(
 ///
 /// Returns `descr`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn spgemm_create_descr() -> Result<cusparseSpGEMMDescr_t> {
     let mut descr: cusparseSpGEMMDescr_t = core::ptr::null_mut();
@@ -14422,501 +4140,10 @@ pub fn spgemm_create_descr() -> Result<cusparseSpGEMMDescr_t> {
 ///
 /// # Safety
 ///
-/// - `descr`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `descr` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn spgemm_destroy_descr(descr: cusparseSpGEMMDescr_t) -> Result<()> {
     let status = sys::cusparseSpGEMM_destroyDescr(descr);
     check(&symbols::cusparseSpGEMM_destroyDescr, status)
-}
-
-/// `cusparseStatus_t cusparseSpGEMM_workEstimation(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseSpMatDescr_t matA, cusparseSpMatDescr_t matB, const void *beta, cusparseSpMatDescr_t matC, cudaDataType computeType, cusparseSpGEMMAlg_t alg, cusparseSpGEMMDescr_t spgemmDescr, size_t *bufferSize1, void *externalBuffer1)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespgemm>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `external_buffer1`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
-#[inline]
-pub unsafe fn spgemm_work_estimation(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseSpMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseSpMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpGEMMAlg_t,
-    spgemm_descr: cusparseSpGEMMDescr_t,
-    buffer_size1: &mut usize,
-    external_buffer1: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpGEMM_workEstimation(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type, alg,
-        spgemm_descr, buffer_size1, external_buffer1,
-    );
-    check(&symbols::cusparseSpGEMM_workEstimation, status)
-}
-
-/// `cusparseStatus_t cusparseSpGEMM_compute(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseSpMatDescr_t matA, cusparseSpMatDescr_t matB, const void *beta, cusparseSpMatDescr_t matC, cudaDataType computeType, cusparseSpGEMMAlg_t alg, cusparseSpGEMMDescr_t spgemmDescr, size_t *bufferSize2, void *externalBuffer2)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespgemm>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `external_buffer2`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
-#[inline]
-pub unsafe fn spgemm_compute(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseSpMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseSpMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpGEMMAlg_t,
-    spgemm_descr: cusparseSpGEMMDescr_t,
-    buffer_size2: &mut usize,
-    external_buffer2: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpGEMM_compute(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type, alg,
-        spgemm_descr, buffer_size2, external_buffer2,
-    );
-    check(&symbols::cusparseSpGEMM_compute, status)
-}
-
-/// `cusparseStatus_t cusparseSpGEMM_copy(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseSpMatDescr_t matA, cusparseSpMatDescr_t matB, const void *beta, cusparseSpMatDescr_t matC, cudaDataType computeType, cusparseSpGEMMAlg_t alg, cusparseSpGEMMDescr_t spgemmDescr)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespgemm>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
-#[inline]
-pub unsafe fn spgemm_copy(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseSpMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseSpMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpGEMMAlg_t,
-    spgemm_descr: cusparseSpGEMMDescr_t,
-) -> Result<()> {
-    let status = sys::cusparseSpGEMM_copy(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type, alg,
-        spgemm_descr,
-    );
-    check(&symbols::cusparseSpGEMM_copy, status)
-}
-
-/// `cusparseStatus_t cusparseSpGEMMreuse_workEstimation(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, cusparseSpMatDescr_t matA, cusparseSpMatDescr_t matB, cusparseSpMatDescr_t matC, cusparseSpGEMMAlg_t alg, cusparseSpGEMMDescr_t spgemmDescr, size_t *bufferSize1, void *externalBuffer1)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpGEMMreuse_workEstimation>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `external_buffer1`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
-#[inline]
-pub unsafe fn spgemm_reuse_work_estimation(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseSpMatDescr_t,
-    mat_c: cusparseSpMatDescr_t,
-    alg: cusparseSpGEMMAlg_t,
-    spgemm_descr: cusparseSpGEMMDescr_t,
-    buffer_size1: &mut usize,
-    external_buffer1: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpGEMMreuse_workEstimation(
-        handle, op_a, op_b, mat_a, mat_b, mat_c, alg, spgemm_descr, buffer_size1,
-        external_buffer1,
-    );
-    check(&symbols::cusparseSpGEMMreuse_workEstimation, status)
-}
-
-/// `cusparseStatus_t cusparseSpGEMMreuse_nnz(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, cusparseSpMatDescr_t matA, cusparseSpMatDescr_t matB, cusparseSpMatDescr_t matC, cusparseSpGEMMAlg_t alg, cusparseSpGEMMDescr_t spgemmDescr, size_t *bufferSize2, void *externalBuffer2, size_t *bufferSize3, void *externalBuffer3, size_t *bufferSize4, void *externalBuffer4)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpGEMMreuse_nnz>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `external_buffer2`, `external_buffer3`, `external_buffer4`: the memory stays valid, in place and
-///   free of conflicting access until the library is done with it, which is after this call returns.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
-#[inline]
-pub unsafe fn spgemm_reuse_nnz(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseSpMatDescr_t,
-    mat_c: cusparseSpMatDescr_t,
-    alg: cusparseSpGEMMAlg_t,
-    spgemm_descr: cusparseSpGEMMDescr_t,
-    buffer_size2: &mut usize,
-    external_buffer2: *mut c_void,
-    buffer_size3: &mut usize,
-    external_buffer3: *mut c_void,
-    buffer_size4: &mut usize,
-    external_buffer4: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpGEMMreuse_nnz(
-        handle, op_a, op_b, mat_a, mat_b, mat_c, alg, spgemm_descr, buffer_size2,
-        external_buffer2, buffer_size3, external_buffer3, buffer_size4,
-        external_buffer4,
-    );
-    check(&symbols::cusparseSpGEMMreuse_nnz, status)
-}
-
-/// `cusparseStatus_t cusparseSpGEMMreuse_copy(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, cusparseSpMatDescr_t matA, cusparseSpMatDescr_t matB, cusparseSpMatDescr_t matC, cusparseSpGEMMAlg_t alg, cusparseSpGEMMDescr_t spgemmDescr, size_t *bufferSize5, void *externalBuffer5)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpGEMMreuse_copy>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `external_buffer5`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
-#[inline]
-pub unsafe fn spgemm_reuse_copy(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseSpMatDescr_t,
-    mat_c: cusparseSpMatDescr_t,
-    alg: cusparseSpGEMMAlg_t,
-    spgemm_descr: cusparseSpGEMMDescr_t,
-    buffer_size5: &mut usize,
-    external_buffer5: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpGEMMreuse_copy(
-        handle, op_a, op_b, mat_a, mat_b, mat_c, alg, spgemm_descr, buffer_size5,
-        external_buffer5,
-    );
-    check(&symbols::cusparseSpGEMMreuse_copy, status)
-}
-
-/// `cusparseStatus_t cusparseSpGEMMreuse_compute(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseSpMatDescr_t matA, cusparseSpMatDescr_t matB, const void *beta, cusparseSpMatDescr_t matC, cudaDataType computeType, cusparseSpGEMMAlg_t alg, cusparseSpGEMMDescr_t spgemmDescr)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpGEMMreuse_compute>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
-#[inline]
-pub unsafe fn spgemm_reuse_compute(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseSpMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseSpMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpGEMMAlg_t,
-    spgemm_descr: cusparseSpGEMMDescr_t,
-) -> Result<()> {
-    let status = sys::cusparseSpGEMMreuse_compute(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type, alg,
-        spgemm_descr,
-    );
-    check(&symbols::cusparseSpGEMMreuse_compute, status)
-}
-
-/// `cusparseStatus_t cusparseConstrainedGeMM(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseDnMatDescr_t matA, cusparseDnMatDescr_t matB, const void *beta, cusparseSpMatDescr_t matC, cudaDataType computeType, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseConstrainedGeMM>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn constrained_gemm(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseDnMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseSpMatDescr_t,
-    compute_type: cudaDataType,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseConstrainedGeMM(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type,
-        external_buffer,
-    );
-    check(&symbols::cusparseConstrainedGeMM, status)
-}
-
-/// `cusparseStatus_t cusparseConstrainedGeMM_bufferSize(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseDnMatDescr_t matA, cusparseDnMatDescr_t matB, const void *beta, cusparseSpMatDescr_t matC, cudaDataType computeType, size_t *bufferSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseConstrainedGeMM_bufferSize>.
-///
-/// Returns `bufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[deprecated]
-#[inline]
-pub unsafe fn constrained_gemm_buffer_size(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseDnMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseSpMatDescr_t,
-    compute_type: cudaDataType,
-) -> Result<usize> {
-    let mut buffer_size: usize = 0;
-    let status = sys::cusparseConstrainedGeMM_bufferSize(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type,
-        &raw mut buffer_size,
-    );
-    check(&symbols::cusparseConstrainedGeMM_bufferSize, status)?;
-    Ok(buffer_size)
-}
-
-/// `cusparseStatus_t cusparseSDDMM_bufferSize(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseDnMatDescr_t matA, cusparseDnMatDescr_t matB, const void *beta, cusparseSpMatDescr_t matC, cudaDataType computeType, cusparseSDDMMAlg_t alg, size_t *bufferSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsesddmm>.
-///
-/// Returns `bufferSize`.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sddmm_buffer_size(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseDnMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseSpMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSDDMMAlg_t,
-) -> Result<usize> {
-    let mut buffer_size: usize = 0;
-    let status = sys::cusparseSDDMM_bufferSize(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type, alg,
-        &raw mut buffer_size,
-    );
-    check(&symbols::cusparseSDDMM_bufferSize, status)?;
-    Ok(buffer_size)
-}
-
-/// `cusparseStatus_t cusparseSDDMM_preprocess(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseDnMatDescr_t matA, cusparseDnMatDescr_t matB, const void *beta, cusparseSpMatDescr_t matC, cudaDataType computeType, cusparseSDDMMAlg_t alg, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsesddmm>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `external_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
-#[inline]
-pub unsafe fn sddmm_preprocess(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseDnMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseSpMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSDDMMAlg_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSDDMM_preprocess(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type, alg,
-        external_buffer,
-    );
-    check(&symbols::cusparseSDDMM_preprocess, status)
-}
-
-/// `cusparseStatus_t cusparseSDDMM(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, const void *alpha, cusparseDnMatDescr_t matA, cusparseDnMatDescr_t matB, const void *beta, cusparseSpMatDescr_t matC, cudaDataType computeType, cusparseSDDMMAlg_t alg, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsesddmm>.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-#[inline]
-pub unsafe fn sddmm(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    alpha: *const c_void,
-    mat_a: cusparseDnMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    beta: *const c_void,
-    mat_c: cusparseSpMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSDDMMAlg_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSDDMM(
-        handle, op_a, op_b, alpha, mat_a, mat_b, beta, mat_c, compute_type, alg,
-        external_buffer,
-    );
-    check(&symbols::cusparseSDDMM, status)
-}
-
-/// `cusparseStatus_t cusparseSpMMOp_createPlan(cusparseHandle_t handle, cusparseSpMMOpPlan_t *plan, cusparseOperation_t opA, cusparseOperation_t opB, cusparseSpMatDescr_t matA, cusparseDnMatDescr_t matB, cusparseDnMatDescr_t matC, cudaDataType computeType, cusparseSpMMOpAlg_t alg, const void *addOperationNvvmBuffer, size_t addOperationBufferSize, const void *mulOperationNvvmBuffer, size_t mulOperationBufferSize, const void *epilogueNvvmBuffer, size_t epilogueBufferSize, size_t *SpMMWorkspaceSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpMMOp_createPlan>.
-///
-/// Returns `plan`, `SpMMWorkspaceSize`.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - Each buffer is well-formed compiler output, for an operator that is sound to run.
-#[inline]
-pub unsafe fn spmm_op_create_plan(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    mat_a: cusparseSpMatDescr_t,
-    mat_b: cusparseDnMatDescr_t,
-    mat_c: cusparseDnMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpMMOpAlg_t,
-    add_operation_nvvm_buffer: &[u8],
-    mul_operation_nvvm_buffer: &[u8],
-    epilogue_nvvm_buffer: &[u8],
-) -> Result<(cusparseSpMMOpPlan_t, usize)> {
-    let add_operation_buffer_size: usize = add_operation_nvvm_buffer.len();
-    let mul_operation_buffer_size: usize = mul_operation_nvvm_buffer.len();
-    let epilogue_buffer_size: usize = epilogue_nvvm_buffer.len();
-    let mut plan: cusparseSpMMOpPlan_t = core::ptr::null_mut();
-    let mut spmm_workspace_size: usize = 0;
-    let status = sys::cusparseSpMMOp_createPlan(
-        handle,
-        &raw mut plan,
-        op_a, op_b, mat_a, mat_b, mat_c, compute_type, alg,
-        support::slice_ptr(add_operation_nvvm_buffer).cast(),
-        add_operation_buffer_size,
-        support::slice_ptr(mul_operation_nvvm_buffer).cast(),
-        mul_operation_buffer_size,
-        support::slice_ptr(epilogue_nvvm_buffer).cast(),
-        epilogue_buffer_size,
-        &raw mut spmm_workspace_size,
-    );
-    check(&symbols::cusparseSpMMOp_createPlan, status)?;
-    Ok((plan, spmm_workspace_size))
-}
-
-/// `cusparseStatus_t cusparseSpMMOp(cusparseSpMMOpPlan_t plan, void *externalBuffer)`
-///
-/// See <https://docs.nvidia.com/cuda/cusparse/#cusparsespmmop>.
-///
-/// # Safety
-///
-/// - `plan`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-#[inline]
-pub unsafe fn spmm_op(
-    plan: cusparseSpMMOpPlan_t,
-    external_buffer: *mut c_void,
-) -> Result<()> {
-    let status = sys::cusparseSpMMOp(plan, external_buffer);
-    check(&symbols::cusparseSpMMOp, status)
-}
-
-/// `cusparseStatus_t cusparseSpMMOp_destroyPlan(cusparseSpMMOpPlan_t plan)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpMMOp_destroyPlan>.
-///
-/// # Safety
-///
-/// - `plan`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
-#[inline]
-pub unsafe fn spmm_op_destroy_plan(plan: cusparseSpMMOpPlan_t) -> Result<()> {
-    let status = sys::cusparseSpMMOp_destroyPlan(plan);
-    check(&symbols::cusparseSpMMOp_destroyPlan, status)
 }

@@ -9,11 +9,11 @@ use crate::revisions::cusparse::v11_8::types::{
 };
 use crate::revisions::cusparse::v11_8::status::unavailable;
 use crate::revisions::cusparse::v12_0::types::cusparseConstSpMatDescr_t;
-use super::types::cusparseSpSVUpdate_t;
+use crate::revisions::cusparse::v12_1::types::cusparseSpSVUpdate_t;
 use crate::revisions::runtime::v11_8::types::cudaDataType;
 
 functions! {
-    #![source(library = cusparse, file = LIBCUSPARSE_SO_12, revision = "12.1")]
+    #![library = cusparse]
 
     /// `cusparseStatus_t cusparseBsrSetStridedBatch(cusparseSpMatDescr_t spMatDescr, int batchCount, int64_t offsetsBatchStride, int64_t columnsValuesBatchStride, int64_t ValuesBatchStride)`
     ///

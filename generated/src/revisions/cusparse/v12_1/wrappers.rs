@@ -9,7 +9,7 @@ use crate::revisions::cusparse::v11_8::types::{
 };
 use crate::revisions::cusparse::v11_8::status::check_call as check;
 use crate::revisions::cusparse::v12_0::types::cusparseConstSpMatDescr_t;
-use super::types::cusparseSpSVUpdate_t;
+use crate::revisions::cusparse::v12_1::types::cusparseSpSVUpdate_t;
 use crate::revisions::runtime::v11_8::types::cudaDataType;
 use super::functions::{self as sys, symbols};
 
@@ -19,8 +19,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn bsr_set_strided_batch(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -44,10 +44,12 @@ pub unsafe fn bsr_set_strided_batch(
 ///
 /// # Safety
 ///
-/// - `bsr_row_offsets`, `bsr_col_ind`, `bsr_values`: the memory stays valid, in place and free of
-///   conflicting access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - Each of `bsr_row_offsets`, `bsr_col_ind` and `bsr_values` is still used after this call returns.
+///   Until the library has finished with that memory, you must not free it, move it or race with the
+///   library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_bsr(
     brows: i64,
@@ -82,10 +84,12 @@ pub unsafe fn create_bsr(
 ///
 /// # Safety
 ///
-/// - `bsr_row_offsets`, `bsr_col_ind`, `bsr_values`: the memory stays valid, in place and free of
-///   conflicting access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - Each of `bsr_row_offsets`, `bsr_col_ind` and `bsr_values` is still used after this call returns.
+///   Until the library has finished with that memory, you must not free it, move it or race with the
+///   library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_const_bsr(
     brows: i64,
@@ -120,10 +124,12 @@ pub unsafe fn create_const_bsr(
 ///
 /// # Safety
 ///
-/// - `sell_slice_offsets`, `sell_col_ind`, `sell_values`: the memory stays valid, in place and free of
-///   conflicting access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - Each of `sell_slice_offsets`, `sell_col_ind` and `sell_values` is still used after this call
+///   returns. Until the library has finished with that memory, you must not free it, move it or race
+///   with the library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_sliced_ell(
     rows: i64,
@@ -157,10 +163,12 @@ pub unsafe fn create_sliced_ell(
 ///
 /// # Safety
 ///
-/// - `sell_slice_offsets`, `sell_col_ind`, `sell_values`: the memory stays valid, in place and free of
-///   conflicting access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - Each of `sell_slice_offsets`, `sell_col_ind` and `sell_values` is still used after this call
+///   returns. Until the library has finished with that memory, you must not free it, move it or race
+///   with the library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_const_sliced_ell(
     rows: i64,
@@ -192,10 +200,10 @@ pub unsafe fn create_const_sliced_ell(
 ///
 /// # Safety
 ///
-/// - `handle`, `spsv_descr`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `spsv_descr` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `new_values`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `new_values` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn spsv_update_matrix(
     handle: cusparseHandle_t,

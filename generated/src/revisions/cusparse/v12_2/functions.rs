@@ -13,7 +13,7 @@ use crate::revisions::cusparse::v11_8::status::unavailable;
 use crate::revisions::runtime::v11_8::types::{__half, cuComplex, cuDoubleComplex};
 
 functions! {
-    #![source(library = cusparse, file = LIBCUSPARSE_SO_12, revision = "12.2")]
+    #![library = cusparse]
 
     /// `cusparseStatus_t cusparseCreateCsric02Info(csric02Info_t *info)`
     ///

@@ -16,10 +16,10 @@ use crate::revisions::runtime::v11_8::types::{
 };
 
 mod sys {
-    pub(super) use crate::revisions::cusparse::v12_1::functions::{
+    pub(super) use super::super::super::v12_1::functions::{
         cusparseBsrSetStridedBatch, cusparseCreateBsr,
     };
-    pub(super) use crate::revisions::cusparse::v12_2::functions::{
+    pub(super) use super::super::functions::{
         cusparseCbsric02, cusparseCbsric02_analysis, cusparseCbsric02_bufferSize,
         cusparseCbsrilu02, cusparseCbsrilu02_analysis, cusparseCbsrilu02_bufferSize,
         cusparseCbsrilu02_numericBoost, cusparseCbsrsm2_analysis,
@@ -92,10 +92,10 @@ mod sys {
 }
 
 mod symbols {
-    pub(super) use crate::revisions::cusparse::v12_1::functions::symbols::{
+    pub(super) use super::super::super::v12_1::functions::symbols::{
         cusparseBsrSetStridedBatch, cusparseCreateBsr,
     };
-    pub(super) use crate::revisions::cusparse::v12_2::functions::symbols::{
+    pub(super) use super::super::functions::symbols::{
         cusparseCbsric02, cusparseCbsric02_analysis, cusparseCbsric02_bufferSize,
         cusparseCbsrilu02, cusparseCbsrilu02_analysis, cusparseCbsrilu02_bufferSize,
         cusparseCbsrilu02_numericBoost, cusparseCbsrsm2_analysis,
@@ -173,7 +173,7 @@ mod symbols {
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[deprecated]
 #[inline]
 pub fn create_csric02_info() -> Result<csric02Info_t> {
@@ -189,9 +189,8 @@ pub fn create_csric02_info() -> Result<csric02Info_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn destroy_csric02_info(info: csric02Info_t) -> Result<()> {
@@ -205,7 +204,7 @@ pub unsafe fn destroy_csric02_info(info: csric02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[deprecated]
 #[inline]
 pub fn create_bsric02_info() -> Result<bsric02Info_t> {
@@ -221,9 +220,8 @@ pub fn create_bsric02_info() -> Result<bsric02Info_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn destroy_bsric02_info(info: bsric02Info_t) -> Result<()> {
@@ -237,7 +235,7 @@ pub unsafe fn destroy_bsric02_info(info: bsric02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[deprecated]
 #[inline]
 pub fn create_csrilu02_info() -> Result<csrilu02Info_t> {
@@ -253,9 +251,8 @@ pub fn create_csrilu02_info() -> Result<csrilu02Info_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn destroy_csrilu02_info(info: csrilu02Info_t) -> Result<()> {
@@ -269,7 +266,7 @@ pub unsafe fn destroy_csrilu02_info(info: csrilu02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[deprecated]
 #[inline]
 pub fn create_bsrilu02_info() -> Result<bsrilu02Info_t> {
@@ -285,9 +282,8 @@ pub fn create_bsrilu02_info() -> Result<bsrilu02Info_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn destroy_bsrilu02_info(info: bsrilu02Info_t) -> Result<()> {
@@ -301,7 +297,7 @@ pub unsafe fn destroy_bsrilu02_info(info: bsrilu02Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[deprecated]
 #[inline]
 pub fn create_bsrsv2_info() -> Result<bsrsv2Info_t> {
@@ -317,9 +313,8 @@ pub fn create_bsrsv2_info() -> Result<bsrsv2Info_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn destroy_bsrsv2_info(info: bsrsv2Info_t) -> Result<()> {
@@ -333,7 +328,7 @@ pub unsafe fn destroy_bsrsv2_info(info: bsrsv2Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[deprecated]
 #[inline]
 pub fn create_bsrsm2_info() -> Result<bsrsm2Info_t> {
@@ -349,9 +344,8 @@ pub fn create_bsrsm2_info() -> Result<bsrsm2Info_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn destroy_bsrsm2_info(info: bsrsm2Info_t) -> Result<()> {
@@ -365,7 +359,7 @@ pub unsafe fn destroy_bsrsm2_info(info: bsrsm2Info_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[deprecated]
 #[inline]
 pub fn create_csru2csr_info() -> Result<csru2csrInfo_t> {
@@ -381,9 +375,8 @@ pub fn create_csru2csr_info() -> Result<csru2csrInfo_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn destroy_csru2csr_info(info: csru2csrInfo_t) -> Result<()> {
@@ -397,7 +390,7 @@ pub unsafe fn destroy_csru2csr_info(info: csru2csrInfo_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[deprecated]
 #[inline]
 pub fn create_color_info() -> Result<cusparseColorInfo_t> {
@@ -413,9 +406,8 @@ pub fn create_color_info() -> Result<cusparseColorInfo_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn destroy_color_info(info: cusparseColorInfo_t) -> Result<()> {
@@ -429,7 +421,7 @@ pub unsafe fn destroy_color_info(info: cusparseColorInfo_t) -> Result<()> {
 ///
 /// Returns `info`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[deprecated]
 #[inline]
 pub fn create_prune_info() -> Result<pruneInfo_t> {
@@ -445,9 +437,8 @@ pub fn create_prune_info() -> Result<pruneInfo_t> {
 ///
 /// # Safety
 ///
-/// - `info`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `info` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn destroy_prune_info(info: pruneInfo_t) -> Result<()> {
@@ -461,12 +452,14 @@ pub unsafe fn destroy_prune_info(info: pruneInfo_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`
+///   and `y` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrxmv(
@@ -503,12 +496,14 @@ pub unsafe fn sbsrxmv(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`
+///   and `y` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrxmv(
@@ -545,12 +540,14 @@ pub unsafe fn dbsrxmv(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`
+///   and `y` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrxmv(
@@ -587,12 +584,14 @@ pub unsafe fn cbsrxmv(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_mask_ptr_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_end_ptr_a`, `bsr_sorted_col_ind_a`, `x`
+///   and `y` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrxmv(
@@ -629,10 +628,11 @@ pub unsafe fn zbsrxmv(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `position` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn xbsrsv2_zero_pivot(
@@ -652,10 +652,11 @@ pub unsafe fn xbsrsv2_zero_pivot(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrsv2_buffer_size(
@@ -689,10 +690,11 @@ pub unsafe fn sbsrsv2_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrsv2_buffer_size(
@@ -726,10 +728,11 @@ pub unsafe fn dbsrsv2_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrsv2_buffer_size(
@@ -763,10 +766,11 @@ pub unsafe fn cbsrsv2_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrsv2_buffer_size(
@@ -798,14 +802,15 @@ pub unsafe fn zbsrsv2_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrsv2_analysis(
@@ -836,14 +841,15 @@ pub unsafe fn sbsrsv2_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrsv2_analysis(
@@ -874,14 +880,15 @@ pub unsafe fn dbsrsv2_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrsv2_analysis(
@@ -912,14 +919,15 @@ pub unsafe fn cbsrsv2_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrsv2_analysis(
@@ -950,12 +958,14 @@ pub unsafe fn zbsrsv2_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrsv2_solve(
@@ -990,12 +1000,14 @@ pub unsafe fn sbsrsv2_solve(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrsv2_solve(
@@ -1030,12 +1042,14 @@ pub unsafe fn dbsrsv2_solve(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrsv2_solve(
@@ -1070,12 +1084,14 @@ pub unsafe fn cbsrsv2_solve(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `f`, `x` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrsv2_solve(
@@ -1110,10 +1126,11 @@ pub unsafe fn zbsrsv2_solve(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `position` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn xbsrsm2_zero_pivot(
@@ -1133,10 +1150,11 @@ pub unsafe fn xbsrsm2_zero_pivot(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrsm2_buffer_size(
@@ -1172,10 +1190,11 @@ pub unsafe fn sbsrsm2_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrsm2_buffer_size(
@@ -1211,10 +1230,11 @@ pub unsafe fn dbsrsm2_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrsm2_buffer_size(
@@ -1250,10 +1270,11 @@ pub unsafe fn cbsrsm2_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrsm2_buffer_size(
@@ -1287,14 +1308,15 @@ pub unsafe fn zbsrsm2_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrsm2_analysis(
@@ -1327,14 +1349,15 @@ pub unsafe fn sbsrsm2_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrsm2_analysis(
@@ -1367,14 +1390,15 @@ pub unsafe fn dbsrsm2_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrsm2_analysis(
@@ -1407,14 +1431,15 @@ pub unsafe fn cbsrsm2_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrsm2_analysis(
@@ -1447,12 +1472,14 @@ pub unsafe fn zbsrsm2_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x` and `p_buffer` must
+///   point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrsm2_solve(
@@ -1491,12 +1518,14 @@ pub unsafe fn sbsrsm2_solve(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x` and `p_buffer` must
+///   point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrsm2_solve(
@@ -1535,12 +1564,14 @@ pub unsafe fn dbsrsm2_solve(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x` and `p_buffer` must
+///   point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrsm2_solve(
@@ -1579,12 +1610,14 @@ pub unsafe fn cbsrsm2_solve(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `b`, `x` and `p_buffer` must
+///   point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `alpha` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrsm2_solve(
@@ -1623,12 +1656,12 @@ pub unsafe fn zbsrsm2_solve(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
+/// - Each of `tol` and `boost_val` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - You must ensure the following. `tol` and `boost_val` stay valid until the factorisation has run.
 #[deprecated]
 #[inline]
 pub unsafe fn scsrilu02_numeric_boost(
@@ -1650,12 +1683,12 @@ pub unsafe fn scsrilu02_numeric_boost(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
+/// - Each of `tol` and `boost_val` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - You must ensure the following. `tol` and `boost_val` stay valid until the factorisation has run.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsrilu02_numeric_boost(
@@ -1677,12 +1710,12 @@ pub unsafe fn dcsrilu02_numeric_boost(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
+/// - Each of `tol` and `boost_val` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - You must ensure the following. `tol` and `boost_val` stay valid until the factorisation has run.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsrilu02_numeric_boost(
@@ -1704,12 +1737,12 @@ pub unsafe fn ccsrilu02_numeric_boost(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
+/// - Each of `tol` and `boost_val` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - You must ensure the following. `tol` and `boost_val` stay valid until the factorisation has run.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsrilu02_numeric_boost(
@@ -1731,10 +1764,11 @@ pub unsafe fn zcsrilu02_numeric_boost(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `position` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn xcsrilu02_zero_pivot(
@@ -1754,10 +1788,11 @@ pub unsafe fn xcsrilu02_zero_pivot(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn scsrilu02_buffer_size(
@@ -1788,10 +1823,11 @@ pub unsafe fn scsrilu02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsrilu02_buffer_size(
@@ -1822,10 +1858,11 @@ pub unsafe fn dcsrilu02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsrilu02_buffer_size(
@@ -1856,10 +1893,11 @@ pub unsafe fn ccsrilu02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsrilu02_buffer_size(
@@ -1888,14 +1926,15 @@ pub unsafe fn zcsrilu02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn scsrilu02_analysis(
@@ -1923,14 +1962,15 @@ pub unsafe fn scsrilu02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsrilu02_analysis(
@@ -1958,14 +1998,15 @@ pub unsafe fn dcsrilu02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsrilu02_analysis(
@@ -1993,14 +2034,15 @@ pub unsafe fn ccsrilu02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsrilu02_analysis(
@@ -2028,10 +2070,11 @@ pub unsafe fn zcsrilu02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn scsrilu02(
@@ -2059,10 +2102,11 @@ pub unsafe fn scsrilu02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsrilu02(
@@ -2090,10 +2134,11 @@ pub unsafe fn dcsrilu02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsrilu02(
@@ -2121,10 +2166,11 @@ pub unsafe fn ccsrilu02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsrilu02(
@@ -2152,12 +2198,12 @@ pub unsafe fn zcsrilu02(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
+/// - Each of `tol` and `boost_val` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - You must ensure the following. `tol` and `boost_val` stay valid until the factorisation has run.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrilu02_numeric_boost(
@@ -2179,12 +2225,12 @@ pub unsafe fn sbsrilu02_numeric_boost(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
+/// - Each of `tol` and `boost_val` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - You must ensure the following. `tol` and `boost_val` stay valid until the factorisation has run.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrilu02_numeric_boost(
@@ -2206,12 +2252,12 @@ pub unsafe fn dbsrilu02_numeric_boost(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
+/// - Each of `tol` and `boost_val` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - You must ensure the following. `tol` and `boost_val` stay valid until the factorisation has run.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrilu02_numeric_boost(
@@ -2233,12 +2279,12 @@ pub unsafe fn cbsrilu02_numeric_boost(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `tol`, `boost_val`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
-/// - `tol` and `boost_val` stay valid until the factorisation has run.
+/// - Each of `tol` and `boost_val` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - You must ensure the following. `tol` and `boost_val` stay valid until the factorisation has run.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrilu02_numeric_boost(
@@ -2260,10 +2306,11 @@ pub unsafe fn zbsrilu02_numeric_boost(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `position` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn xbsrilu02_zero_pivot(
@@ -2283,10 +2330,11 @@ pub unsafe fn xbsrilu02_zero_pivot(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrilu02_buffer_size(
@@ -2319,10 +2367,11 @@ pub unsafe fn sbsrilu02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrilu02_buffer_size(
@@ -2355,10 +2404,11 @@ pub unsafe fn dbsrilu02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrilu02_buffer_size(
@@ -2391,10 +2441,11 @@ pub unsafe fn cbsrilu02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrilu02_buffer_size(
@@ -2425,14 +2476,15 @@ pub unsafe fn zbsrilu02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrilu02_analysis(
@@ -2462,14 +2514,15 @@ pub unsafe fn sbsrilu02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrilu02_analysis(
@@ -2499,14 +2552,15 @@ pub unsafe fn dbsrilu02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrilu02_analysis(
@@ -2536,14 +2590,15 @@ pub unsafe fn cbsrilu02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrilu02_analysis(
@@ -2573,10 +2628,11 @@ pub unsafe fn zbsrilu02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind` and `p_buffer` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrilu02(
@@ -2606,10 +2662,11 @@ pub unsafe fn sbsrilu02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind` and `p_buffer` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrilu02(
@@ -2639,10 +2696,11 @@ pub unsafe fn dbsrilu02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind` and `p_buffer` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrilu02(
@@ -2672,10 +2730,11 @@ pub unsafe fn cbsrilu02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind` and `p_buffer` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrilu02(
@@ -2705,10 +2764,11 @@ pub unsafe fn zbsrilu02(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `position` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn xcsric02_zero_pivot(
@@ -2728,10 +2788,11 @@ pub unsafe fn xcsric02_zero_pivot(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn scsric02_buffer_size(
@@ -2762,10 +2823,11 @@ pub unsafe fn scsric02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsric02_buffer_size(
@@ -2796,10 +2858,11 @@ pub unsafe fn dcsric02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsric02_buffer_size(
@@ -2830,10 +2893,11 @@ pub unsafe fn ccsric02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsric02_buffer_size(
@@ -2862,14 +2926,15 @@ pub unsafe fn zcsric02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn scsric02_analysis(
@@ -2897,14 +2962,15 @@ pub unsafe fn scsric02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsric02_analysis(
@@ -2932,14 +2998,15 @@ pub unsafe fn dcsric02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsric02_analysis(
@@ -2967,14 +3034,15 @@ pub unsafe fn ccsric02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_buffer`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `csr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_buffer` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsric02_analysis(
@@ -3002,10 +3070,11 @@ pub unsafe fn zcsric02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn scsric02(
@@ -3033,10 +3102,11 @@ pub unsafe fn scsric02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsric02(
@@ -3064,10 +3134,11 @@ pub unsafe fn dcsric02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsric02(
@@ -3095,10 +3166,11 @@ pub unsafe fn ccsric02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a_val_m`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsric02(
@@ -3126,10 +3198,11 @@ pub unsafe fn zcsric02(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `position`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `position` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn xbsric02_zero_pivot(
@@ -3149,10 +3222,11 @@ pub unsafe fn xbsric02_zero_pivot(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsric02_buffer_size(
@@ -3185,10 +3259,11 @@ pub unsafe fn sbsric02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsric02_buffer_size(
@@ -3221,10 +3296,11 @@ pub unsafe fn dbsric02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsric02_buffer_size(
@@ -3257,10 +3333,11 @@ pub unsafe fn cbsric02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsric02_buffer_size(
@@ -3291,14 +3368,15 @@ pub unsafe fn zbsric02_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_input_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_input_buffer` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsric02_analysis(
@@ -3328,14 +3406,15 @@ pub unsafe fn sbsric02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_input_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_input_buffer` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsric02_analysis(
@@ -3365,14 +3444,15 @@ pub unsafe fn dbsric02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_input_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_input_buffer` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsric02_analysis(
@@ -3402,14 +3482,15 @@ pub unsafe fn cbsric02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `p_input_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr` and `bsr_sorted_col_ind` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `p_input_buffer` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsric02_analysis(
@@ -3439,10 +3520,11 @@ pub unsafe fn zbsric02_analysis(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind` and `p_buffer` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsric02(
@@ -3472,10 +3554,11 @@ pub unsafe fn sbsric02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind` and `p_buffer` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsric02(
@@ -3505,10 +3588,11 @@ pub unsafe fn dbsric02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind` and `p_buffer` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsric02(
@@ -3538,10 +3622,11 @@ pub unsafe fn cbsric02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind`, `p_buffer`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val`, `bsr_sorted_row_ptr`, `bsr_sorted_col_ind` and `p_buffer` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsric02(
@@ -3571,13 +3656,14 @@ pub unsafe fn zbsric02(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring`, `reordering`: each
-///   is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `fraction_to_color`, `ncolors`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring` and `reordering`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - Each of `fraction_to_color` and `ncolors` must point to host memory (a reference will do) or to
+///   device memory, whichever the handle's pointer mode selects. Device memory must stay allocated
+///   until this operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn scsrcolor(
@@ -3607,13 +3693,14 @@ pub unsafe fn scsrcolor(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring`, `reordering`: each
-///   is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `fraction_to_color`, `ncolors`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring` and `reordering`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - Each of `fraction_to_color` and `ncolors` must point to host memory (a reference will do) or to
+///   device memory, whichever the handle's pointer mode selects. Device memory must stay allocated
+///   until this operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsrcolor(
@@ -3643,13 +3730,14 @@ pub unsafe fn dcsrcolor(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring`, `reordering`: each
-///   is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `fraction_to_color`, `ncolors`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring` and `reordering`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - Each of `fraction_to_color` and `ncolors` must point to host memory (a reference will do) or to
+///   device memory, whichever the handle's pointer mode selects. Device memory must stay allocated
+///   until this operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsrcolor(
@@ -3679,13 +3767,14 @@ pub unsafe fn ccsrcolor(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring`, `reordering`: each
-///   is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `fraction_to_color`, `ncolors`: each points to host memory, for which a reference will do, or to
-///   device memory, whichever the handle's pointer mode says. Device memory stays valid until the work
-///   has run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `coloring` and `reordering`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - Each of `fraction_to_color` and `ncolors` must point to host memory (a reference will do) or to
+///   device memory, whichever the handle's pointer mode selects. Device memory must stay allocated
+///   until this operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsrcolor(
@@ -3715,12 +3804,14 @@ pub unsafe fn zcsrcolor(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `descr` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `nnz_c`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `nnz_per_row` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `nnz_c` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn snnz_compress(
@@ -3746,12 +3837,14 @@ pub unsafe fn snnz_compress(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `descr` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `nnz_c`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `nnz_per_row` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `nnz_c` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dnnz_compress(
@@ -3777,12 +3870,14 @@ pub unsafe fn dnnz_compress(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `descr` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `nnz_c`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `nnz_per_row` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `nnz_c` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn cnnz_compress(
@@ -3808,12 +3903,14 @@ pub unsafe fn cnnz_compress(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `descr` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
-/// - `nnz_c`: each points to host memory, for which a reference will do, or to device memory, whichever
-///   the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a` and `nnz_per_row` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
+/// - `nnz_c` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn znnz_compress(
@@ -3839,10 +3936,11 @@ pub unsafe fn znnz_compress(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`, `csr_sorted_row_ptr_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`
+///   and `csr_sorted_row_ptr_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn scsr2csr_compress(
@@ -3874,10 +3972,11 @@ pub unsafe fn scsr2csr_compress(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`, `csr_sorted_row_ptr_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`
+///   and `csr_sorted_row_ptr_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsr2csr_compress(
@@ -3909,10 +4008,11 @@ pub unsafe fn dcsr2csr_compress(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`, `csr_sorted_row_ptr_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`
+///   and `csr_sorted_row_ptr_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsr2csr_compress(
@@ -3944,10 +4044,11 @@ pub unsafe fn ccsr2csr_compress(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`, `csr_sorted_row_ptr_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_a`, `nnz_per_row`, `csr_sorted_val_c`, `csr_sorted_col_ind_c`
+///   and `csr_sorted_row_ptr_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsr2csr_compress(
@@ -3979,9 +4080,10 @@ pub unsafe fn zcsr2csr_compress(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `p`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `p` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn create_identity_permutation(
@@ -4001,10 +4103,11 @@ pub unsafe fn create_identity_permutation(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr` and `csr_col_ind` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn scsru2csr_buffer_size_ext(
@@ -4034,10 +4137,11 @@ pub unsafe fn scsru2csr_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr` and `csr_col_ind` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsru2csr_buffer_size_ext(
@@ -4067,10 +4171,11 @@ pub unsafe fn dcsru2csr_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr` and `csr_col_ind` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsru2csr_buffer_size_ext(
@@ -4100,10 +4205,11 @@ pub unsafe fn ccsru2csr_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `info`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `handle` and `info` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr` and `csr_col_ind` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsru2csr_buffer_size_ext(
@@ -4131,10 +4237,11 @@ pub unsafe fn zcsru2csr_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind` and `p_buffer` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn scsru2csr(
@@ -4161,10 +4268,11 @@ pub unsafe fn scsru2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind` and `p_buffer` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsru2csr(
@@ -4191,10 +4299,11 @@ pub unsafe fn dcsru2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind` and `p_buffer` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsru2csr(
@@ -4221,10 +4330,11 @@ pub unsafe fn ccsru2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind` and `p_buffer` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsru2csr(
@@ -4251,10 +4361,11 @@ pub unsafe fn zcsru2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind` and `p_buffer` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn scsr2csru(
@@ -4281,10 +4392,11 @@ pub unsafe fn scsr2csru(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind` and `p_buffer` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsr2csru(
@@ -4311,10 +4423,11 @@ pub unsafe fn dcsr2csru(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind` and `p_buffer` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsr2csru(
@@ -4341,10 +4454,11 @@ pub unsafe fn ccsr2csru(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_a` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `csr_val`, `csr_row_ptr`, `csr_col_ind`, `p_buffer`: each is valid, and free of conflicting
-///   access, for all that the call and its work do with it.
+/// - Each of `csr_val`, `csr_row_ptr`, `csr_col_ind` and `p_buffer` must point to enough allocated
+///   memory, normally on the device. Until this operation has finished, nothing else may write that
+///   memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsr2csru(
@@ -4373,12 +4487,14 @@ pub unsafe fn zcsr2csru(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_c` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c` and `csr_sorted_col_ind_c` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_dense2csr_buffer_size_ext(
@@ -4411,12 +4527,14 @@ pub unsafe fn hprune_dense2csr_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_c` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c` and `csr_sorted_col_ind_c` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_dense2csr_buffer_size_ext(
@@ -4449,12 +4567,14 @@ pub unsafe fn sprune_dense2csr_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_c` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c` and `csr_sorted_col_ind_c` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_dense2csr_buffer_size_ext(
@@ -4485,13 +4605,14 @@ pub unsafe fn dprune_dense2csr_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_c` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `csr_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
+/// - Each of `a`, `csr_row_ptr_c` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `threshold` and `nnz_total_dev_host_ptr` must point to host memory (a reference will do)
+///   or to device memory, whichever the handle's pointer mode selects. Device memory must stay
+///   allocated until this operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_dense2csr_nnz(
@@ -4519,13 +4640,14 @@ pub unsafe fn hprune_dense2csr_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_c` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `csr_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
+/// - Each of `a`, `csr_row_ptr_c` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - Each of `threshold` and `nnz_total_dev_host_ptr` must point to host memory (a reference will do)
+///   or to device memory, whichever the handle's pointer mode selects. Device memory must stay
+///   allocated until this operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_dense2csr_nnz(
@@ -4553,13 +4675,14 @@ pub unsafe fn sprune_dense2csr_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_c` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `csr_sorted_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
+/// - Each of `a`, `csr_sorted_row_ptr_c` and `p_buffer` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
+/// - Each of `threshold` and `nnz_total_dev_host_ptr` must point to host memory (a reference will do)
+///   or to device memory, whichever the handle's pointer mode selects. Device memory must stay
+///   allocated until this operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_dense2csr_nnz(
@@ -4587,12 +4710,14 @@ pub unsafe fn dprune_dense2csr_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_c` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_dense2csr(
@@ -4621,12 +4746,14 @@ pub unsafe fn hprune_dense2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_c` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_dense2csr(
@@ -4655,12 +4782,14 @@ pub unsafe fn sprune_dense2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_c` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_dense2csr(
@@ -4691,12 +4820,14 @@ pub unsafe fn dprune_dense2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_csr2csr_buffer_size_ext(
@@ -4733,12 +4864,14 @@ pub unsafe fn hprune_csr2csr_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_csr2csr_buffer_size_ext(
@@ -4775,12 +4908,14 @@ pub unsafe fn sprune_csr2csr_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_csr2csr_buffer_size_ext(
@@ -4815,13 +4950,14 @@ pub unsafe fn dprune_csr2csr_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `threshold` and `nnz_total_dev_host_ptr` must point to host memory (a reference will do)
+///   or to device memory, whichever the handle's pointer mode selects. Device memory must stay
+///   allocated until this operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_csr2csr_nnz(
@@ -4853,13 +4989,14 @@ pub unsafe fn hprune_csr2csr_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `threshold` and `nnz_total_dev_host_ptr` must point to host memory (a reference will do)
+///   or to device memory, whichever the handle's pointer mode selects. Device memory must stay
+///   allocated until this operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_csr2csr_nnz(
@@ -4891,13 +5028,14 @@ pub unsafe fn sprune_csr2csr_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`, `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do,
-///   or to device memory, whichever the handle's pointer mode says. Device memory stays valid until the
-///   work has run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `threshold` and `nnz_total_dev_host_ptr` must point to host memory (a reference will do)
+///   or to device memory, whichever the handle's pointer mode selects. Device memory must stay
+///   allocated until this operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_csr2csr_nnz(
@@ -4929,12 +5067,14 @@ pub unsafe fn dprune_csr2csr_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_csr2csr(
@@ -4967,12 +5107,14 @@ pub unsafe fn hprune_csr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_csr2csr(
@@ -5005,12 +5147,14 @@ pub unsafe fn sprune_csr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `threshold`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `threshold` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_csr2csr(
@@ -5045,10 +5189,11 @@ pub unsafe fn dprune_csr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_c` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c` and `csr_sorted_col_ind_c` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_dense2csr_by_percentage_buffer_size_ext(
@@ -5082,10 +5227,11 @@ pub unsafe fn hprune_dense2csr_by_percentage_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_c` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c` and `csr_sorted_col_ind_c` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_dense2csr_by_percentage_buffer_size_ext(
@@ -5119,10 +5265,11 @@ pub unsafe fn sprune_dense2csr_by_percentage_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_c` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`: each is valid, and free
-///   of conflicting access, for all that the call and its work do with it.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c` and `csr_sorted_col_ind_c` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_dense2csr_by_percentage_buffer_size_ext(
@@ -5154,13 +5301,14 @@ pub unsafe fn dprune_dense2csr_by_percentage_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_c` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `a`, `csr_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `a`, `csr_row_ptr_c` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_dense2csr_nnz_by_percentage(
@@ -5189,13 +5337,14 @@ pub unsafe fn hprune_dense2csr_nnz_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_c` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `a`, `csr_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `a`, `csr_row_ptr_c` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_dense2csr_nnz_by_percentage(
@@ -5224,13 +5373,14 @@ pub unsafe fn sprune_dense2csr_nnz_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_c` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `a`, `csr_row_ptr_c`, `p_buffer`: each is valid, and free of conflicting access, for all that the
-///   call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `a`, `csr_row_ptr_c` and `p_buffer` must point to enough allocated memory, normally on the
+///   device. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_dense2csr_nnz_by_percentage(
@@ -5259,10 +5409,11 @@ pub unsafe fn dprune_dense2csr_nnz_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_c` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_dense2csr_by_percentage(
@@ -5292,10 +5443,11 @@ pub unsafe fn hprune_dense2csr_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_c` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_dense2csr_by_percentage(
@@ -5325,10 +5477,11 @@ pub unsafe fn sprune_dense2csr_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_c`, `info`: each came from the library and outlives the call and its work, or is
+/// - Each of `handle`, `descr_c` and `info` must be a live handle until this operation has finished, or
 ///   a special value that C allows.
-/// - `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`: each is
-///   valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c` and `p_buffer`
+///   must point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_dense2csr_by_percentage(
@@ -5360,10 +5513,11 @@ pub unsafe fn dprune_dense2csr_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a`, `descr_c` and `info` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_csr2csr_by_percentage_buffer_size_ext(
@@ -5401,10 +5555,11 @@ pub unsafe fn hprune_csr2csr_by_percentage_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a`, `descr_c` and `info` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_csr2csr_by_percentage_buffer_size_ext(
@@ -5442,10 +5597,11 @@ pub unsafe fn sprune_csr2csr_by_percentage_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a`, `descr_c` and `info` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_csr2csr_by_percentage_buffer_size_ext(
@@ -5481,13 +5637,14 @@ pub unsafe fn dprune_csr2csr_by_percentage_buffer_size_ext(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `handle`, `descr_a`, `descr_c` and `info` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_csr2csr_nnz_by_percentage(
@@ -5520,13 +5677,14 @@ pub unsafe fn hprune_csr2csr_nnz_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `handle`, `descr_a`, `descr_c` and `info` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_csr2csr_nnz_by_percentage(
@@ -5559,13 +5717,14 @@ pub unsafe fn sprune_csr2csr_nnz_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `handle`, `descr_a`, `descr_c` and `info` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_row_ptr_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_csr2csr_nnz_by_percentage(
@@ -5598,10 +5757,11 @@ pub unsafe fn dprune_csr2csr_nnz_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a`, `descr_c` and `info` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn hprune_csr2csr_by_percentage(
@@ -5635,10 +5795,11 @@ pub unsafe fn hprune_csr2csr_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a`, `descr_c` and `info` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sprune_csr2csr_by_percentage(
@@ -5672,10 +5833,11 @@ pub unsafe fn sprune_csr2csr_by_percentage(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`, `info`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a`, `descr_c` and `info` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dprune_csr2csr_by_percentage(
@@ -5709,8 +5871,8 @@ pub unsafe fn dprune_csr2csr_by_percentage(
 ///
 /// # Safety
 ///
-/// - `sp_mat_descr`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `sp_mat_descr` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn bsr_set_strided_batch(
     sp_mat_descr: cusparseSpMatDescr_t,
@@ -5734,10 +5896,12 @@ pub unsafe fn bsr_set_strided_batch(
 ///
 /// # Safety
 ///
-/// - `bsr_row_offsets`, `bsr_col_ind`, `bsr_values`: the memory stays valid, in place and free of
-///   conflicting access until the library is done with it, which is after this call returns.
-/// - The arrays are on the device, with the sizes and types that the descriptor states and indices
-///   within its bounds, whenever work uses the descriptor.
+/// - Each of `bsr_row_offsets`, `bsr_col_ind` and `bsr_values` is still used after this call returns.
+///   Until the library has finished with that memory, you must not free it, move it or race with the
+///   library on it.
+/// - You must ensure the following. Whenever any work uses the descriptor, its arrays are allocated on
+///   the device, with the sizes and types that the descriptor states. Every index in the arrays is
+///   within the descriptor's bounds.
 #[inline]
 pub unsafe fn create_bsr(
     brows: i64,
@@ -5771,11 +5935,11 @@ pub unsafe fn create_bsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `vec_x`, `vec_y`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `c_coeff`, `s_coeff`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `handle`, `vec_x` and `vec_y` must be a live handle until this operation has finished, or
+///   a special value that C allows.
+/// - Each of `c_coeff` and `s_coeff` must point to host memory (a reference will do) or to device
+///   memory, whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn rot(

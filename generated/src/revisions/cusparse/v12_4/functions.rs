@@ -11,11 +11,11 @@ use crate::revisions::cusparse::v11_8::status::unavailable;
 use crate::revisions::cusparse::v12_0::types::{
     cusparseConstDnVecDescr_t, cusparseConstSpMatDescr_t,
 };
-use super::types::cusparseSpSMUpdate_t;
+use crate::revisions::cusparse::v12_4::types::cusparseSpSMUpdate_t;
 use crate::revisions::runtime::v11_8::types::{cuComplex, cuDoubleComplex, cudaDataType};
 
 functions! {
-    #![source(library = cusparse, file = LIBCUSPARSE_SO_12, revision = "12.4")]
+    #![library = cusparse]
 
     /// `cusparseStatus_t cusparseXcsr2bsrNnz(cusparseHandle_t handle, cusparseDirection_t dirA, int m, int n, cusparseMatDescr_t descrA, const int *csrSortedRowPtrA, const int *csrSortedColIndA, int blockDim, cusparseMatDescr_t descrC, int *bsrSortedRowPtrC, int *nnzTotalDevHostPtr)`
     ///

@@ -11,7 +11,7 @@ use crate::revisions::cusparse::v11_8::status::check_call as check;
 use crate::revisions::cusparse::v12_0::types::{
     cusparseConstDnVecDescr_t, cusparseConstSpMatDescr_t,
 };
-use super::types::cusparseSpSMUpdate_t;
+use crate::revisions::cusparse::v12_4::types::cusparseSpSMUpdate_t;
 use crate::revisions::runtime::v11_8::types::{cuComplex, cuDoubleComplex, cudaDataType};
 use super::functions::{self as sys, symbols};
 
@@ -21,13 +21,14 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_row_ptr_c`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a` and `bsr_sorted_row_ptr_c` must point to
+///   enough allocated memory, normally on the device. Until this operation has finished, nothing else
+///   may write that memory or read what the operation writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn xcsr2bsr_nnz(
@@ -56,10 +57,11 @@ pub unsafe fn xcsr2bsr_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`
+///   and `bsr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn scsr2bsr(
@@ -91,10 +93,11 @@ pub unsafe fn scsr2bsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`
+///   and `bsr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dcsr2bsr(
@@ -126,10 +129,11 @@ pub unsafe fn dcsr2bsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`
+///   and `bsr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn ccsr2bsr(
@@ -161,10 +165,11 @@ pub unsafe fn ccsr2bsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `csr_sorted_val_a`, `csr_sorted_row_ptr_a`, `csr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`
+///   and `bsr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zcsr2bsr(
@@ -196,10 +201,11 @@ pub unsafe fn zcsr2bsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sgebsr2csr(
@@ -232,10 +238,11 @@ pub unsafe fn sgebsr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dgebsr2csr(
@@ -268,10 +275,11 @@ pub unsafe fn dgebsr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn cgebsr2csr(
@@ -304,10 +312,11 @@ pub unsafe fn cgebsr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zgebsr2csr(
@@ -340,14 +349,15 @@ pub unsafe fn zgebsr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `mat_a`, `vec_x`, `vec_y`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `external_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `handle`, `mat_a`, `vec_x` and `vec_y` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - `external_buffer` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[inline]
 pub unsafe fn spmv_preprocess(
     handle: cusparseHandle_t,
@@ -374,10 +384,10 @@ pub unsafe fn spmv_preprocess(
 ///
 /// # Safety
 ///
-/// - `handle`, `spsm_descr`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `spsm_descr` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `new_values`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `new_values` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn spsm_update_matrix(
     handle: cusparseHandle_t,

@@ -14,7 +14,7 @@ use crate::revisions::cusparse::v12_0::types::{
 use crate::revisions::runtime::v11_8::types::{cuComplex, cuDoubleComplex, cudaDataType};
 
 functions! {
-    #![source(library = cusparse, file = LIBCUSPARSE_SO_12, revision = "12.8")]
+    #![library = cusparse]
 
     /// `cusparseStatus_t cusparseSgemvi(cusparseHandle_t handle, cusparseOperation_t transA, int m, int n, const float *alpha, const float *A, int lda, int nnz, const float *xVal, const int *xInd, const float *beta, float *y, cusparseIndexBase_t idxBase, void *pBuffer)`
     ///

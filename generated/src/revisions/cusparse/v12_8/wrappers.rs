@@ -20,12 +20,14 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x_val`, `x_ind`, `y`, `p_buffer`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x_val`, `x_ind`, `y` and `p_buffer` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sgemvi(
@@ -59,8 +61,8 @@ pub unsafe fn sgemvi(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn sgemvi_buffer_size(
@@ -85,12 +87,14 @@ pub unsafe fn sgemvi_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x_val`, `x_ind`, `y`, `p_buffer`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x_val`, `x_ind`, `y` and `p_buffer` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dgemvi(
@@ -124,8 +128,8 @@ pub unsafe fn dgemvi(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn dgemvi_buffer_size(
@@ -150,12 +154,14 @@ pub unsafe fn dgemvi_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x_val`, `x_ind`, `y`, `p_buffer`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x_val`, `x_ind`, `y` and `p_buffer` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn cgemvi(
@@ -189,8 +195,8 @@ pub unsafe fn cgemvi(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn cgemvi_buffer_size(
@@ -215,12 +221,14 @@ pub unsafe fn cgemvi_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `a`, `x_val`, `x_ind`, `y`, `p_buffer`: each is valid, and free of conflicting access, for all
-///   that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `a`, `x_val`, `x_ind`, `y` and `p_buffer` must point to enough allocated memory, normally
+///   on the device. Until this operation has finished, nothing else may write that memory or read what
+///   the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn zgemvi(
@@ -254,8 +262,8 @@ pub unsafe fn zgemvi(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn zgemvi_buffer_size(
@@ -280,12 +288,14 @@ pub unsafe fn zgemvi_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b`, `c`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b` and `c` must point
+///   to enough allocated memory, normally on the device. Until this operation has finished, nothing
+///   else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrmm(
@@ -323,12 +333,14 @@ pub unsafe fn sbsrmm(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b`, `c`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b` and `c` must point
+///   to enough allocated memory, normally on the device. Until this operation has finished, nothing
+///   else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrmm(
@@ -366,12 +378,14 @@ pub unsafe fn dbsrmm(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b`, `c`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b` and `c` must point
+///   to enough allocated memory, normally on the device. Until this operation has finished, nothing
+///   else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrmm(
@@ -409,12 +423,14 @@ pub unsafe fn cbsrmm(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b`, `c`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `b` and `c` must point
+///   to enough allocated memory, normally on the device. Until this operation has finished, nothing
+///   else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrmm(
@@ -452,10 +468,11 @@ pub unsafe fn zbsrmm(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsr2csr(
@@ -487,10 +504,11 @@ pub unsafe fn sbsr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsr2csr(
@@ -522,10 +540,11 @@ pub unsafe fn dbsr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsr2csr(
@@ -557,10 +576,11 @@ pub unsafe fn cbsr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`, `csr_sorted_col_ind_c`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `csr_sorted_val_c`, `csr_sorted_row_ptr_c`
+///   and `csr_sorted_col_ind_c` must point to enough allocated memory, normally on the device. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsr2csr(
@@ -594,10 +614,11 @@ pub unsafe fn zbsr2csr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sgebsr2gebsr_buffer_size(
@@ -634,10 +655,11 @@ pub unsafe fn sgebsr2gebsr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dgebsr2gebsr_buffer_size(
@@ -674,10 +696,11 @@ pub unsafe fn dgebsr2gebsr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn cgebsr2gebsr_buffer_size(
@@ -714,10 +737,11 @@ pub unsafe fn cgebsr2gebsr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`: each is valid, and free of
-///   conflicting access, for all that the call and its work do with it.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a` and `bsr_sorted_col_ind_a` must point to enough
+///   allocated memory, normally on the device. Until this operation has finished, nothing else may
+///   write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zgebsr2gebsr_buffer_size(
@@ -752,13 +776,14 @@ pub unsafe fn zgebsr2gebsr_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_row_ptr_c`, `p_buffer`: each is valid,
-///   and free of conflicting access, for all that the call and its work do with it.
-/// - `nnz_total_dev_host_ptr`: each points to host memory, for which a reference will do, or to device
-///   memory, whichever the handle's pointer mode says. Device memory stays valid until the work has
-///   run.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_row_ptr_c` and `p_buffer` must
+///   point to enough allocated memory, normally on the device. Until this operation has finished,
+///   nothing else may write that memory or read what the operation writes.
+/// - `nnz_total_dev_host_ptr` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn xgebsr2gebsr_nnz(
@@ -794,10 +819,11 @@ pub unsafe fn xgebsr2gebsr_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn sgebsr2gebsr(
@@ -835,10 +861,11 @@ pub unsafe fn sgebsr2gebsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn dgebsr2gebsr(
@@ -876,10 +903,11 @@ pub unsafe fn dgebsr2gebsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn cgebsr2gebsr(
@@ -917,10 +945,11 @@ pub unsafe fn cgebsr2gebsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`, `descr_c`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`, `p_buffer`:
-///   each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - Each of `handle`, `descr_a` and `descr_c` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `bsr_sorted_val_c`, `bsr_sorted_row_ptr_c`, `bsr_sorted_col_ind_c`
+///   and `p_buffer` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn zgebsr2gebsr(
@@ -958,10 +987,11 @@ pub unsafe fn zgebsr2gebsr(
 ///
 /// # Safety
 ///
-/// - `handle`, `vec_x`, `vec_y`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `vec_x` and `vec_y` must be a live handle until this operation has finished, or
+///   a special value that C allows.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn axpby(
@@ -983,10 +1013,11 @@ pub unsafe fn axpby(
 ///
 /// # Safety
 ///
-/// - `handle`, `vec_x`, `vec_y`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `vec_x` and `vec_y` must be a live handle until this operation has finished, or
+///   a special value that C allows.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn spvv_buffer_size(
@@ -1012,12 +1043,13 @@ pub unsafe fn spvv_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `vec_x`, `vec_y`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `result`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `vec_x` and `vec_y` must be a live handle until this operation has finished, or
+///   a special value that C allows.
+/// - `external_buffer` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `result` must point to host memory (a reference will do) or to device memory, whichever the
+///   handle's pointer mode selects. Device memory must stay allocated until this operation has
+///   finished.
 #[deprecated]
 #[inline]
 pub unsafe fn spvv(

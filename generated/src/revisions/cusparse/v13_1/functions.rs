@@ -11,7 +11,7 @@ use crate::revisions::cusparse::v11_8::status::unavailable;
 use crate::revisions::runtime::v11_8::types::{cuComplex, cuDoubleComplex};
 
 functions! {
-    #![source(library = cusparse, file = LIBCUSPARSE_SO_12, revision = "13.1")]
+    #![library = cusparse]
 
     /// `cusparseStatus_t cusparseSbsrmv(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nb, int nnzb, const float *alpha, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, const float *x, const float *beta, float *y)`
     ///

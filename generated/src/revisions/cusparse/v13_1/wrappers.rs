@@ -4,28 +4,11 @@
 
 use crate::support::prelude::*;
 use crate::revisions::cusparse::v11_8::types::{
-    cusparseDirection_t, cusparseDnMatDescr_t, cusparseHandle_t, cusparseMatDescr_t,
-    cusparseOperation_t, cusparseSpMMOpAlg_t, cusparseSpMMOpPlan_t,
+    cusparseDirection_t, cusparseHandle_t, cusparseMatDescr_t, cusparseOperation_t,
 };
 use crate::revisions::cusparse::v11_8::status::check_call as check;
-use crate::revisions::cusparse::v12_0::types::{
-    cusparseConstDnMatDescr_t, cusparseConstSpMatDescr_t,
-};
-use crate::revisions::runtime::v11_8::types::{cuComplex, cuDoubleComplex, cudaDataType};
-
-mod sys {
-    pub(super) use crate::revisions::cusparse::v12_0::functions::cusparseSpMMOp_createPlan;
-    pub(super) use crate::revisions::cusparse::v13_1::functions::{
-        cusparseCbsrmv, cusparseDbsrmv, cusparseSbsrmv, cusparseZbsrmv,
-    };
-}
-
-mod symbols {
-    pub(super) use crate::revisions::cusparse::v12_0::functions::symbols::cusparseSpMMOp_createPlan;
-    pub(super) use crate::revisions::cusparse::v13_1::functions::symbols::{
-        cusparseCbsrmv, cusparseDbsrmv, cusparseSbsrmv, cusparseZbsrmv,
-    };
-}
+use crate::revisions::runtime::v11_8::types::{cuComplex, cuDoubleComplex};
+use super::functions::{self as sys, symbols};
 
 /// `cusparseStatus_t cusparseSbsrmv(cusparseHandle_t handle, cusparseDirection_t dirA, cusparseOperation_t transA, int mb, int nb, int nnzb, const float *alpha, cusparseMatDescr_t descrA, const float *bsrSortedValA, const int *bsrSortedRowPtrA, const int *bsrSortedColIndA, int blockDim, const float *x, const float *beta, float *y)`
 ///
@@ -33,12 +16,14 @@ mod symbols {
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x` and `y` must point
+///   to enough allocated memory, normally on the device. Until this operation has finished, nothing
+///   else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn sbsrmv(
@@ -71,12 +56,14 @@ pub unsafe fn sbsrmv(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x` and `y` must point
+///   to enough allocated memory, normally on the device. Until this operation has finished, nothing
+///   else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn dbsrmv(
@@ -109,12 +96,14 @@ pub unsafe fn dbsrmv(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x` and `y` must point
+///   to enough allocated memory, normally on the device. Until this operation has finished, nothing
+///   else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn cbsrmv(
@@ -147,12 +136,14 @@ pub unsafe fn cbsrmv(
 ///
 /// # Safety
 ///
-/// - `handle`, `descr_a`: each came from the library and outlives the call and its work, or is a
+/// - Each of `handle` and `descr_a` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x`, `y`: each is valid, and
-///   free of conflicting access, for all that the call and its work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `bsr_sorted_val_a`, `bsr_sorted_row_ptr_a`, `bsr_sorted_col_ind_a`, `x` and `y` must point
+///   to enough allocated memory, normally on the device. Until this operation has finished, nothing
+///   else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[deprecated]
 #[inline]
 pub unsafe fn zbsrmv(
@@ -177,50 +168,4 @@ pub unsafe fn zbsrmv(
         bsr_sorted_row_ptr_a, bsr_sorted_col_ind_a, block_dim, x, beta, y,
     );
     check(&symbols::cusparseZbsrmv, status)
-}
-
-/// `cusparseStatus_t cusparseSpMMOp_createPlan(cusparseHandle_t handle, cusparseSpMMOpPlan_t *plan, cusparseOperation_t opA, cusparseOperation_t opB, cusparseConstSpMatDescr_t matA, cusparseConstDnMatDescr_t matB, cusparseDnMatDescr_t matC, cudaDataType computeType, cusparseSpMMOpAlg_t alg, const void *addOperationLtoirBuffer, size_t addOperationBufferSize, const void *mulOperationLtoirBuffer, size_t mulOperationBufferSize, const void *epilogueLtoirBuffer, size_t epilogueBufferSize, size_t *SpMMWorkspaceSize)`
-///
-/// See <https://docs.nvidia.com/search/?term=cusparseSpMMOp_createPlan>.
-///
-/// Returns `plan`, `SpMMWorkspaceSize`.
-///
-/// # Safety
-///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - Each buffer is well-formed compiler output, for an operator that is sound to run.
-#[inline]
-pub unsafe fn spmm_op_create_plan(
-    handle: cusparseHandle_t,
-    op_a: cusparseOperation_t,
-    op_b: cusparseOperation_t,
-    mat_a: cusparseConstSpMatDescr_t,
-    mat_b: cusparseConstDnMatDescr_t,
-    mat_c: cusparseDnMatDescr_t,
-    compute_type: cudaDataType,
-    alg: cusparseSpMMOpAlg_t,
-    add_operation_ltoir_buffer: &[u8],
-    mul_operation_ltoir_buffer: &[u8],
-    epilogue_ltoir_buffer: &[u8],
-) -> Result<(cusparseSpMMOpPlan_t, usize)> {
-    let add_operation_buffer_size: usize = add_operation_ltoir_buffer.len();
-    let mul_operation_buffer_size: usize = mul_operation_ltoir_buffer.len();
-    let epilogue_buffer_size: usize = epilogue_ltoir_buffer.len();
-    let mut plan: cusparseSpMMOpPlan_t = core::ptr::null_mut();
-    let mut spmm_workspace_size: usize = 0;
-    let status = sys::cusparseSpMMOp_createPlan(
-        handle,
-        &raw mut plan,
-        op_a, op_b, mat_a, mat_b, mat_c, compute_type, alg,
-        support::slice_ptr(add_operation_ltoir_buffer).cast(),
-        add_operation_buffer_size,
-        support::slice_ptr(mul_operation_ltoir_buffer).cast(),
-        mul_operation_buffer_size,
-        support::slice_ptr(epilogue_ltoir_buffer).cast(),
-        epilogue_buffer_size,
-        &raw mut spmm_workspace_size,
-    );
-    check(&symbols::cusparseSpMMOp_createPlan, status)?;
-    Ok((plan, spmm_workspace_size))
 }

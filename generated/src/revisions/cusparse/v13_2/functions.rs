@@ -15,7 +15,7 @@ use crate::revisions::cusparse::v12_0::types::{
 use crate::revisions::runtime::v11_8::types::cudaDataType;
 
 functions! {
-    #![source(library = cusparse, file = LIBCUSPARSE_SO_12, revision = "13.2")]
+    #![library = cusparse]
 
     /// `cusparseStatus_t cusparseSpGEMMreuse_workEstimation(cusparseHandle_t handle, cusparseOperation_t opA, cusparseOperation_t opB, cusparseConstSpMatDescr_t matA, cusparseConstSpMatDescr_t matB, cusparseSpMatDescr_t matC, cusparseSpGEMMAlg_t alg, cusparseSpGEMMDescr_t spgemmDescr, size_t *bufferSize1, void *externalBuffer1)`
     ///

@@ -21,12 +21,13 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `external_buffer1`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
+/// - Each of `handle`, `mat_a`, `mat_b`, `mat_c` and `spgemm_descr` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - `external_buffer1` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Each buffer is either null, which asks for its size, or device
+///   memory of the size that is passed with it. Nothing changes a buffer until the later steps that use
+///   it have run.
 #[deprecated]
 #[inline]
 pub unsafe fn spgemm_reuse_work_estimation(
@@ -54,12 +55,14 @@ pub unsafe fn spgemm_reuse_work_estimation(
 ///
 /// # Safety
 ///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `external_buffer2`, `external_buffer3`, `external_buffer4`: the memory stays valid, in place and
-///   free of conflicting access until the library is done with it, which is after this call returns.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
+/// - Each of `handle`, `mat_a`, `mat_b`, `mat_c` and `spgemm_descr` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `external_buffer2`, `external_buffer3` and `external_buffer4` is still used after this
+///   call returns. Until the library has finished with that memory, you must not free it, move it or
+///   race with the library on it.
+/// - You must ensure the following. Each buffer is either null, which asks for its size, or device
+///   memory of the size that is passed with it. Nothing changes a buffer until the later steps that use
+///   it have run.
 #[deprecated]
 #[inline]
 pub unsafe fn spgemm_reuse_nnz(
@@ -92,12 +95,13 @@ pub unsafe fn spgemm_reuse_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `external_buffer5`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
+/// - Each of `handle`, `mat_a`, `mat_b`, `mat_c` and `spgemm_descr` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - `external_buffer5` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. Each buffer is either null, which asks for its size, or device
+///   memory of the size that is passed with it. Nothing changes a buffer until the later steps that use
+///   it have run.
 #[deprecated]
 #[inline]
 pub unsafe fn spgemm_reuse_copy(
@@ -125,12 +129,14 @@ pub unsafe fn spgemm_reuse_copy(
 ///
 /// # Safety
 ///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgemm_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - Each buffer is null, to ask for its size, or device memory of the size beside it. Buffers are left
-///   as they are until the later steps that use them have run.
+/// - Each of `handle`, `mat_a`, `mat_b`, `mat_c` and `spgemm_descr` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - You must ensure the following. Each buffer is either null, which asks for its size, or device
+///   memory of the size that is passed with it. Nothing changes a buffer until the later steps that use
+///   it have run.
 #[deprecated]
 #[inline]
 pub unsafe fn spgemm_reuse_compute(
@@ -161,9 +167,10 @@ pub unsafe fn spgemm_reuse_compute(
 ///
 /// # Safety
 ///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - Each buffer is well-formed compiler output, for an operator that is sound to run.
+/// - Each of `handle`, `mat_a`, `mat_b` and `mat_c` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. Each buffer is well-formed compiler output, for an operator that is
+///   sound to run.
 #[deprecated]
 #[inline]
 pub unsafe fn spmm_op_create_plan(
@@ -206,10 +213,9 @@ pub unsafe fn spmm_op_create_plan(
 ///
 /// # Safety
 ///
-/// - `plan`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
+/// - `plan` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `external_buffer` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn spmm_op(
@@ -226,9 +232,8 @@ pub unsafe fn spmm_op(
 ///
 /// # Safety
 ///
-/// - `plan`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `plan` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn spmm_op_destroy_plan(plan: cusparseSpMMOpPlan_t) -> Result<()> {

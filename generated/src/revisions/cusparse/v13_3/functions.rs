@@ -7,11 +7,13 @@ use crate::revisions::cusparse::v11_8::types::{
     cusparseHandle_t, cusparseOperation_t, cusparseSpMatDescr_t, cusparseStatus_t,
 };
 use crate::revisions::cusparse::v11_8::status::unavailable;
-use super::types::{cusparseSpGEAMAlg_t, cusparseSpGEAMDescr_t};
+use crate::revisions::cusparse::v13_3::types::{
+    cusparseSpGEAMAlg_t, cusparseSpGEAMDescr_t,
+};
 use crate::revisions::runtime::v11_8::types::cudaDataType;
 
 functions! {
-    #![source(library = cusparse, file = LIBCUSPARSE_SO_12, revision = "13.3")]
+    #![library = cusparse]
 
     /// `cusparseStatus_t cusparseSpGEAM_createDescr(cusparseSpGEAMDescr_t *descr)`
     ///

@@ -7,7 +7,9 @@ use crate::revisions::cusparse::v11_8::types::{
     cusparseHandle_t, cusparseOperation_t, cusparseSpMatDescr_t,
 };
 use crate::revisions::cusparse::v11_8::status::check_call as check;
-use super::types::{cusparseSpGEAMAlg_t, cusparseSpGEAMDescr_t};
+use crate::revisions::cusparse::v13_3::types::{
+    cusparseSpGEAMAlg_t, cusparseSpGEAMDescr_t,
+};
 use crate::revisions::runtime::v11_8::types::cudaDataType;
 use super::functions::{self as sys, symbols};
 
@@ -17,7 +19,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `descr`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn spgeam_create_descr() -> Result<cusparseSpGEAMDescr_t> {
     let mut descr: cusparseSpGEAMDescr_t = core::ptr::null_mut();
@@ -32,9 +34,8 @@ pub fn spgeam_create_descr() -> Result<cusparseSpGEAMDescr_t> {
 ///
 /// # Safety
 ///
-/// - `descr`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The object is not used again.
+/// - `descr` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The object is not used again.
 #[inline]
 pub unsafe fn spgeam_destroy_descr(descr: cusparseSpGEAMDescr_t) -> Result<()> {
     let status = sys::cusparseSpGEAM_destroyDescr(descr);
@@ -49,10 +50,11 @@ pub unsafe fn spgeam_destroy_descr(descr: cusparseSpGEAMDescr_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgeam_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `mat_a`, `mat_b`, `mat_c` and `spgeam_descr` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn spgeam_buffer_size(
     handle: cusparseHandle_t,
@@ -83,14 +85,15 @@ pub unsafe fn spgeam_buffer_size(
 ///
 /// # Safety
 ///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgeam_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
-/// - `external_buffer`: the memory stays valid, in place and free of conflicting access until the
-///   library is done with it, which is after this call returns.
-/// - The buffer is device memory of the size asked for, and is left as it is until the later steps have
-///   run.
+/// - Each of `handle`, `mat_a`, `mat_b`, `mat_c` and `spgeam_descr` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
+/// - `external_buffer` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The buffer is device memory of the size that cuSPARSE asked for.
+///   Nothing changes the buffer until the later steps of the operation have run.
 #[inline]
 pub unsafe fn spgeam_nnz(
     handle: cusparseHandle_t,
@@ -119,12 +122,13 @@ pub unsafe fn spgeam_nnz(
 ///
 /// # Safety
 ///
-/// - `handle`, `mat_a`, `mat_b`, `mat_c`, `spgeam_descr`: each came from the library and outlives the
-///   call and its work, or is a special value that C allows.
-/// - `external_buffer`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `alpha`, `beta`: each points to host memory, for which a reference will do, or to device memory,
-///   whichever the handle's pointer mode says. Device memory stays valid until the work has run.
+/// - Each of `handle`, `mat_a`, `mat_b`, `mat_c` and `spgeam_descr` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - `external_buffer` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - Each of `alpha` and `beta` must point to host memory (a reference will do) or to device memory,
+///   whichever the handle's pointer mode selects. Device memory must stay allocated until this
+///   operation has finished.
 #[inline]
 pub unsafe fn spgeam(
     handle: cusparseHandle_t,

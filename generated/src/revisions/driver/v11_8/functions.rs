@@ -3,30 +3,28 @@
 //! The functions of `driver` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::driver::v11_8::types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_MEMORY_REQUIREMENTS,
-    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_HOST_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
-    CUDA_LAUNCH_PARAMS, CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER,
-    CUDA_MEMSET_NODE_PARAMS, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUaddress_mode,
-    CUarray, CUarray_format, CUcontext, CUdevice, CUdevice_P2PAttribute,
-    CUdevice_attribute, CUdeviceptr, CUdevprop, CUevent, CUexecAffinityType,
-    CUexternalMemory, CUexternalSemaphore, CUfilter_mode,
-    CUflushGPUDirectRDMAWritesScope, CUflushGPUDirectRDMAWritesTarget, CUfunc_cache,
-    CUfunction, CUfunction_attribute, CUgraph, CUgraphExec, CUgraphExecUpdateResult,
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_HOST_NODE_PARAMS, CUDA_LAUNCH_PARAMS,
+    CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER, CUDA_MEMSET_NODE_PARAMS,
+    CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUaddress_mode, CUarray, CUarray_format,
+    CUcontext, CUdevice, CUdevice_P2PAttribute, CUdevice_attribute, CUdeviceptr,
+    CUdevprop, CUevent, CUexecAffinityType, CUexternalMemory, CUexternalSemaphore,
+    CUfilter_mode, CUflushGPUDirectRDMAWritesScope, CUflushGPUDirectRDMAWritesTarget,
+    CUfunc_cache, CUfunction, CUfunction_attribute, CUgraph, CUgraphExec,
     CUgraphMem_attribute, CUgraphNode, CUgraphNodeType, CUgraphicsResource, CUhostFn,
     CUipcEventHandle, CUipcMemHandle, CUjitInputType, CUjit_option, CUlimit, CUlinkState,
-    CUmemAccess_flags, CUmemAllocationHandleType, CUmemGenericAllocationHandle,
-    CUmemLocation, CUmemPoolPtrExportData, CUmemPool_attribute, CUmemRangeHandleType,
-    CUmem_advise, CUmem_range_attribute, CUmemoryPool, CUmipmappedArray, CUmodule,
-    CUmoduleLoadingMode, CUoccupancyB2DSize, CUoutput_mode, CUpointer_attribute,
-    CUresult, CUsharedconfig, CUstream, CUstreamCallback, CUstreamCaptureMode,
+    CUmemAllocationHandleType, CUmemGenericAllocationHandle, CUmemPoolPtrExportData,
+    CUmemPool_attribute, CUmemRangeHandleType, CUmem_range_attribute, CUmemoryPool,
+    CUmipmappedArray, CUmodule, CUmoduleLoadingMode, CUoccupancyB2DSize, CUoutput_mode,
+    CUpointer_attribute, CUresult, CUstream, CUstreamCallback, CUstreamCaptureMode,
     CUstreamCaptureStatus, CUsurfObject, CUsurfref, CUtexObject, CUtexref, CUuserObject,
-    CUuuid, cuuint32_t, cuuint64_t,
+    CUuuid,
 };
-use super::status::unavailable;
+use crate::revisions::driver::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "11.8")]
+    #![library = driver]
 
     /// `CUresult cuGetErrorString(CUresult error, const char **pStr)`
     ///
@@ -62,16 +60,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DEVICE.html#_CPPv415cuDeviceGetNamePci8CUdevice>.
     pub fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice) -> CUresult;
-
-    /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DEVICE.html#_CPPv415cuDeviceGetUuidP6CUuuid8CUdevice>.
-    pub fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> CUresult;
-
-    /// `CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DEVICE.html#_CPPv418cuDeviceGetUuid_v2P6CUuuid8CUdevice>.
-    pub fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, dev: CUdevice) -> CUresult;
 
     /// `CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)`
     ///
@@ -199,12 +187,6 @@ functions! {
         dev: CUdevice,
     ) -> CUresult;
 
-    /// `CUresult cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice dev)`
-    ///
-    /// Binds `cuCtxCreate_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv411cuCtxCreateP9CUcontextj8CUdevice>.
-    #[symbol = "cuCtxCreate_v2"]
-    pub fn cuCtxCreate(pctx: *mut CUcontext, flags: c_uint, dev: CUdevice) -> CUresult;
-
     /// `CUresult cuCtxDestroy(CUcontext ctx)`
     ///
     /// Binds `cuCtxDestroy_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv412cuCtxDestroy9CUcontext>.
@@ -267,16 +249,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv419cuCtxSetCacheConfig12CUfunc_cache>.
     pub fn cuCtxSetCacheConfig(config: CUfunc_cache) -> CUresult;
-
-    /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv423cuCtxGetSharedMemConfigP14CUsharedconfig>.
-    pub fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> CUresult;
-
-    /// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv423cuCtxSetSharedMemConfig14CUsharedconfig>.
-    pub fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> CUresult;
 
     /// `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)`
     ///
@@ -363,24 +335,6 @@ functions! {
     pub fn cuModuleGetGlobal(
         dptr: *mut CUdeviceptr,
         bytes: *mut usize,
-        hmod: CUmodule,
-        name: *const c_char,
-    ) -> CUresult;
-
-    /// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MODULE.html#_CPPv417cuModuleGetTexRefP8CUtexref8CUmodulePKc>.
-    pub fn cuModuleGetTexRef(
-        pTexRef: *mut CUtexref,
-        hmod: CUmodule,
-        name: *const c_char,
-    ) -> CUresult;
-
-    /// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MODULE.html#_CPPv418cuModuleGetSurfRefP9CUsurfref8CUmodulePKc>.
-    pub fn cuModuleGetSurfRef(
-        pSurfRef: *mut CUsurfref,
         hmod: CUmodule,
         name: *const c_char,
     ) -> CUresult;
@@ -1438,15 +1392,6 @@ functions! {
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__VA.html#_CPPv410cuMemUnmap11CUdeviceptr6size_t>.
     pub fn cuMemUnmap(ptr: CUdeviceptr, size: usize) -> CUresult;
 
-    /// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__VA.html#_CPPv414cuMemGetAccessPyPK13CUmemLocation11CUdeviceptr>.
-    pub fn cuMemGetAccess(
-        flags: *mut u64,
-        location: *const CUmemLocation,
-        ptr: CUdeviceptr,
-    ) -> CUresult;
-
     /// `CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__VA.html#_CPPv428cuMemExportToShareableHandlePv28CUmemGenericAllocationHandle25CUmemAllocationHandleTypey>.
@@ -1527,15 +1472,6 @@ functions! {
         value: *mut c_void,
     ) -> CUresult;
 
-    /// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MALLOC__ASYNC.html#_CPPv418cuMemPoolGetAccessP17CUmemAccess_flags12CUmemoryPoolP13CUmemLocation>.
-    pub fn cuMemPoolGetAccess(
-        flags: *mut CUmemAccess_flags,
-        memPool: CUmemoryPool,
-        location: *mut CUmemLocation,
-    ) -> CUresult;
-
     /// `CUresult cuMemPoolDestroy(CUmemoryPool pool)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MALLOC__ASYNC.html#_CPPv416cuMemPoolDestroy12CUmemoryPool>.
@@ -1606,37 +1542,6 @@ functions! {
         data: *mut c_void,
         attribute: CUpointer_attribute,
         ptr: CUdeviceptr,
-    ) -> CUresult;
-
-    /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv418cuMemPrefetchAsync11CUdeviceptr6size_t8CUdevice8CUstream>.
-    pub fn cuMemPrefetchAsync(
-        devPtr: CUdeviceptr,
-        count: usize,
-        dstDevice: CUdevice,
-        hStream: CUstream,
-    ) -> CUresult;
-
-    /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
-    ///
-    /// Binds `cuMemPrefetchAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv418cuMemPrefetchAsync11CUdeviceptr6size_t8CUdevice8CUstream>.
-    #[function = "cuMemPrefetchAsync"]
-    pub fn cuMemPrefetchAsync_ptsz(
-        devPtr: CUdeviceptr,
-        count: usize,
-        dstDevice: CUdevice,
-        hStream: CUstream,
-    ) -> CUresult;
-
-    /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv411cuMemAdvise11CUdeviceptr6size_t12CUmem_advise8CUdevice>.
-    pub fn cuMemAdvise(
-        devPtr: CUdeviceptr,
-        count: usize,
-        advice: CUmem_advise,
-        device: CUdevice,
     ) -> CUresult;
 
     /// `CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)`
@@ -1819,71 +1724,6 @@ functions! {
         captureStatus: *mut CUstreamCaptureStatus,
     ) -> CUresult;
 
-    /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_t>.
-    pub fn cuStreamGetCaptureInfo(
-        hStream: CUstream,
-        captureStatus_out: *mut CUstreamCaptureStatus,
-        id_out: *mut cuuint64_t,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
-    ///
-    /// Binds `cuStreamGetCaptureInfo_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_t>.
-    #[function = "cuStreamGetCaptureInfo"]
-    pub fn cuStreamGetCaptureInfo_ptsz(
-        hStream: CUstream,
-        captureStatus_out: *mut CUstreamCaptureStatus,
-        id_out: *mut cuuint64_t,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv425cuStreamGetCaptureInfo_v28CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodeP6size_t>.
-    pub fn cuStreamGetCaptureInfo_v2(
-        hStream: CUstream,
-        captureStatus_out: *mut CUstreamCaptureStatus,
-        id_out: *mut cuuint64_t,
-        graph_out: *mut CUgraph,
-        dependencies_out: *mut *const CUgraphNode,
-        numDependencies_out: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-    ///
-    /// Binds `cuStreamGetCaptureInfo_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv425cuStreamGetCaptureInfo_v28CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodeP6size_t>.
-    #[function = "cuStreamGetCaptureInfo_v2"]
-    pub fn cuStreamGetCaptureInfo_v2_ptsz(
-        hStream: CUstream,
-        captureStatus_out: *mut CUstreamCaptureStatus,
-        id_out: *mut cuuint64_t,
-        graph_out: *mut CUgraph,
-        dependencies_out: *mut *const CUgraphNode,
-        numDependencies_out: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNode6size_tj>.
-    pub fn cuStreamUpdateCaptureDependencies(
-        hStream: CUstream,
-        dependencies: *mut CUgraphNode,
-        numDependencies: usize,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
-    ///
-    /// Binds `cuStreamUpdateCaptureDependencies_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNode6size_tj>.
-    #[function = "cuStreamUpdateCaptureDependencies"]
-    pub fn cuStreamUpdateCaptureDependencies_ptsz(
-        hStream: CUstream,
-        dependencies: *mut CUgraphNode,
-        numDependencies: usize,
-        flags: c_uint,
-    ) -> CUresult;
-
     /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamAttachMemAsync8CUstream11CUdeviceptr6size_tj>.
@@ -1995,15 +1835,6 @@ functions! {
     #[symbol = "cuEventDestroy_v2"]
     pub fn cuEventDestroy(hEvent: CUevent) -> CUresult;
 
-    /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EVENT.html#_CPPv418cuEventElapsedTimePf7CUevent7CUevent>.
-    pub fn cuEventElapsedTime(
-        pMilliseconds: *mut f32,
-        hStart: CUevent,
-        hEnd: CUevent,
-    ) -> CUresult;
-
     /// `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EXTRES__INTEROP.html#_CPPv431cuExternalMemoryGetMappedBufferP11CUdeviceptr16CUexternalMemoryPK32CUDA_EXTERNAL_MEMORY_BUFFER_DESC>.
@@ -2022,174 +1853,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EXTRES__INTEROP.html#_CPPv426cuDestroyExternalSemaphore19CUexternalSemaphore>.
     pub fn cuDestroyExternalSemaphore(extSem: CUexternalSemaphore) -> CUresult;
-
-    /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv419cuStreamWaitValue328CUstream11CUdeviceptr10cuuint32_tj>.
-    pub fn cuStreamWaitValue32(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint32_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-    ///
-    /// Binds `cuStreamWaitValue32_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv419cuStreamWaitValue328CUstream11CUdeviceptr10cuuint32_tj>.
-    #[function = "cuStreamWaitValue32"]
-    pub fn cuStreamWaitValue32_ptsz(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint32_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv419cuStreamWaitValue648CUstream11CUdeviceptr10cuuint64_tj>.
-    pub fn cuStreamWaitValue64(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint64_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-    ///
-    /// Binds `cuStreamWaitValue64_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv419cuStreamWaitValue648CUstream11CUdeviceptr10cuuint64_tj>.
-    #[function = "cuStreamWaitValue64"]
-    pub fn cuStreamWaitValue64_ptsz(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint64_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv420cuStreamWriteValue328CUstream11CUdeviceptr10cuuint32_tj>.
-    pub fn cuStreamWriteValue32(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint32_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-    ///
-    /// Binds `cuStreamWriteValue32_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv420cuStreamWriteValue328CUstream11CUdeviceptr10cuuint32_tj>.
-    #[function = "cuStreamWriteValue32"]
-    pub fn cuStreamWriteValue32_ptsz(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint32_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv420cuStreamWriteValue648CUstream11CUdeviceptr10cuuint64_tj>.
-    pub fn cuStreamWriteValue64(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint64_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-    ///
-    /// Binds `cuStreamWriteValue64_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv420cuStreamWriteValue648CUstream11CUdeviceptr10cuuint64_tj>.
-    #[function = "cuStreamWriteValue64"]
-    pub fn cuStreamWriteValue64_ptsz(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint64_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv422cuStreamWaitValue32_v28CUstream11CUdeviceptr10cuuint32_tj>.
-    pub fn cuStreamWaitValue32_v2(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint32_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-    ///
-    /// Binds `cuStreamWaitValue32_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv422cuStreamWaitValue32_v28CUstream11CUdeviceptr10cuuint32_tj>.
-    #[function = "cuStreamWaitValue32_v2"]
-    pub fn cuStreamWaitValue32_v2_ptsz(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint32_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv422cuStreamWaitValue64_v28CUstream11CUdeviceptr10cuuint64_tj>.
-    pub fn cuStreamWaitValue64_v2(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint64_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-    ///
-    /// Binds `cuStreamWaitValue64_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv422cuStreamWaitValue64_v28CUstream11CUdeviceptr10cuuint64_tj>.
-    #[function = "cuStreamWaitValue64_v2"]
-    pub fn cuStreamWaitValue64_v2_ptsz(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint64_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv423cuStreamWriteValue32_v28CUstream11CUdeviceptr10cuuint32_tj>.
-    pub fn cuStreamWriteValue32_v2(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint32_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-    ///
-    /// Binds `cuStreamWriteValue32_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv423cuStreamWriteValue32_v28CUstream11CUdeviceptr10cuuint32_tj>.
-    #[function = "cuStreamWriteValue32_v2"]
-    pub fn cuStreamWriteValue32_v2_ptsz(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint32_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv423cuStreamWriteValue64_v28CUstream11CUdeviceptr10cuuint64_tj>.
-    pub fn cuStreamWriteValue64_v2(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint64_t,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-    ///
-    /// Binds `cuStreamWriteValue64_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv423cuStreamWriteValue64_v28CUstream11CUdeviceptr10cuuint64_tj>.
-    #[function = "cuStreamWriteValue64_v2"]
-    pub fn cuStreamWriteValue64_v2_ptsz(
-        stream: CUstream,
-        addr: CUdeviceptr,
-        value: cuuint64_t,
-        flags: c_uint,
-    ) -> CUresult;
 
     /// `CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)`
     ///
@@ -2213,14 +1876,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EXEC.html#_CPPv420cuFuncSetCacheConfig10CUfunction12CUfunc_cache>.
     pub fn cuFuncSetCacheConfig(hfunc: CUfunction, config: CUfunc_cache) -> CUresult;
-
-    /// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EXEC.html#_CPPv424cuFuncSetSharedMemConfig10CUfunction14CUsharedconfig>.
-    pub fn cuFuncSetSharedMemConfig(
-        hfunc: CUfunction,
-        config: CUsharedconfig,
-    ) -> CUresult;
 
     /// `CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)`
     ///
@@ -2411,33 +2066,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv413cuGraphCreateP7CUgraphj>.
     pub fn cuGraphCreate(phGraph: *mut CUgraph, flags: c_uint) -> CUresult;
-
-    /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv420cuGraphAddKernelNodeP11CUgraphNode7CUgraphPK11CUgraphNode6size_tPK23CUDA_KERNEL_NODE_PARAMS>.
-    pub fn cuGraphAddKernelNode(
-        phGraphNode: *mut CUgraphNode,
-        hGraph: CUgraph,
-        dependencies: *const CUgraphNode,
-        numDependencies: usize,
-        nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeGetParams11CUgraphNodeP23CUDA_KERNEL_NODE_PARAMS>.
-    pub fn cuGraphKernelNodeGetParams(
-        hNode: CUgraphNode,
-        nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeSetParams11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
-    pub fn cuGraphKernelNodeSetParams(
-        hNode: CUgraphNode,
-        nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
-    ) -> CUresult;
 
     /// `CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
     ///
@@ -2684,88 +2312,10 @@ functions! {
         numRootNodes: *mut usize,
     ) -> CUresult;
 
-    /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv415cuGraphGetEdges7CUgraphP11CUgraphNodeP11CUgraphNodeP6size_t>.
-    pub fn cuGraphGetEdges(
-        hGraph: CUgraph,
-        from: *mut CUgraphNode,
-        to: *mut CUgraphNode,
-        numEdges: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphNodeGetDependencies11CUgraphNodeP11CUgraphNodeP6size_t>.
-    pub fn cuGraphNodeGetDependencies(
-        hNode: CUgraphNode,
-        dependencies: *mut CUgraphNode,
-        numDependencies: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv428cuGraphNodeGetDependentNodes11CUgraphNodeP11CUgraphNodeP6size_t>.
-    pub fn cuGraphNodeGetDependentNodes(
-        hNode: CUgraphNode,
-        dependentNodes: *mut CUgraphNode,
-        numDependentNodes: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv422cuGraphAddDependencies7CUgraphPK11CUgraphNodePK11CUgraphNode6size_t>.
-    pub fn cuGraphAddDependencies(
-        hGraph: CUgraph,
-        from: *const CUgraphNode,
-        to: *const CUgraphNode,
-        numDependencies: usize,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv425cuGraphRemoveDependencies7CUgraphPK11CUgraphNodePK11CUgraphNode6size_t>.
-    pub fn cuGraphRemoveDependencies(
-        hGraph: CUgraph,
-        from: *const CUgraphNode,
-        to: *const CUgraphNode,
-        numDependencies: usize,
-    ) -> CUresult;
-
     /// `CUresult cuGraphDestroyNode(CUgraphNode hNode)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv418cuGraphDestroyNode11CUgraphNode>.
     pub fn cuGraphDestroyNode(hNode: CUgraphNode) -> CUresult;
-
-    /// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)`
-    ///
-    /// Binds `cuGraphInstantiate_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv418cuGraphInstantiateP11CUgraphExec7CUgraphP11CUgraphNodePc6size_t>.
-    #[symbol = "cuGraphInstantiate_v2"]
-    pub fn cuGraphInstantiate(
-        phGraphExec: *mut CUgraphExec,
-        hGraph: CUgraph,
-        phErrorNode: *mut CUgraphNode,
-        logBuffer: *mut c_char,
-        bufferSize: usize,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv427cuGraphInstantiateWithFlagsP11CUgraphExec7CUgraphy>.
-    pub fn cuGraphInstantiateWithFlags(
-        phGraphExec: *mut CUgraphExec,
-        hGraph: CUgraph,
-        flags: u64,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv430cuGraphExecKernelNodeSetParams11CUgraphExec11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
-    pub fn cuGraphExecKernelNodeSetParams(
-        hGraphExec: CUgraphExec,
-        hNode: CUgraphNode,
-        nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
-    ) -> CUresult;
 
     /// `CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
     ///
@@ -2872,16 +2422,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv414cuGraphDestroy7CUgraph>.
     pub fn cuGraphDestroy(hGraph: CUgraph) -> CUresult;
-
-    /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv417cuGraphExecUpdate11CUgraphExec7CUgraphP11CUgraphNodeP23CUgraphExecUpdateResult>.
-    pub fn cuGraphExecUpdate(
-        hGraphExec: CUgraphExec,
-        hGraph: CUgraph,
-        hErrorNode_out: *mut CUgraphNode,
-        updateResult_out: *mut CUgraphExecUpdateResult,
-    ) -> CUresult;
 
     /// `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)`
     ///
@@ -3361,16 +2901,6 @@ functions! {
         count: c_uint,
         resources: *mut CUgraphicsResource,
         hStream: CUstream,
-    ) -> CUresult;
-
-    /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DRIVER__ENTRY__POINT.html#_CPPv416cuGetProcAddressPKcPPvi10cuuint64_t>.
-    pub fn cuGetProcAddress(
-        symbol: *const c_char,
-        pfn: *mut *mut c_void,
-        cudaVersion: c_int,
-        flags: cuuint64_t,
     ) -> CUresult;
 
     /// `CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)`

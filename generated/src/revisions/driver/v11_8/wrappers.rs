@@ -3,28 +3,26 @@
 //! The wrappers of `driver` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::driver::v11_8::types::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_ARRAY_DESCRIPTOR, CUDA_ARRAY_MEMORY_REQUIREMENTS,
-    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_HOST_NODE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
-    CUDA_LAUNCH_PARAMS, CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER,
-    CUDA_MEMSET_NODE_PARAMS, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUaddress_mode,
-    CUarray, CUarray_format, CUcontext, CUdevice, CUdevice_P2PAttribute,
-    CUdevice_attribute, CUdeviceptr, CUdevprop, CUevent, CUexecAffinityType,
-    CUexternalMemory, CUexternalSemaphore, CUfilter_mode,
-    CUflushGPUDirectRDMAWritesScope, CUflushGPUDirectRDMAWritesTarget, CUfunc_cache,
-    CUfunction, CUfunction_attribute, CUgraph, CUgraphExec, CUgraphExecUpdateResult,
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC, CUDA_HOST_NODE_PARAMS, CUDA_LAUNCH_PARAMS,
+    CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER, CUDA_MEMSET_NODE_PARAMS,
+    CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUaddress_mode, CUarray, CUarray_format,
+    CUcontext, CUdevice, CUdevice_P2PAttribute, CUdevice_attribute, CUdeviceptr,
+    CUdevprop, CUevent, CUexecAffinityType, CUexternalMemory, CUexternalSemaphore,
+    CUfilter_mode, CUflushGPUDirectRDMAWritesScope, CUflushGPUDirectRDMAWritesTarget,
+    CUfunc_cache, CUfunction, CUfunction_attribute, CUgraph, CUgraphExec,
     CUgraphMem_attribute, CUgraphNode, CUgraphNodeType, CUgraphicsResource, CUhostFn,
     CUipcEventHandle, CUipcMemHandle, CUjitInputType, CUjit_option, CUlimit, CUlinkState,
-    CUmemAccess_flags, CUmemAllocationHandleType, CUmemGenericAllocationHandle,
-    CUmemLocation, CUmemPoolPtrExportData, CUmemPool_attribute, CUmemRangeHandleType,
-    CUmem_advise, CUmem_range_attribute, CUmemoryPool, CUmipmappedArray, CUmodule,
-    CUmoduleLoadingMode, CUoccupancyB2DSize, CUoutput_mode, CUpointer_attribute,
-    CUresult, CUsharedconfig, CUstream, CUstreamCallback, CUstreamCaptureMode,
+    CUmemAllocationHandleType, CUmemGenericAllocationHandle, CUmemPoolPtrExportData,
+    CUmemPool_attribute, CUmemRangeHandleType, CUmem_range_attribute, CUmemoryPool,
+    CUmipmappedArray, CUmodule, CUmoduleLoadingMode, CUoccupancyB2DSize, CUoutput_mode,
+    CUpointer_attribute, CUresult, CUstream, CUstreamCallback, CUstreamCaptureMode,
     CUstreamCaptureStatus, CUsurfObject, CUsurfref, CUtexObject, CUtexref, CUuserObject,
-    CUuuid, cuuint32_t, cuuint64_t,
+    CUuuid,
 };
-use super::constants::{CUDA_ERROR_NOT_FOUND, CUDA_ERROR_NOT_READY};
-use super::status::check_call as check;
+use crate::revisions::driver::v11_8::constants::CUDA_ERROR_NOT_READY;
+use crate::revisions::driver::v11_8::status::check_call as check;
 use super::functions::{self as sys, symbols};
 
 /// `CUresult cuGetErrorString(CUresult error, const char **pStr)`
@@ -33,7 +31,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `pStr`.
 ///
-/// Safe: Copies a constant string. An unknown code is an error.
+/// Why this is safe: It copies a constant string. An unknown code is an error.
 #[inline]
 pub fn get_error_string(error: CUresult) -> Result<CString> {
     let mut p_str: *const c_char = core::ptr::null();
@@ -48,7 +46,7 @@ pub fn get_error_string(error: CUresult) -> Result<CString> {
 ///
 /// Returns `pStr`.
 ///
-/// Safe: Copies a constant string. An unknown code is an error.
+/// Why this is safe: It copies a constant string. An unknown code is an error.
 #[inline]
 pub fn get_error_name(error: CUresult) -> Result<CString> {
     let mut p_str: *const c_char = core::ptr::null();
@@ -61,7 +59,7 @@ pub fn get_error_name(error: CUresult) -> Result<CString> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__INITIALIZE.html#_CPPv46cuInitj>.
 ///
-/// Safe: Starts the driver. A second call changes nothing.
+/// Why this is safe: It starts the driver. A second call changes nothing.
 #[inline]
 pub fn init(flags: c_uint) -> Result<()> {
     let status = unsafe { sys::cuInit(flags) };
@@ -74,7 +72,7 @@ pub fn init(flags: c_uint) -> Result<()> {
 ///
 /// Returns `driverVersion`.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn driver_get_version() -> Result<c_int> {
     let mut driver_version: c_int = 0;
@@ -89,7 +87,7 @@ pub fn driver_get_version() -> Result<c_int> {
 ///
 /// Returns `device`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get(ordinal: c_int) -> Result<CUdevice> {
     let mut device: CUdevice = 0;
@@ -104,7 +102,7 @@ pub fn device_get(ordinal: c_int) -> Result<CUdevice> {
 ///
 /// Returns `count`.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn device_get_count() -> Result<c_int> {
     let mut count: c_int = 0;
@@ -119,7 +117,7 @@ pub fn device_get_count() -> Result<c_int> {
 ///
 /// Returns `name`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_name(dev: CUdevice) -> Result<CString> {
     let mut name: Vec<u8> = vec![0; 257];
@@ -128,43 +126,13 @@ pub fn device_get_name(dev: CUdevice) -> Result<CString> {
     Ok(support::c_string(&name))
 }
 
-/// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DEVICE.html#_CPPv415cuDeviceGetUuidP6CUuuid8CUdevice>.
-///
-/// Returns `uuid`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_uuid(dev: CUdevice) -> Result<CUuuid> {
-    let mut uuid: CUuuid = Default::default();
-    let status = unsafe { sys::cuDeviceGetUuid(&raw mut uuid, dev) };
-    check(&symbols::cuDeviceGetUuid, status)?;
-    Ok(uuid)
-}
-
-/// `CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DEVICE.html#_CPPv418cuDeviceGetUuid_v2P6CUuuid8CUdevice>.
-///
-/// Returns `uuid`.
-///
-/// Safe: Only queries. An unknown device is an error.
-#[inline]
-pub fn device_get_uuid_v2(dev: CUdevice) -> Result<CUuuid> {
-    let mut uuid: CUuuid = Default::default();
-    let status = unsafe { sys::cuDeviceGetUuid_v2(&raw mut uuid, dev) };
-    check(&symbols::cuDeviceGetUuid_v2, status)?;
-    Ok(uuid)
-}
-
 /// `CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DEVICE.html#_CPPv415cuDeviceGetLuidPcPj8CUdevice>.
 ///
 /// Returns `luid`, `deviceNodeMask`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_luid(dev: CUdevice) -> Result<([c_char; 8], c_uint)> {
     let mut luid: [c_char; 8] = [0; 8];
@@ -186,7 +154,7 @@ pub fn device_get_luid(dev: CUdevice) -> Result<([c_char; 8], c_uint)> {
 ///
 /// Returns `bytes`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_total_mem(dev: CUdevice) -> Result<usize> {
     let mut bytes: usize = 0;
@@ -201,7 +169,7 @@ pub fn device_total_mem(dev: CUdevice) -> Result<usize> {
 ///
 /// Returns `maxWidthInElements`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_texture_1d_linear_max_width(
     format: CUarray_format,
@@ -225,7 +193,7 @@ pub fn device_get_texture_1d_linear_max_width(
 ///
 /// Returns `pi`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_attribute(attrib: CUdevice_attribute, dev: CUdevice) -> Result<c_int> {
     let mut pi: c_int = 0;
@@ -240,9 +208,10 @@ pub fn device_get_attribute(attrib: CUdevice_attribute, dev: CUdevice) -> Result
 ///
 /// # Safety
 ///
-/// - `nv_sci_sync_attr_list`: the pointer is valid for all that the C function reads or writes through
+/// - `nv_sci_sync_attr_list` must be valid for everything that the C function reads or writes through
 ///   it.
-/// - `nvSciSyncAttrList` is a live `NvSciSyncAttrList` that is not yet reconciled.
+/// - You must ensure the following. `nv_sci_sync_attr_list` is a live `NvSciSyncAttrList` that is not
+///   yet reconciled.
 #[inline]
 pub unsafe fn device_get_nv_sci_sync_attributes(
     nv_sci_sync_attr_list: *mut c_void,
@@ -259,8 +228,7 @@ pub unsafe fn device_get_nv_sci_sync_attributes(
 ///
 /// # Safety
 ///
-/// - `pool`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `pool` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn device_set_mem_pool(dev: CUdevice, pool: CUmemoryPool) -> Result<()> {
     let status = sys::cuDeviceSetMemPool(dev, pool);
@@ -273,7 +241,7 @@ pub unsafe fn device_set_mem_pool(dev: CUdevice, pool: CUmemoryPool) -> Result<(
 ///
 /// Returns `pool`.
 ///
-/// Safe: Only reports a handle, and using that is unsafe.
+/// Why this is safe: It only returns a handle. Using the handle is unsafe.
 #[inline]
 pub fn device_get_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
     let mut pool: CUmemoryPool = core::ptr::null_mut();
@@ -288,7 +256,7 @@ pub fn device_get_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
 ///
 /// Returns `pool_out`.
 ///
-/// Safe: Only reports a handle, and using that is unsafe.
+/// Why this is safe: It only returns a handle. Using the handle is unsafe.
 #[inline]
 pub fn device_get_default_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
     let mut pool_out: CUmemoryPool = core::ptr::null_mut();
@@ -301,7 +269,7 @@ pub fn device_get_default_mem_pool(dev: CUdevice) -> Result<CUmemoryPool> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DEVICE.html#_CPPv426cuFlushGPUDirectRDMAWrites32CUflushGPUDirectRDMAWritesTarget31CUflushGPUDirectRDMAWritesScope>.
 ///
-/// Safe: Only waits until earlier writes are visible.
+/// Why this is safe: It only waits until earlier writes are visible.
 #[inline]
 pub fn flush_gpu_direct_rdma_writes(
     target: CUflushGPUDirectRDMAWritesTarget,
@@ -317,7 +285,7 @@ pub fn flush_gpu_direct_rdma_writes(
 ///
 /// Returns `prop`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[deprecated]
 #[inline]
 pub fn device_get_properties(dev: CUdevice) -> Result<CUdevprop> {
@@ -333,7 +301,7 @@ pub fn device_get_properties(dev: CUdevice) -> Result<CUdevprop> {
 ///
 /// Returns `major`, `minor`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[deprecated]
 #[inline]
 pub fn device_compute_capability(dev: CUdevice) -> Result<(c_int, c_int)> {
@@ -352,7 +320,7 @@ pub fn device_compute_capability(dev: CUdevice) -> Result<(c_int, c_int)> {
 ///
 /// Returns `pctx`.
 ///
-/// Safe: Only adds a reference, and using the handle is unsafe.
+/// Why this is safe: It only adds a reference to the context. Using the returned handle is unsafe.
 #[inline]
 pub fn device_primary_ctx_retain(dev: CUdevice) -> Result<CUcontext> {
     let mut pctx: CUcontext = core::ptr::null_mut();
@@ -367,8 +335,9 @@ pub fn device_primary_ctx_retain(dev: CUdevice) -> Result<CUcontext> {
 ///
 /// # Safety
 ///
-/// - The caller gives up a reference of its own. If that is the last, nothing uses the context, or the
-///   memory and objects in it, again.
+/// - You must ensure the following. The caller owns a reference to the primary context, which this call
+///   releases. If that is the last reference, nothing uses the context, its memory or its objects
+///   again.
 #[inline]
 pub unsafe fn device_primary_ctx_release(dev: CUdevice) -> Result<()> {
     let status = sys::cuDevicePrimaryCtxRelease(dev);
@@ -379,7 +348,8 @@ pub unsafe fn device_primary_ctx_release(dev: CUdevice) -> Result<()> {
 ///
 /// Binds `cuDevicePrimaryCtxSetFlags_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__PRIMARY__CTX.html#_CPPv426cuDevicePrimaryCtxSetFlags8CUdevicej>.
 ///
-/// Safe: Changes a setting, as `cudaSetDeviceFlags` does; every allocation and handle stays valid.
+/// Why this is safe: It changes a setting, as `cudaSetDeviceFlags` does. Every allocation and handle
+/// stays valid.
 #[inline]
 pub fn device_primary_ctx_set_flags(dev: CUdevice, flags: c_uint) -> Result<()> {
     let status = unsafe { sys::cuDevicePrimaryCtxSetFlags(dev, flags) };
@@ -392,7 +362,7 @@ pub fn device_primary_ctx_set_flags(dev: CUdevice, flags: c_uint) -> Result<()> 
 ///
 /// Returns `flags`, `active`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_primary_ctx_get_state(dev: CUdevice) -> Result<(c_uint, c_int)> {
     let mut flags: c_uint = 0;
@@ -410,8 +380,9 @@ pub fn device_primary_ctx_get_state(dev: CUdevice) -> Result<(c_uint, c_int)> {
 ///
 /// # Safety
 ///
-/// - Nothing in the process, the runtime and other libraries included, uses the primary context's
-///   memory or objects during or after the call. That covers pinned host memory.
+/// - You must ensure the following. Nothing in the process uses the primary context's memory or objects
+///   during or after the call. That includes the CUDA runtime and other libraries, and it includes
+///   pinned host memory.
 #[inline]
 pub unsafe fn device_primary_ctx_reset(dev: CUdevice) -> Result<()> {
     let status = sys::cuDevicePrimaryCtxReset(dev);
@@ -424,7 +395,7 @@ pub unsafe fn device_primary_ctx_reset(dev: CUdevice) -> Result<()> {
 ///
 /// Returns `pi`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_exec_affinity_support(
     type_: CUexecAffinityType,
@@ -436,35 +407,15 @@ pub fn device_get_exec_affinity_support(
     Ok(pi)
 }
 
-/// `CUresult cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice dev)`
-///
-/// Binds `cuCtxCreate_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv411cuCtxCreateP9CUcontextj8CUdevice>.
-///
-/// Returns `pctx`.
-///
-/// # Safety
-///
-/// - The new context becomes current: no code on this thread may go on assuming the previous one.
-///   Creation parameters, in releases that take them, set at most one of the affinity array and the
-///   graphics data.
-#[inline]
-pub unsafe fn ctx_create(flags: c_uint, dev: CUdevice) -> Result<CUcontext> {
-    let mut pctx: CUcontext = core::ptr::null_mut();
-    let status = sys::cuCtxCreate(&raw mut pctx, flags, dev);
-    check(&symbols::cuCtxCreate, status)?;
-    Ok(pctx)
-}
-
 /// `CUresult cuCtxDestroy(CUcontext ctx)`
 ///
 /// Binds `cuCtxDestroy_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv412cuCtxDestroy9CUcontext>.
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - The caller created the context, and no thread uses it, or the memory and objects in it, during or
-///   after the call.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The caller created the context. No thread uses the context, its
+///   memory or its objects during or after the call.
 #[inline]
 pub unsafe fn ctx_destroy(ctx: CUcontext) -> Result<()> {
     let status = sys::cuCtxDestroy(ctx);
@@ -477,9 +428,9 @@ pub unsafe fn ctx_destroy(ctx: CUcontext) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No code on this thread goes on assuming the previous context.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No code on this thread relies on the previous context still being
+///   current.
 #[inline]
 pub unsafe fn ctx_push_current(ctx: CUcontext) -> Result<()> {
     let status = sys::cuCtxPushCurrent(ctx);
@@ -494,7 +445,8 @@ pub unsafe fn ctx_push_current(ctx: CUcontext) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The caller made the top context current, and no code on this thread still counts on it being so.
+/// - You must ensure the following. The caller pushed the current context, and no code on this thread
+///   relies on that context still being current.
 #[inline]
 pub unsafe fn ctx_pop_current() -> Result<CUcontext> {
     let mut pctx: CUcontext = core::ptr::null_mut();
@@ -509,11 +461,10 @@ pub unsafe fn ctx_pop_current() -> Result<CUcontext> {
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No code on this thread goes on assuming the previous context. A null `ctx` is allowed, and unbinds
-///   it. `cudaSetDevice` is safe because it takes a device's number, which the library can check, and
-///   not a handle.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No code on this thread relies on the previous context still being
+///   current. A null `ctx` is allowed, and leaves the thread with no context. (`cudaSetDevice` is safe
+///   because it takes a device's number, which the library can check.)
 #[inline]
 pub unsafe fn ctx_set_current(ctx: CUcontext) -> Result<()> {
     let status = sys::cuCtxSetCurrent(ctx);
@@ -526,7 +477,7 @@ pub unsafe fn ctx_set_current(ctx: CUcontext) -> Result<()> {
 ///
 /// Returns `pctx`.
 ///
-/// Safe: Only reports a handle, and using that is unsafe.
+/// Why this is safe: It only returns a handle. Using the handle is unsafe.
 #[inline]
 pub fn ctx_get_current() -> Result<CUcontext> {
     let mut pctx: CUcontext = core::ptr::null_mut();
@@ -541,7 +492,7 @@ pub fn ctx_get_current() -> Result<CUcontext> {
 ///
 /// Returns `device`.
 ///
-/// Safe: Only queries the current context. Having none is an error.
+/// Why this is safe: It only queries the current context, and fails if there is none.
 #[inline]
 pub fn ctx_get_device() -> Result<CUdevice> {
     let mut device: CUdevice = 0;
@@ -556,7 +507,7 @@ pub fn ctx_get_device() -> Result<CUdevice> {
 ///
 /// Returns `flags`.
 ///
-/// Safe: Only queries the current context. Having none is an error.
+/// Why this is safe: It only queries the current context, and fails if there is none.
 #[inline]
 pub fn ctx_get_flags() -> Result<c_uint> {
     let mut flags: c_uint = 0;
@@ -569,7 +520,7 @@ pub fn ctx_get_flags() -> Result<c_uint> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv416cuCtxSynchronizev>.
 ///
-/// Safe: Only waits for the current context. Having none is an error.
+/// Why this is safe: It only waits for the current context, and fails if there is none.
 #[inline]
 pub fn ctx_synchronize() -> Result<()> {
     let status = unsafe { sys::cuCtxSynchronize() };
@@ -580,7 +531,8 @@ pub fn ctx_synchronize() -> Result<()> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv413cuCtxSetLimit7CUlimit6size_t>.
 ///
-/// Safe: Changes a setting, as `cudaDeviceSetLimit` does; every allocation and handle stays valid.
+/// Why this is safe: It changes a setting, as `cudaDeviceSetLimit` does. Every allocation and handle
+/// stays valid.
 #[inline]
 pub fn ctx_set_limit(limit: CUlimit, value: usize) -> Result<()> {
     let status = unsafe { sys::cuCtxSetLimit(limit, value) };
@@ -593,7 +545,7 @@ pub fn ctx_set_limit(limit: CUlimit, value: usize) -> Result<()> {
 ///
 /// Returns `pvalue`.
 ///
-/// Safe: Only queries the current context. Having none is an error.
+/// Why this is safe: It only queries the current context, and fails if there is none.
 #[inline]
 pub fn ctx_get_limit(limit: CUlimit) -> Result<usize> {
     let mut pvalue: usize = 0;
@@ -608,7 +560,7 @@ pub fn ctx_get_limit(limit: CUlimit) -> Result<usize> {
 ///
 /// Returns `pconfig`.
 ///
-/// Safe: Only queries the current context. Having none is an error.
+/// Why this is safe: It only queries the current context, and fails if there is none.
 #[inline]
 pub fn ctx_get_cache_config() -> Result<CUfunc_cache> {
     let mut pconfig: CUfunc_cache = CUfunc_cache(0);
@@ -621,37 +573,11 @@ pub fn ctx_get_cache_config() -> Result<CUfunc_cache> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv419cuCtxSetCacheConfig12CUfunc_cache>.
 ///
-/// Safe: Affects speed only.
+/// Why this is safe: It only affects speed.
 #[inline]
 pub fn ctx_set_cache_config(config: CUfunc_cache) -> Result<()> {
     let status = unsafe { sys::cuCtxSetCacheConfig(config) };
     check(&symbols::cuCtxSetCacheConfig, status)
-}
-
-/// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv423cuCtxGetSharedMemConfigP14CUsharedconfig>.
-///
-/// Returns `pConfig`.
-///
-/// Safe: Only queries the current context. Having none is an error.
-#[inline]
-pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
-    let mut p_config: CUsharedconfig = CUsharedconfig(0);
-    let status = unsafe { sys::cuCtxGetSharedMemConfig(&raw mut p_config) };
-    check(&symbols::cuCtxGetSharedMemConfig, status)?;
-    Ok(p_config)
-}
-
-/// `CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv423cuCtxSetSharedMemConfig14CUsharedconfig>.
-///
-/// Safe: Affects speed only.
-#[inline]
-pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
-    let status = unsafe { sys::cuCtxSetSharedMemConfig(config) };
-    check(&symbols::cuCtxSetSharedMemConfig, status)
 }
 
 /// `CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)`
@@ -662,8 +588,7 @@ pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn ctx_get_api_version(ctx: CUcontext) -> Result<c_uint> {
     let mut version: c_uint = 0;
@@ -678,7 +603,7 @@ pub unsafe fn ctx_get_api_version(ctx: CUcontext) -> Result<c_uint> {
 ///
 /// Returns `leastPriority`, `greatestPriority`.
 ///
-/// Safe: Only queries the current context. Having none is an error.
+/// Why this is safe: It only queries the current context, and fails if there is none.
 #[inline]
 pub fn ctx_get_stream_priority_range() -> Result<(c_int, c_int)> {
     let mut least_priority: c_int = 0;
@@ -697,7 +622,7 @@ pub fn ctx_get_stream_priority_range() -> Result<(c_int, c_int)> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv427cuCtxResetPersistingL2Cachev>.
 ///
-/// Safe: Affects speed only.
+/// Why this is safe: It only affects speed.
 #[inline]
 pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
     let status = unsafe { sys::cuCtxResetPersistingL2Cache() };
@@ -712,7 +637,8 @@ pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The current context is not destroyed while the returned handle is in use.
+/// - You must ensure the following. The current context is not destroyed while the returned handle is
+///   in use.
 #[deprecated]
 #[inline]
 pub unsafe fn ctx_attach(flags: c_uint) -> Result<CUcontext> {
@@ -728,10 +654,9 @@ pub unsafe fn ctx_attach(flags: c_uint) -> Result<CUcontext> {
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - The caller created the context, and no thread uses it, or the memory and objects in it, during or
-///   after the call.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The caller created the context. No thread uses the context, its
+///   memory or its objects during or after the call.
 #[deprecated]
 #[inline]
 pub unsafe fn ctx_detach(ctx: CUcontext) -> Result<()> {
@@ -747,7 +672,8 @@ pub unsafe fn ctx_detach(ctx: CUcontext) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The file holds well-formed GPU code that the caller trusts: the driver parses it in this process.
+/// - You must ensure the following. The file holds well-formed GPU code that the caller trusts, because
+///   the driver parses it in this process.
 #[inline]
 pub unsafe fn module_load(fname: &CStr) -> Result<CUmodule> {
     let mut module: CUmodule = core::ptr::null_mut();
@@ -764,9 +690,9 @@ pub unsafe fn module_load(fname: &CStr) -> Result<CUmodule> {
 ///
 /// # Safety
 ///
-/// - `image`: the pointer is valid for all that the C function reads or writes through it.
-/// - `image` points to a whole, well-formed cubin or fatbin, suitably aligned, or to PTX that ends in a
-///   zero byte. The driver takes the length from the content.
+/// - `image` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `image` points to a whole, well-formed cubin or fatbin, suitably
+///   aligned, or to PTX that ends in a zero byte. (The driver reads the length from the image itself.)
 #[inline]
 pub unsafe fn module_load_data(image: *const c_void) -> Result<CUmodule> {
     let mut module: CUmodule = core::ptr::null_mut();
@@ -783,12 +709,13 @@ pub unsafe fn module_load_data(image: *const c_void) -> Result<CUmodule> {
 ///
 /// # Safety
 ///
-/// - `option_values`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `image`: the pointer is valid for all that the C function reads or writes through it.
-/// - `image` points to a whole, well-formed cubin or fatbin, suitably aligned, or to PTX that ends in a
-///   zero byte. The driver takes the length from the content. Each option's value has the type that the
-///   option calls for, and a log buffer is writable for the size given with it.
+/// - `option_values` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `image` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `image` points to a whole, well-formed cubin or fatbin, suitably
+///   aligned, or to PTX that ends in a zero byte. (The driver reads the length from the image itself.)
+///   Each option's value has the type that the option requires, and a log buffer is writable for the
+///   size given with it.
 #[inline]
 pub unsafe fn module_load_data_ex(
     image: *const c_void,
@@ -818,9 +745,9 @@ pub unsafe fn module_load_data_ex(
 ///
 /// # Safety
 ///
-/// - `fat_cubin`: the pointer is valid for all that the C function reads or writes through it.
-/// - `fatCubin` points to a whole, well-formed fatbin, suitably aligned. The driver takes the length
-///   from the content.
+/// - `fat_cubin` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `fat_cubin` points to a whole, well-formed fatbin, suitably
+///   aligned. (The driver reads the length from the image itself.)
 #[inline]
 pub unsafe fn module_load_fat_binary(fat_cubin: *const c_void) -> Result<CUmodule> {
     let mut module: CUmodule = core::ptr::null_mut();
@@ -835,10 +762,9 @@ pub unsafe fn module_load_fat_binary(fat_cubin: *const c_void) -> Result<CUmodul
 ///
 /// # Safety
 ///
-/// - `hmod`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The caller loaded the module. None of its kernels is queued or running, and its functions and
-///   globals are not used again.
+/// - `hmod` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The caller loaded the module. None of its kernels is queued or
+///   running, and its functions and globals are not used again.
 #[inline]
 pub unsafe fn module_unload(hmod: CUmodule) -> Result<()> {
     let status = sys::cuModuleUnload(hmod);
@@ -851,7 +777,7 @@ pub unsafe fn module_unload(hmod: CUmodule) -> Result<()> {
 ///
 /// Returns `mode`.
 ///
-/// Safe: Only queries.
+/// Why this is safe: It only reads information.
 #[inline]
 pub fn module_get_loading_mode() -> Result<CUmoduleLoadingMode> {
     let mut mode: CUmoduleLoadingMode = CUmoduleLoadingMode(0);
@@ -868,8 +794,7 @@ pub fn module_get_loading_mode() -> Result<CUmoduleLoadingMode> {
 ///
 /// # Safety
 ///
-/// - `hmod`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hmod` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn module_get_function(hmod: CUmodule, name: &CStr) -> Result<CUfunction> {
     let mut hfunc: CUfunction = core::ptr::null_mut();
@@ -890,8 +815,7 @@ pub unsafe fn module_get_function(hmod: CUmodule, name: &CStr) -> Result<CUfunct
 ///
 /// # Safety
 ///
-/// - `hmod`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hmod` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn module_get_global(
     hmod: CUmodule,
@@ -909,50 +833,6 @@ pub unsafe fn module_get_global(
     Ok((dptr, bytes))
 }
 
-/// `CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MODULE.html#_CPPv417cuModuleGetTexRefP8CUtexref8CUmodulePKc>.
-///
-/// Returns `pTexRef`.
-///
-/// # Safety
-///
-/// - `hmod`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref> {
-    let mut p_tex_ref: CUtexref = core::ptr::null_mut();
-    let status = sys::cuModuleGetTexRef(
-        &raw mut p_tex_ref,
-        hmod,
-        support::string_ptr(Some(name)),
-    );
-    check(&symbols::cuModuleGetTexRef, status)?;
-    Ok(p_tex_ref)
-}
-
-/// `CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MODULE.html#_CPPv418cuModuleGetSurfRefP9CUsurfref8CUmodulePKc>.
-///
-/// Returns `pSurfRef`.
-///
-/// # Safety
-///
-/// - `hmod`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfref> {
-    let mut p_surf_ref: CUsurfref = core::ptr::null_mut();
-    let status = sys::cuModuleGetSurfRef(
-        &raw mut p_surf_ref,
-        hmod,
-        support::string_ptr(Some(name)),
-    );
-    check(&symbols::cuModuleGetSurfRef, status)?;
-    Ok(p_surf_ref)
-}
-
 /// `CUresult cuLinkCreate(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)`
 ///
 /// Binds `cuLinkCreate_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MODULE.html#_CPPv412cuLinkCreatejP12CUjit_optionPPvP11CUlinkState>.
@@ -961,11 +841,11 @@ pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfr
 ///
 /// # Safety
 ///
-/// - `option_values`: the memory stays valid, in place and free of conflicting access until the library
-///   is done with it, which is after this call returns.
-/// - `optionValues` has one value for each option, of the type that the option calls for. If any option
-///   is an output, that array and the log buffers stay writable, and do not move, until the link state
-///   is destroyed.
+/// - `option_values` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `option_values` has one value for each option, of the type that the
+///   option requires. If any option is an output, then that array and the log buffers stay writable and
+///   are not moved until the link state is destroyed.
 #[inline]
 pub unsafe fn link_create(
     options: &[CUjit_option],
@@ -989,11 +869,11 @@ pub unsafe fn link_create(
 ///
 /// # Safety
 ///
-/// - `state`, `option_values`: each came from the library and outlives the call and its work, or is a
+/// - Each of `state` and `option_values` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `data` is a whole, well-formed input of the given type. PTX includes its final zero byte. Each
-///   option's value has the type that the option calls for, and a log buffer is writable for the size
-///   given with it.
+/// - You must ensure the following. `data` is a whole, well-formed input of the given type. PTX
+///   includes its final zero byte. Each option's value has the type that the option requires, and a log
+///   buffer is writable for the size given with it.
 #[inline]
 pub unsafe fn link_add_data(
     state: CUlinkState,
@@ -1026,11 +906,11 @@ pub unsafe fn link_add_data(
 ///
 /// # Safety
 ///
-/// - `state`, `option_values`: each came from the library and outlives the call and its work, or is a
+/// - Each of `state` and `option_values` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The file holds well-formed GPU code that the caller trusts: the driver parses it in this process.
-///   Each option's value has the type that the option calls for, and a log buffer is writable for the
-///   size given with it.
+/// - You must ensure the following. The file holds well-formed GPU code that the caller trusts, because
+///   the driver parses it in this process. Each option's value has the type that the option requires,
+///   and a log buffer is writable for the size given with it.
 #[inline]
 pub unsafe fn link_add_file(
     state: CUlinkState,
@@ -1061,8 +941,7 @@ pub unsafe fn link_add_file(
 ///
 /// # Safety
 ///
-/// - `state`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `state` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn link_complete(state: CUlinkState) -> Result<Vec<u8>> {
     let mut cubin_out: *const u8 = core::ptr::null();
@@ -1082,9 +961,8 @@ pub unsafe fn link_complete(state: CUlinkState) -> Result<Vec<u8>> {
 ///
 /// # Safety
 ///
-/// - `state`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The link state is not used again.
+/// - `state` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The link state is not used again.
 #[inline]
 pub unsafe fn link_destroy(state: CUlinkState) -> Result<()> {
     let status = sys::cuLinkDestroy(state);
@@ -1097,7 +975,7 @@ pub unsafe fn link_destroy(state: CUlinkState) -> Result<()> {
 ///
 /// Returns `free`, `total`.
 ///
-/// Safe: Only queries the current context. Having none is an error.
+/// Why this is safe: It only queries the current context, and fails if there is none.
 #[inline]
 pub fn mem_get_info() -> Result<(usize, usize)> {
     let mut free: usize = 0;
@@ -1113,7 +991,7 @@ pub fn mem_get_info() -> Result<(usize, usize)> {
 ///
 /// Returns `dptr`.
 ///
-/// Safe: Only allocates, and using the address is unsafe.
+/// Why this is safe: It only allocates. Using the returned address is unsafe.
 #[inline]
 pub fn mem_alloc(bytesize: usize) -> Result<CUdeviceptr> {
     let mut dptr: CUdeviceptr = 0;
@@ -1128,7 +1006,7 @@ pub fn mem_alloc(bytesize: usize) -> Result<CUdeviceptr> {
 ///
 /// Returns `dptr`, `pPitch`.
 ///
-/// Safe: Only allocates, and using the address is unsafe.
+/// Why this is safe: It only allocates. Using the returned address is unsafe.
 #[inline]
 pub fn mem_alloc_pitch(
     width_in_bytes: usize,
@@ -1154,10 +1032,10 @@ pub fn mem_alloc_pitch(
 ///
 /// # Safety
 ///
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `dptr` is the start of an allocation that the caller owns. No queued work still needs it, no other
-///   process has it open, and it is not used again.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dptr` is the start of an allocation that the caller owns. No
+///   queued work still needs it, no other process has it open, and it is not used again.
 #[inline]
 pub unsafe fn mem_free(dptr: CUdeviceptr) -> Result<()> {
     let status = sys::cuMemFree(dptr);
@@ -1172,8 +1050,8 @@ pub unsafe fn mem_free(dptr: CUdeviceptr) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn mem_get_address_range(dptr: CUdeviceptr) -> Result<(CUdeviceptr, usize)> {
     let mut pbase: CUdeviceptr = 0;
@@ -1189,7 +1067,7 @@ pub unsafe fn mem_get_address_range(dptr: CUdeviceptr) -> Result<(CUdeviceptr, u
 ///
 /// Returns `pp`.
 ///
-/// Safe: Only allocates, and using the address is unsafe.
+/// Why this is safe: It only allocates. Using the returned address is unsafe.
 #[inline]
 pub fn mem_alloc_host(bytesize: usize) -> Result<*mut c_void> {
     let mut pp: *mut c_void = core::ptr::null_mut();
@@ -1204,9 +1082,10 @@ pub fn mem_alloc_host(bytesize: usize) -> Result<*mut c_void> {
 ///
 /// # Safety
 ///
-/// - `p`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `p` is the start of pinned memory that the driver allocated and the caller owns. No reference to
-///   it or queued work remains, and it is not used again.
+/// - `p` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `p` is the start of pinned memory that the driver allocated and the
+///   caller owns. No reference to it or queued work remains, and it is not used again.
 #[inline]
 pub unsafe fn mem_free_host(p: *mut c_void) -> Result<()> {
     let status = sys::cuMemFreeHost(p);
@@ -1219,7 +1098,7 @@ pub unsafe fn mem_free_host(p: *mut c_void) -> Result<()> {
 ///
 /// Returns `pp`.
 ///
-/// Safe: Only allocates, and using the address is unsafe.
+/// Why this is safe: It only allocates. Using the returned address is unsafe.
 #[inline]
 pub fn mem_host_alloc(bytesize: usize, flags: c_uint) -> Result<*mut c_void> {
     let mut pp: *mut c_void = core::ptr::null_mut();
@@ -1236,7 +1115,8 @@ pub fn mem_host_alloc(bytesize: usize, flags: c_uint) -> Result<*mut c_void> {
 ///
 /// # Safety
 ///
-/// - `p`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `p` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn mem_host_get_device_pointer(
     p: *mut c_void,
@@ -1256,7 +1136,8 @@ pub unsafe fn mem_host_get_device_pointer(
 ///
 /// # Safety
 ///
-/// - `p`: each is valid, and free of conflicting access, for all that the call and its work do with it.
+/// - `p` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn mem_host_get_flags(p: *mut c_void) -> Result<c_uint> {
     let mut p_flags: c_uint = 0;
@@ -1271,7 +1152,7 @@ pub unsafe fn mem_host_get_flags(p: *mut c_void) -> Result<c_uint> {
 ///
 /// Returns `dptr`.
 ///
-/// Safe: Only allocates, and using the address is unsafe.
+/// Why this is safe: It only allocates. Using the returned address is unsafe.
 #[inline]
 pub fn mem_alloc_managed(bytesize: usize, flags: c_uint) -> Result<CUdeviceptr> {
     let mut dptr: CUdeviceptr = 0;
@@ -1286,7 +1167,7 @@ pub fn mem_alloc_managed(bytesize: usize, flags: c_uint) -> Result<CUdeviceptr> 
 ///
 /// Returns `dev`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<CUdevice> {
     let mut dev: CUdevice = 0;
@@ -1303,7 +1184,7 @@ pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<CUdevice> {
 ///
 /// Returns `pciBusId`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_pci_bus_id(dev: CUdevice) -> Result<CString> {
     let mut pci_bus_id: Vec<u8> = vec![0; 33];
@@ -1322,8 +1203,7 @@ pub fn device_get_pci_bus_id(dev: CUdevice) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `event`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `event` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn ipc_get_event_handle(event: CUevent) -> Result<CUipcEventHandle> {
     let mut p_handle: CUipcEventHandle = Default::default();
@@ -1340,8 +1220,8 @@ pub unsafe fn ipc_get_event_handle(event: CUevent) -> Result<CUipcEventHandle> {
 ///
 /// # Safety
 ///
-/// - `handle` holds the bytes that another process exported, and that process keeps its event for as
-///   long as the new one is used.
+/// - You must ensure the following. `handle` holds the bytes that another process exported, and that
+///   process keeps its event for as long as the new one is used.
 #[inline]
 pub unsafe fn ipc_open_event_handle(handle: CUipcEventHandle) -> Result<CUevent> {
     let mut ph_event: CUevent = core::ptr::null_mut();
@@ -1358,10 +1238,10 @@ pub unsafe fn ipc_open_event_handle(handle: CUipcEventHandle) -> Result<CUevent>
 ///
 /// # Safety
 ///
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `dptr` is the start of an allocation. Whoever opens the handle can read and write it, and it is
-///   not freed before they have closed it.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dptr` is the start of an allocation. The allocation is not freed
+///   while another process has it open. That process can read and write it.
 #[inline]
 pub unsafe fn ipc_get_mem_handle(dptr: CUdeviceptr) -> Result<CUipcMemHandle> {
     let mut p_handle: CUipcMemHandle = Default::default();
@@ -1378,8 +1258,8 @@ pub unsafe fn ipc_get_mem_handle(dptr: CUdeviceptr) -> Result<CUipcMemHandle> {
 ///
 /// # Safety
 ///
-/// - `handle` holds the bytes that another process exported, and that process keeps the allocation
-///   until this one has closed it.
+/// - You must ensure the following. `handle` holds the bytes that another process exported, and that
+///   process keeps the allocation until this one has closed it.
 #[inline]
 pub unsafe fn ipc_open_mem_handle(
     handle: CUipcMemHandle,
@@ -1397,10 +1277,10 @@ pub unsafe fn ipc_open_mem_handle(
 ///
 /// # Safety
 ///
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `dptr` came from opening an IPC handle. After the last close, no queued work or later call uses
-///   the mapping.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dptr` came from opening an IPC handle. After the last close, no
+///   queued work or later call uses the mapping.
 #[inline]
 pub unsafe fn ipc_close_mem_handle(dptr: CUdeviceptr) -> Result<()> {
     let status = sys::cuIpcCloseMemHandle(dptr);
@@ -1413,9 +1293,10 @@ pub unsafe fn ipc_close_mem_handle(dptr: CUdeviceptr) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `p`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `p` points to `bytesize` bytes of host memory that stay allocated until they are unregistered.
+/// - `p` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `p` points to `bytesize` bytes of host memory that stay allocated
+///   until they are unregistered.
 #[inline]
 pub unsafe fn mem_host_register(
     p: *mut c_void,
@@ -1432,9 +1313,10 @@ pub unsafe fn mem_host_register(
 ///
 /// # Safety
 ///
-/// - `p`: each is valid, and free of conflicting access, for all that the call and its work do with it.
-/// - `p` is the start of a range that the caller registered. No queued work uses the range, and its
-///   device address is not used again.
+/// - `p` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `p` is the start of a range that the caller registered. No queued
+///   work uses the range, and its device address is not used again.
 #[inline]
 pub unsafe fn mem_host_unregister(p: *mut c_void) -> Result<()> {
     let status = sys::cuMemHostUnregister(p);
@@ -1447,11 +1329,11 @@ pub unsafe fn mem_host_unregister(p: *mut c_void) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - Each of `dst` and `src` must be a live handle, or the address of enough allocated memory. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy(
     dst: CUdeviceptr,
@@ -1468,11 +1350,11 @@ pub unsafe fn memcpy(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - Each of `dst` and `src` must be a live handle, or the address of enough allocated memory. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy__per_thread(
     dst: CUdeviceptr,
@@ -1489,13 +1371,14 @@ pub unsafe fn memcpy__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_context`, `src_context`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `dst_device`, `src_device`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - Each of `dst_context` and `src_context` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `dst_device` and `src_device` must be a live handle, or the address of enough allocated
+///   memory. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_peer(
     dst_device: CUdeviceptr,
@@ -1516,13 +1399,14 @@ pub unsafe fn memcpy_peer(
 ///
 /// # Safety
 ///
-/// - `dst_context`, `src_context`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `dst_device`, `src_device`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - Each of `dst_context` and `src_context` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - Each of `dst_device` and `src_device` must be a live handle, or the address of enough allocated
+///   memory. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_peer__per_thread(
     dst_device: CUdeviceptr,
@@ -1543,9 +1427,10 @@ pub unsafe fn memcpy_peer__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination has room for the whole slice, and no other work uses that range during the copy.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination has room for the whole slice, and no other work
+///   uses that range during the copy.
 #[inline]
 pub unsafe fn memcpy_htod(dst_device: CUdeviceptr, src_host: &[u8]) -> Result<()> {
     let byte_count: usize = src_host.len();
@@ -1563,9 +1448,10 @@ pub unsafe fn memcpy_htod(dst_device: CUdeviceptr, src_host: &[u8]) -> Result<()
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination has room for the whole slice, and no other work uses that range during the copy.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination has room for the whole slice, and no other work
+///   uses that range during the copy.
 #[inline]
 pub unsafe fn memcpy_htod__per_thread(
     dst_device: CUdeviceptr,
@@ -1586,9 +1472,10 @@ pub unsafe fn memcpy_htod__per_thread(
 ///
 /// # Safety
 ///
-/// - `src_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The source covers the length of the slice, and no other work writes that range during the copy.
+/// - `src_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The source has at least as many bytes as the slice, and no other
+///   work writes that range during the copy.
 #[inline]
 pub unsafe fn memcpy_dtoh(dst_host: &mut [u8], src_device: CUdeviceptr) -> Result<()> {
     let byte_count: usize = dst_host.len();
@@ -1605,9 +1492,10 @@ pub unsafe fn memcpy_dtoh(dst_host: &mut [u8], src_device: CUdeviceptr) -> Resul
 ///
 /// # Safety
 ///
-/// - `src_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The source covers the length of the slice, and no other work writes that range during the copy.
+/// - `src_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The source has at least as many bytes as the slice, and no other
+///   work writes that range during the copy.
 #[inline]
 pub unsafe fn memcpy_dtoh__per_thread(
     dst_host: &mut [u8],
@@ -1627,11 +1515,12 @@ pub unsafe fn memcpy_dtoh__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_device`, `src_device`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - Each of `dst_device` and `src_device` must be a live handle, or the address of enough allocated
+///   memory. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_dtod(
     dst_device: CUdeviceptr,
@@ -1648,11 +1537,12 @@ pub unsafe fn memcpy_dtod(
 ///
 /// # Safety
 ///
-/// - `dst_device`, `src_device`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - Each of `dst_device` and `src_device` must be a live handle, or the address of enough allocated
+///   memory. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_dtod__per_thread(
     dst_device: CUdeviceptr,
@@ -1669,13 +1559,13 @@ pub unsafe fn memcpy_dtod__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `src_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - `dst_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `src_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_dtoa(
     dst_array: CUarray,
@@ -1693,13 +1583,13 @@ pub unsafe fn memcpy_dtoa(
 ///
 /// # Safety
 ///
-/// - `dst_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `src_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - `dst_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `src_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_dtoa__per_thread(
     dst_array: CUarray,
@@ -1719,13 +1609,13 @@ pub unsafe fn memcpy_dtoa__per_thread(
 ///
 /// # Safety
 ///
-/// - `src_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - `src_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_atod(
     dst_device: CUdeviceptr,
@@ -1743,13 +1633,13 @@ pub unsafe fn memcpy_atod(
 ///
 /// # Safety
 ///
-/// - `src_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - `src_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_atod__per_thread(
     dst_device: CUdeviceptr,
@@ -1769,9 +1659,10 @@ pub unsafe fn memcpy_atod__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The destination has room for the whole slice, and no other work uses that range during the copy.
+/// - `dst_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The destination has room for the whole slice, and no other work
+///   uses that range during the copy.
 #[inline]
 pub unsafe fn memcpy_htoa(
     dst_array: CUarray,
@@ -1793,9 +1684,10 @@ pub unsafe fn memcpy_htoa(
 ///
 /// # Safety
 ///
-/// - `dst_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The destination has room for the whole slice, and no other work uses that range during the copy.
+/// - `dst_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The destination has room for the whole slice, and no other work
+///   uses that range during the copy.
 #[inline]
 pub unsafe fn memcpy_htoa__per_thread(
     dst_array: CUarray,
@@ -1817,9 +1709,10 @@ pub unsafe fn memcpy_htoa__per_thread(
 ///
 /// # Safety
 ///
-/// - `src_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The source covers the length of the slice, and no other work writes that range during the copy.
+/// - `src_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The source has at least as many bytes as the slice, and no other
+///   work writes that range during the copy.
 #[inline]
 pub unsafe fn memcpy_atoh(
     dst_host: &mut [u8],
@@ -1840,9 +1733,10 @@ pub unsafe fn memcpy_atoh(
 ///
 /// # Safety
 ///
-/// - `src_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The source covers the length of the slice, and no other work writes that range during the copy.
+/// - `src_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The source has at least as many bytes as the slice, and no other
+///   work writes that range during the copy.
 #[inline]
 pub unsafe fn memcpy_atoh__per_thread(
     dst_host: &mut [u8],
@@ -1863,11 +1757,11 @@ pub unsafe fn memcpy_atoh__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_array`, `src_array`: each came from the library and outlives the call and its work, or is a
+/// - Each of `dst_array` and `src_array` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_atoa(
     dst_array: CUarray,
@@ -1888,11 +1782,11 @@ pub unsafe fn memcpy_atoa(
 ///
 /// # Safety
 ///
-/// - `dst_array`, `src_array`: each came from the library and outlives the call and its work, or is a
+/// - Each of `dst_array` and `src_array` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Nothing else writes the
-///   source or touches the destination until the copy ends, which between device addresses may be after
-///   the call returns.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Nothing else writes the source or touches the destination until the
+///   copy has finished. A copy between device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_atoa__per_thread(
     dst_array: CUarray,
@@ -1913,13 +1807,13 @@ pub unsafe fn memcpy_atoa__per_thread(
 ///
 /// # Safety
 ///
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
-///   touches the destination until the copy ends, which between device addresses may be after the call
-///   returns.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Nothing
+///   else writes the source or touches the destination until the copy has finished. A copy between
+///   device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_2d(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
     let status = sys::cuMemcpy2D(p_copy);
@@ -1932,13 +1826,13 @@ pub unsafe fn memcpy_2d(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
-///   touches the destination until the copy ends, which between device addresses may be after the call
-///   returns.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Nothing
+///   else writes the source or touches the destination until the copy has finished. A copy between
+///   device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_2d__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
     let status = sys::cuMemcpy2D_v2_ptds(p_copy);
@@ -1951,13 +1845,13 @@ pub unsafe fn memcpy_2d__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
-///   touches the destination until the copy ends, which between device addresses may be after the call
-///   returns.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Nothing
+///   else writes the source or touches the destination until the copy has finished. A copy between
+///   device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_2d_unaligned(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
     let status = sys::cuMemcpy2DUnaligned(p_copy);
@@ -1970,13 +1864,13 @@ pub unsafe fn memcpy_2d_unaligned(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
-///   touches the destination until the copy ends, which between device addresses may be after the call
-///   returns.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Nothing
+///   else writes the source or touches the destination until the copy has finished. A copy between
+///   device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_2d_unaligned__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<()> {
     let status = sys::cuMemcpy2DUnaligned_v2_ptds(p_copy);
@@ -1989,13 +1883,13 @@ pub unsafe fn memcpy_2d_unaligned__per_thread(p_copy: &CUDA_MEMCPY2D) -> Result<
 ///
 /// # Safety
 ///
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
-///   touches the destination until the copy ends, which between device addresses may be after the call
-///   returns.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Nothing
+///   else writes the source or touches the destination until the copy has finished. A copy between
+///   device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_3d(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
     let status = sys::cuMemcpy3D(p_copy);
@@ -2008,13 +1902,13 @@ pub unsafe fn memcpy_3d(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
-///   touches the destination until the copy ends, which between device addresses may be after the call
-///   returns.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Nothing
+///   else writes the source or touches the destination until the copy has finished. A copy between
+///   device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_3d__per_thread(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
     let status = sys::cuMemcpy3D_v2_ptds(p_copy);
@@ -2027,13 +1921,13 @@ pub unsafe fn memcpy_3d__per_thread(p_copy: &CUDA_MEMCPY3D) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
-///   touches the destination until the copy ends, which between device addresses may be after the call
-///   returns.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Nothing
+///   else writes the source or touches the destination until the copy has finished. A copy between
+///   device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_3d_peer(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
     let status = sys::cuMemcpy3DPeer(p_copy);
@@ -2046,13 +1940,13 @@ pub unsafe fn memcpy_3d_peer(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Nothing else writes the source or
-///   touches the destination until the copy ends, which between device addresses may be after the call
-///   returns.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Nothing
+///   else writes the source or touches the destination until the copy has finished. A copy between
+///   device addresses may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_3d_peer__per_thread(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<()> {
     let status = sys::cuMemcpy3DPeer_ptds(p_copy);
@@ -2065,13 +1959,13 @@ pub unsafe fn memcpy_3d_peer__per_thread(p_copy: &CUDA_MEMCPY3D_PEER) -> Result<
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst`, `src`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dst` and `src` must be a live handle, or the address of enough allocated memory. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_async(
     dst: CUdeviceptr,
@@ -2089,13 +1983,13 @@ pub unsafe fn memcpy_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst`, `src`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dst` and `src` must be a live handle, or the address of enough allocated memory. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_async__per_thread(
     dst: CUdeviceptr,
@@ -2113,13 +2007,14 @@ pub unsafe fn memcpy_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_context`, `src_context`, `h_stream`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `dst_device`, `src_device`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - Each of `dst_context`, `src_context` and `h_stream` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `dst_device` and `src_device` must be a live handle, or the address of enough allocated
+///   memory. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_peer_async(
     dst_device: CUdeviceptr,
@@ -2141,13 +2036,14 @@ pub unsafe fn memcpy_peer_async(
 ///
 /// # Safety
 ///
-/// - `dst_context`, `src_context`, `h_stream`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - `dst_device`, `src_device`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - Each of `dst_context`, `src_context` and `h_stream` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - Each of `dst_device` and `src_device` must be a live handle, or the address of enough allocated
+///   memory. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_peer_async__per_thread(
     dst_device: CUdeviceptr,
@@ -2169,15 +2065,15 @@ pub unsafe fn memcpy_peer_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `src_host`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `src_host` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_htod_async(
     dst_device: CUdeviceptr,
@@ -2195,15 +2091,15 @@ pub unsafe fn memcpy_htod_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `src_host`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `src_host` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_htod_async__per_thread(
     dst_device: CUdeviceptr,
@@ -2223,15 +2119,15 @@ pub unsafe fn memcpy_htod_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `src_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `dst_host`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `src_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `dst_host` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_dtoh_async(
     dst_host: *mut c_void,
@@ -2249,15 +2145,15 @@ pub unsafe fn memcpy_dtoh_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `src_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `dst_host`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `src_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `dst_host` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_dtoh_async__per_thread(
     dst_host: *mut c_void,
@@ -2277,13 +2173,14 @@ pub unsafe fn memcpy_dtoh_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`, `src_device`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dst_device` and `src_device` must be a live handle, or the address of enough allocated
+///   memory. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_dtod_async(
     dst_device: CUdeviceptr,
@@ -2301,13 +2198,14 @@ pub unsafe fn memcpy_dtod_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`, `src_device`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dst_device` and `src_device` must be a live handle, or the address of enough allocated
+///   memory. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_dtod_async__per_thread(
     dst_device: CUdeviceptr,
@@ -2327,13 +2225,13 @@ pub unsafe fn memcpy_dtod_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_array`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `dst_array` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `src_host`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `src_host` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_htoa_async(
     dst_array: CUarray,
@@ -2354,13 +2252,13 @@ pub unsafe fn memcpy_htoa_async(
 ///
 /// # Safety
 ///
-/// - `dst_array`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `dst_array` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `src_host`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `src_host` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_htoa_async__per_thread(
     dst_array: CUarray,
@@ -2381,13 +2279,13 @@ pub unsafe fn memcpy_htoa_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `src_array`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `src_array` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `dst_host`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `dst_host` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_atoh_async(
     dst_host: *mut c_void,
@@ -2408,13 +2306,13 @@ pub unsafe fn memcpy_atoh_async(
 ///
 /// # Safety
 ///
-/// - `src_array`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `src_array` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `dst_host`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Source and destination each cover `ByteCount` bytes and do not overlap. Until the stream has done
-///   the copying, both sides stay allocated, and nothing else writes the source or touches the
-///   destination.
+/// - `dst_host` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The source and the destination each have at least `byte_count`
+///   bytes, and do not overlap. Until the stream has run the copy, both sides stay allocated, and
+///   nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_atoh_async__per_thread(
     dst_host: *mut c_void,
@@ -2435,14 +2333,15 @@ pub unsafe fn memcpy_atoh_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
-///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Until
+///   the stream has run the copy, both sides stay allocated, and nothing else writes the source or
+///   touches the destination.
 #[inline]
 pub unsafe fn memcpy_2d_async(p_copy: &CUDA_MEMCPY2D, h_stream: CUstream) -> Result<()> {
     let status = sys::cuMemcpy2DAsync(p_copy, h_stream);
@@ -2455,14 +2354,15 @@ pub unsafe fn memcpy_2d_async(p_copy: &CUDA_MEMCPY2D, h_stream: CUstream) -> Res
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
-///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Until
+///   the stream has run the copy, both sides stay allocated, and nothing else writes the source or
+///   touches the destination.
 #[inline]
 pub unsafe fn memcpy_2d_async__per_thread(
     p_copy: &CUDA_MEMCPY2D,
@@ -2478,14 +2378,15 @@ pub unsafe fn memcpy_2d_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
-///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Until
+///   the stream has run the copy, both sides stay allocated, and nothing else writes the source or
+///   touches the destination.
 #[inline]
 pub unsafe fn memcpy_3d_async(p_copy: &CUDA_MEMCPY3D, h_stream: CUstream) -> Result<()> {
     let status = sys::cuMemcpy3DAsync(p_copy, h_stream);
@@ -2498,14 +2399,15 @@ pub unsafe fn memcpy_3d_async(p_copy: &CUDA_MEMCPY3D, h_stream: CUstream) -> Res
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
-///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Until
+///   the stream has run the copy, both sides stay allocated, and nothing else writes the source or
+///   touches the destination.
 #[inline]
 pub unsafe fn memcpy_3d_async__per_thread(
     p_copy: &CUDA_MEMCPY3D,
@@ -2521,14 +2423,15 @@ pub unsafe fn memcpy_3d_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
-///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Until
+///   the stream has run the copy, both sides stay allocated, and nothing else writes the source or
+///   touches the destination.
 #[inline]
 pub unsafe fn memcpy_3d_peer_async(
     p_copy: &CUDA_MEMCPY3D_PEER,
@@ -2544,14 +2447,15 @@ pub unsafe fn memcpy_3d_peer_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `p_copy`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - On each side, the address or array that the memory type selects covers the region that the
-///   offsets, pitch and extent describe. The regions do not overlap. Until the stream has done the
-///   copying, both sides stay allocated, and nothing else writes the source or touches the destination.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `p_copy` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. On each side, the address or array that the memory type selects
+///   covers the region that the offsets, pitch and extent describe. The regions do not overlap. Until
+///   the stream has run the copy, both sides stay allocated, and nothing else writes the source or
+///   touches the destination.
 #[inline]
 pub unsafe fn memcpy_3d_peer_async__per_thread(
     p_copy: &CUDA_MEMCPY3D_PEER,
@@ -2567,10 +2471,11 @@ pub unsafe fn memcpy_3d_peer_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d8(dst_device: CUdeviceptr, uc: u8, n: usize) -> Result<()> {
     let status = sys::cuMemsetD8(dst_device, uc, n);
@@ -2583,10 +2488,11 @@ pub unsafe fn memset_d8(dst_device: CUdeviceptr, uc: u8, n: usize) -> Result<()>
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d8__per_thread(
     dst_device: CUdeviceptr,
@@ -2603,10 +2509,11 @@ pub unsafe fn memset_d8__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d16(dst_device: CUdeviceptr, us: u16, n: usize) -> Result<()> {
     let status = sys::cuMemsetD16(dst_device, us, n);
@@ -2619,10 +2526,11 @@ pub unsafe fn memset_d16(dst_device: CUdeviceptr, us: u16, n: usize) -> Result<(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d16__per_thread(
     dst_device: CUdeviceptr,
@@ -2639,10 +2547,11 @@ pub unsafe fn memset_d16__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d32(dst_device: CUdeviceptr, ui: c_uint, n: usize) -> Result<()> {
     let status = sys::cuMemsetD32(dst_device, ui, n);
@@ -2655,10 +2564,11 @@ pub unsafe fn memset_d32(dst_device: CUdeviceptr, ui: c_uint, n: usize) -> Resul
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d32__per_thread(
     dst_device: CUdeviceptr,
@@ -2675,11 +2585,11 @@ pub unsafe fn memset_d32__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d8(
     dst_device: CUdeviceptr,
@@ -2698,11 +2608,11 @@ pub unsafe fn memset_d2d8(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d8__per_thread(
     dst_device: CUdeviceptr,
@@ -2721,11 +2631,11 @@ pub unsafe fn memset_d2d8__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d16(
     dst_device: CUdeviceptr,
@@ -2744,11 +2654,11 @@ pub unsafe fn memset_d2d16(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d16__per_thread(
     dst_device: CUdeviceptr,
@@ -2767,11 +2677,11 @@ pub unsafe fn memset_d2d16__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d32(
     dst_device: CUdeviceptr,
@@ -2790,11 +2700,11 @@ pub unsafe fn memset_d2d32(
 ///
 /// # Safety
 ///
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d32__per_thread(
     dst_device: CUdeviceptr,
@@ -2813,12 +2723,13 @@ pub unsafe fn memset_d2d32__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d8_async(
     dst_device: CUdeviceptr,
@@ -2836,12 +2747,13 @@ pub unsafe fn memset_d8_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d8_async__per_thread(
     dst_device: CUdeviceptr,
@@ -2859,12 +2771,13 @@ pub unsafe fn memset_d8_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d16_async(
     dst_device: CUdeviceptr,
@@ -2882,12 +2795,13 @@ pub unsafe fn memset_d16_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d16_async__per_thread(
     dst_device: CUdeviceptr,
@@ -2905,12 +2819,13 @@ pub unsafe fn memset_d16_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d32_async(
     dst_device: CUdeviceptr,
@@ -2928,12 +2843,13 @@ pub unsafe fn memset_d32_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has room for `N` of them. It stays allocated, and
-///   nothing else touches it, until the fill ends, which may be after the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has room for `n` of
+///   them. Until the fill has finished, the destination stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d32_async__per_thread(
     dst_device: CUdeviceptr,
@@ -2951,13 +2867,13 @@ pub unsafe fn memset_d32_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d8_async(
     dst_device: CUdeviceptr,
@@ -2979,13 +2895,13 @@ pub unsafe fn memset_d2d8_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d8_async__per_thread(
     dst_device: CUdeviceptr,
@@ -3007,13 +2923,13 @@ pub unsafe fn memset_d2d8_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d16_async(
     dst_device: CUdeviceptr,
@@ -3035,13 +2951,13 @@ pub unsafe fn memset_d2d16_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d16_async__per_thread(
     dst_device: CUdeviceptr,
@@ -3063,13 +2979,13 @@ pub unsafe fn memset_d2d16_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d32_async(
     dst_device: CUdeviceptr,
@@ -3091,13 +3007,13 @@ pub unsafe fn memset_d2d32_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst_device`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The destination is aligned for the value and has `Height` rows of `Width` values, `dstPitch` bytes
-///   apart. It stays allocated, and nothing else touches it, until the fill ends, which may be after
-///   the call returns.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst_device` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The destination is aligned for the value and has `height` rows of `width`
+///   values, `dst_pitch` bytes apart. Until the fill has finished, the destination stays allocated and
+///   nothing else touches it. The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_d2d32_async__per_thread(
     dst_device: CUdeviceptr,
@@ -3119,7 +3035,7 @@ pub unsafe fn memset_d2d32_async__per_thread(
 ///
 /// Returns `pHandle`.
 ///
-/// Safe: Only makes a new object, and using its handle is unsafe.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn array_create(p_allocate_array: &CUDA_ARRAY_DESCRIPTOR) -> Result<CUarray> {
     let mut p_handle: CUarray = core::ptr::null_mut();
@@ -3136,8 +3052,8 @@ pub fn array_create(p_allocate_array: &CUDA_ARRAY_DESCRIPTOR) -> Result<CUarray>
 ///
 /// # Safety
 ///
-/// - `h_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn array_get_descriptor(h_array: CUarray) -> Result<CUDA_ARRAY_DESCRIPTOR> {
     let mut p_array_descriptor: CUDA_ARRAY_DESCRIPTOR = Default::default();
@@ -3154,8 +3070,7 @@ pub unsafe fn array_get_descriptor(h_array: CUarray) -> Result<CUDA_ARRAY_DESCRI
 ///
 /// # Safety
 ///
-/// - `array`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `array` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn array_get_memory_requirements(
     array: CUarray,
@@ -3178,8 +3093,8 @@ pub unsafe fn array_get_memory_requirements(
 ///
 /// # Safety
 ///
-/// - `mipmap`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `mipmap` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn mipmapped_array_get_memory_requirements(
     mipmap: CUmipmappedArray,
@@ -3202,8 +3117,8 @@ pub unsafe fn mipmapped_array_get_memory_requirements(
 ///
 /// # Safety
 ///
-/// - `h_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn array_get_plane(h_array: CUarray, plane_idx: c_uint) -> Result<CUarray> {
     let mut p_plane_array: CUarray = core::ptr::null_mut();
@@ -3218,10 +3133,10 @@ pub unsafe fn array_get_plane(h_array: CUarray, plane_idx: c_uint) -> Result<CUa
 ///
 /// # Safety
 ///
-/// - `h_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The caller owns the array. No queued work, texture or surface still needs it, and neither it nor
-///   its planes or levels are used again.
+/// - `h_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The caller owns the array. No queued work, texture or surface still
+///   needs the array. The array, its planes and its levels are not used again.
 #[inline]
 pub unsafe fn array_destroy(h_array: CUarray) -> Result<()> {
     let status = sys::cuArrayDestroy(h_array);
@@ -3234,7 +3149,7 @@ pub unsafe fn array_destroy(h_array: CUarray) -> Result<()> {
 ///
 /// Returns `pHandle`.
 ///
-/// Safe: Only makes a new object, and using its handle is unsafe.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn array_3d_create(p_allocate_array: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<CUarray> {
     let mut p_handle: CUarray = core::ptr::null_mut();
@@ -3251,8 +3166,8 @@ pub fn array_3d_create(p_allocate_array: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<CUa
 ///
 /// # Safety
 ///
-/// - `h_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn array_3d_get_descriptor(
     h_array: CUarray,
@@ -3269,7 +3184,7 @@ pub unsafe fn array_3d_get_descriptor(
 ///
 /// Returns `pHandle`.
 ///
-/// Safe: Only makes a new object, and using its handle is unsafe.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn mipmapped_array_create(
     p_mipmapped_array_desc: &CUDA_ARRAY3D_DESCRIPTOR,
@@ -3294,8 +3209,8 @@ pub fn mipmapped_array_create(
 ///
 /// # Safety
 ///
-/// - `h_mipmapped_array`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
+/// - `h_mipmapped_array` must be a live handle until this operation has finished, or a special value
+///   that C allows.
 #[inline]
 pub unsafe fn mipmapped_array_get_level(
     h_mipmapped_array: CUmipmappedArray,
@@ -3316,10 +3231,10 @@ pub unsafe fn mipmapped_array_get_level(
 ///
 /// # Safety
 ///
-/// - `h_mipmapped_array`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The caller owns the array. No queued work, texture or surface still needs it, and neither it nor
-///   its planes or levels are used again.
+/// - `h_mipmapped_array` must be a live handle until this operation has finished, or a special value
+///   that C allows.
+/// - You must ensure the following. The caller owns the array. No queued work, texture or surface still
+///   needs the array. The array, its planes and its levels are not used again.
 #[inline]
 pub unsafe fn mipmapped_array_destroy(
     h_mipmapped_array: CUmipmappedArray,
@@ -3334,11 +3249,11 @@ pub unsafe fn mipmapped_array_destroy(
 ///
 /// # Safety
 ///
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `handle` points to writable storage for the kind of handle asked for: an `int` for a DMA-BUF
-///   descriptor. The range covers `size` bytes.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `handle` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `handle` points to writable storage for the kind of handle asked
+///   for: an `int` for a DMA-BUF descriptor. The range covers `size` bytes.
 #[inline]
 pub unsafe fn mem_get_handle_for_address_range(
     handle: *mut c_void,
@@ -3361,10 +3276,10 @@ pub unsafe fn mem_get_handle_for_address_range(
 ///
 /// # Safety
 ///
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is only a hint and may be 0. The reserved range is not accessed before memory is mapped
-///   there.
+/// - `addr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The reserved range is not accessed before memory is mapped into it. `addr`
+///   is only a hint, and may be 0.
 #[inline]
 pub unsafe fn mem_address_reserve(
     size: usize,
@@ -3384,10 +3299,10 @@ pub unsafe fn mem_address_reserve(
 ///
 /// # Safety
 ///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `ptr` and `size` are exactly those of a reservation that the caller owns. Nothing is mapped in it,
-///   and it is not used again.
+/// - `ptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `ptr` and `size` are exactly those of a reservation that the caller
+///   owns. Nothing is mapped in it, and it is not used again.
 #[inline]
 pub unsafe fn mem_address_free(ptr: CUdeviceptr, size: usize) -> Result<()> {
     let status = sys::cuMemAddressFree(ptr, size);
@@ -3400,10 +3315,10 @@ pub unsafe fn mem_address_free(ptr: CUdeviceptr, size: usize) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The caller gives up a reference of its own, and does not use the handle again unless it holds
-///   another.
+/// - `handle` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The caller owns a reference to the allocation, which this call
+///   releases. The handle is not used again, unless the caller owns another reference.
 #[inline]
 pub unsafe fn mem_release(handle: CUmemGenericAllocationHandle) -> Result<()> {
     let status = sys::cuMemRelease(handle);
@@ -3416,9 +3331,10 @@ pub unsafe fn mem_release(handle: CUmemGenericAllocationHandle) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `ptr`, `handle`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - The range lies in a reservation that the caller owns, and the allocation covers `size` bytes.
+/// - Each of `ptr` and `handle` must be a live handle, or the address of enough allocated memory. Until
+///   this operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The range lies in a reservation that the caller owns, and the
+///   allocation covers `size` bytes.
 #[inline]
 pub unsafe fn mem_map(
     ptr: CUdeviceptr,
@@ -3437,32 +3353,14 @@ pub unsafe fn mem_map(
 ///
 /// # Safety
 ///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - The range is a whole mapping that the caller owns. No queued work or reference needs it, and it is
-///   not accessed again.
+/// - `ptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The range is a whole mapping that the caller owns. No queued work
+///   or reference needs it, and it is not accessed again.
 #[inline]
 pub unsafe fn mem_unmap(ptr: CUdeviceptr, size: usize) -> Result<()> {
     let status = sys::cuMemUnmap(ptr, size);
     check(&symbols::cuMemUnmap, status)
-}
-
-/// `CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__VA.html#_CPPv414cuMemGetAccessPyPK13CUmemLocation11CUdeviceptr>.
-///
-/// Returns `flags`.
-///
-/// # Safety
-///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-#[inline]
-pub unsafe fn mem_get_access(location: &CUmemLocation, ptr: CUdeviceptr) -> Result<u64> {
-    let mut flags: u64 = 0;
-    let status = sys::cuMemGetAccess(&raw mut flags, location, ptr);
-    check(&symbols::cuMemGetAccess, status)?;
-    Ok(flags)
 }
 
 /// `CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)`
@@ -3471,11 +3369,11 @@ pub unsafe fn mem_get_access(location: &CUmemLocation, ptr: CUdeviceptr) -> Resu
 ///
 /// # Safety
 ///
-/// - `handle`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `shareable_handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `shareableHandle` points to writable storage for the kind of handle asked for: an `int`, a Windows `HANDLE`
-///   or a `CUmemFabricHandle`.
+/// - `handle` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - `shareable_handle` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `shareable_handle` points to writable storage for the kind of
+///   handle asked for: an `int`, a Windows `HANDLE` or a `CUmemFabricHandle`.
 #[inline]
 pub unsafe fn mem_export_to_shareable_handle(
     shareable_handle: *mut c_void,
@@ -3497,9 +3395,9 @@ pub unsafe fn mem_export_to_shareable_handle(
 ///
 /// # Safety
 ///
-/// - `os_handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `osHandle` is an exported handle of the stated kind: a file descriptor or Windows `HANDLE` as the
-///   pointer's own value, or a pointer to a fabric handle.
+/// - `os_handle` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `os_handle` is an exported handle of the stated kind: a file
+///   descriptor or Windows `HANDLE` as the pointer's own value, or a pointer to a fabric handle.
 #[inline]
 pub unsafe fn mem_import_from_shareable_handle(
     os_handle: *mut c_void,
@@ -3522,8 +3420,8 @@ pub unsafe fn mem_import_from_shareable_handle(
 ///
 /// # Safety
 ///
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `addr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn mem_retain_allocation_handle(
     addr: *mut c_void,
@@ -3540,12 +3438,12 @@ pub unsafe fn mem_retain_allocation_handle(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `dptr` is the start of an allocation that the caller owns. Every use of it is ordered before this
-///   point in the stream.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dptr` is the start of an allocation that the caller owns. Every
+///   use of it is ordered before this point in the stream.
 #[inline]
 pub unsafe fn mem_free_async(dptr: CUdeviceptr, h_stream: CUstream) -> Result<()> {
     let status = sys::cuMemFreeAsync(dptr, h_stream);
@@ -3558,12 +3456,12 @@ pub unsafe fn mem_free_async(dptr: CUdeviceptr, h_stream: CUstream) -> Result<()
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `dptr` is the start of an allocation that the caller owns. Every use of it is ordered before this
-///   point in the stream.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dptr` is the start of an allocation that the caller owns. Every
+///   use of it is ordered before this point in the stream.
 #[inline]
 pub unsafe fn mem_free_async__per_thread(
     dptr: CUdeviceptr,
@@ -3581,9 +3479,10 @@ pub unsafe fn mem_free_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Every use of the memory is ordered after this point in the stream.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. All work that uses the memory runs after the stream has reached
+///   this allocation.
 #[inline]
 pub unsafe fn mem_alloc_async(
     bytesize: usize,
@@ -3603,9 +3502,10 @@ pub unsafe fn mem_alloc_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Every use of the memory is ordered after this point in the stream.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. All work that uses the memory runs after the stream has reached
+///   this allocation.
 #[inline]
 pub unsafe fn mem_alloc_async__per_thread(
     bytesize: usize,
@@ -3623,8 +3523,7 @@ pub unsafe fn mem_alloc_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `pool`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `pool` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn mem_pool_trim_to(
     pool: CUmemoryPool,
@@ -3640,10 +3539,10 @@ pub unsafe fn mem_pool_trim_to(
 ///
 /// # Safety
 ///
-/// - `pool`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to an aligned value of the type that `attr` calls for.
+/// - `pool` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to an aligned value of the type that `attr`
+///   requires.
 #[inline]
 pub unsafe fn mem_pool_set_attribute(
     pool: CUmemoryPool,
@@ -3660,10 +3559,10 @@ pub unsafe fn mem_pool_set_attribute(
 ///
 /// # Safety
 ///
-/// - `pool`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to aligned, writable storage for the type that `attr` calls for.
+/// - `pool` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to aligned, writable storage for the type that `attr`
+///   requires.
 #[inline]
 pub unsafe fn mem_pool_get_attribute(
     pool: CUmemoryPool,
@@ -3674,40 +3573,14 @@ pub unsafe fn mem_pool_get_attribute(
     check(&symbols::cuMemPoolGetAttribute, status)
 }
 
-/// `CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MALLOC__ASYNC.html#_CPPv418cuMemPoolGetAccessP17CUmemAccess_flags12CUmemoryPoolP13CUmemLocation>.
-///
-/// Returns `flags`.
-///
-/// # Safety
-///
-/// - `mem_pool`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn mem_pool_get_access(
-    mem_pool: CUmemoryPool,
-    location: &CUmemLocation,
-) -> Result<CUmemAccess_flags> {
-    let mut flags: CUmemAccess_flags = CUmemAccess_flags(0);
-    let status = sys::cuMemPoolGetAccess(
-        &raw mut flags,
-        mem_pool,
-        support::ptr(Some(location)),
-    );
-    check(&symbols::cuMemPoolGetAccess, status)?;
-    Ok(flags)
-}
-
 /// `CUresult cuMemPoolDestroy(CUmemoryPool pool)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MALLOC__ASYNC.html#_CPPv416cuMemPoolDestroy12CUmemoryPool>.
 ///
 /// # Safety
 ///
-/// - `pool`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The caller owns the pool, and its handle is not used again.
+/// - `pool` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The caller owns the pool, and its handle is not used again.
 #[inline]
 pub unsafe fn mem_pool_destroy(pool: CUmemoryPool) -> Result<()> {
     let status = sys::cuMemPoolDestroy(pool);
@@ -3722,9 +3595,10 @@ pub unsafe fn mem_pool_destroy(pool: CUmemoryPool) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `pool`, `h_stream`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - Every use of the memory is ordered after this point in the stream.
+/// - Each of `pool` and `h_stream` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - You must ensure the following. All work that uses the memory runs after the stream has reached
+///   this allocation.
 #[inline]
 pub unsafe fn mem_alloc_from_pool_async(
     bytesize: usize,
@@ -3745,9 +3619,10 @@ pub unsafe fn mem_alloc_from_pool_async(
 ///
 /// # Safety
 ///
-/// - `pool`, `h_stream`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - Every use of the memory is ordered after this point in the stream.
+/// - Each of `pool` and `h_stream` must be a live handle until this operation has finished, or a
+///   special value that C allows.
+/// - You must ensure the following. All work that uses the memory runs after the stream has reached
+///   this allocation.
 #[inline]
 pub unsafe fn mem_alloc_from_pool_async__per_thread(
     bytesize: usize,
@@ -3769,11 +3644,10 @@ pub unsafe fn mem_alloc_from_pool_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `pool`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `handle_out`: the pointer is valid for all that the C function reads or writes through it.
-/// - `handle_out` points to writable storage for the kind of handle asked for: an `int`, a Windows `HANDLE`
-///   or a `CUmemFabricHandle`.
+/// - `pool` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `handle_out` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `handle_out` points to writable storage for the kind of handle
+///   asked for: an `int`, a Windows `HANDLE` or a `CUmemFabricHandle`.
 #[inline]
 pub unsafe fn mem_pool_export_to_shareable_handle(
     handle_out: *mut c_void,
@@ -3795,9 +3669,9 @@ pub unsafe fn mem_pool_export_to_shareable_handle(
 ///
 /// # Safety
 ///
-/// - `handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `handle` is an exported handle of the stated kind: a file descriptor or Windows `HANDLE` as the
-///   pointer's own value, or a pointer to a fabric handle.
+/// - `handle` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `handle` is an exported handle of the stated kind: a file
+///   descriptor or Windows `HANDLE` as the pointer's own value, or a pointer to a fabric handle.
 #[inline]
 pub unsafe fn mem_pool_import_from_shareable_handle(
     handle: *mut c_void,
@@ -3821,8 +3695,8 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
 ///
 /// # Safety
 ///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `ptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn mem_pool_export_pointer(
     ptr: CUdeviceptr,
@@ -3841,10 +3715,10 @@ pub unsafe fn mem_pool_export_pointer(
 ///
 /// # Safety
 ///
-/// - `pool`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `shareData` holds the bytes that the pool's owner exported. The memory is used only after the
-///   exporter's allocation is complete, and is freed here before it is freed there.
+/// - `pool` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. `share_data` holds the bytes that the pool's owner exported. The
+///   memory is used only after the exporter's allocation is complete. This process frees the memory
+///   before the exporter does.
 #[inline]
 pub unsafe fn mem_pool_import_pointer(
     pool: CUmemoryPool,
@@ -3866,10 +3740,11 @@ pub unsafe fn mem_pool_import_pointer(
 ///
 /// # Safety
 ///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `data`: the pointer is valid for all that the C function reads or writes through it.
-/// - `data` points to aligned, writable storage for the type that `attribute` calls for.
+/// - `ptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `data` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `data` points to aligned, writable storage for the type that `attribute`
+///   requires.
 #[inline]
 pub unsafe fn pointer_get_attribute(
     data: *mut c_void,
@@ -3880,79 +3755,16 @@ pub unsafe fn pointer_get_attribute(
     check(&symbols::cuPointerGetAttribute, status)
 }
 
-/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv418cuMemPrefetchAsync11CUdeviceptr6size_t8CUdevice8CUstream>.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
-#[inline]
-pub unsafe fn mem_prefetch_async(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    dst_device: CUdevice,
-    h_stream: CUstream,
-) -> Result<()> {
-    let status = sys::cuMemPrefetchAsync(dev_ptr, count, dst_device, h_stream);
-    check(&symbols::cuMemPrefetchAsync, status)
-}
-
-/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv418cuMemPrefetchAsync11CUdeviceptr6size_t8CUdevice8CUstream>.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
-#[inline]
-pub unsafe fn mem_prefetch_async__per_thread(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    dst_device: CUdevice,
-    h_stream: CUstream,
-) -> Result<()> {
-    let status = sys::cuMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, h_stream);
-    check(&symbols::cuMemPrefetchAsync_ptsz, status)
-}
-
-/// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv411cuMemAdvise11CUdeviceptr6size_t12CUmem_advise8CUdevice>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The range covers `count` bytes.
-#[inline]
-pub unsafe fn mem_advise(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    advice: CUmem_advise,
-    device: CUdevice,
-) -> Result<()> {
-    let status = sys::cuMemAdvise(dev_ptr, count, advice, device);
-    check(&symbols::cuMemAdvise, status)
-}
-
 /// `CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv422cuMemRangeGetAttributePv6size_t21CUmem_range_attribute11CUdeviceptr6size_t>.
 ///
 /// # Safety
 ///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `data` is aligned for 32-bit integers, and the range covers `count` bytes.
+/// - `dev_ptr` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `data` is aligned for 32-bit integers, and the range has `count`
+///   allocated bytes.
 #[inline]
 pub unsafe fn mem_range_get_attribute(
     data: &mut [u8],
@@ -3974,12 +3786,11 @@ pub unsafe fn mem_range_get_attribute(
 ///
 /// # Safety
 ///
-/// - `data`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Each entry of `data` points to writable storage of the matching size, aligned for 32-bit integers.
-///   The range covers `count` bytes.
+/// - `data` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `dev_ptr` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Each entry of `data` points to writable storage of the matching
+///   size, aligned for 32-bit integers. The range has `count` allocated bytes.
 #[inline]
 pub unsafe fn mem_range_get_attributes(
     data: &[*mut c_void],
@@ -4007,10 +3818,11 @@ pub unsafe fn mem_range_get_attributes(
 ///
 /// # Safety
 ///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to an aligned value of the type that `attribute` calls for.
+/// - `ptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to an aligned value of the type that `attribute`
+///   requires.
 #[inline]
 pub unsafe fn pointer_set_attribute(
     value: *const c_void,
@@ -4027,12 +3839,11 @@ pub unsafe fn pointer_set_attribute(
 ///
 /// # Safety
 ///
-/// - `data`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - Each entry of `data` points to aligned, writable storage for the type that its attribute calls
-///   for.
+/// - `data` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `ptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Each entry of `data` points to aligned, writable storage for the
+///   type that its attribute requires.
 #[inline]
 pub unsafe fn pointer_get_attributes(
     attributes: &[CUpointer_attribute],
@@ -4058,7 +3869,7 @@ pub unsafe fn pointer_get_attributes(
 ///
 /// Returns `phStream`.
 ///
-/// Safe: Only makes a new object, and using its handle is unsafe.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn stream_create(flags: c_uint) -> Result<CUstream> {
     let mut ph_stream: CUstream = core::ptr::null_mut();
@@ -4073,7 +3884,7 @@ pub fn stream_create(flags: c_uint) -> Result<CUstream> {
 ///
 /// Returns `phStream`.
 ///
-/// Safe: Only makes a new object, and using its handle is unsafe.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn stream_create_with_priority(flags: c_uint, priority: c_int) -> Result<CUstream> {
     let mut ph_stream: CUstream = core::ptr::null_mut();
@@ -4092,8 +3903,8 @@ pub fn stream_create_with_priority(flags: c_uint, priority: c_int) -> Result<CUs
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_priority(h_stream: CUstream) -> Result<c_int> {
     let mut priority: c_int = 0;
@@ -4110,8 +3921,8 @@ pub unsafe fn stream_get_priority(h_stream: CUstream) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_priority__per_thread(h_stream: CUstream) -> Result<c_int> {
     let mut priority: c_int = 0;
@@ -4128,8 +3939,8 @@ pub unsafe fn stream_get_priority__per_thread(h_stream: CUstream) -> Result<c_in
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_flags(h_stream: CUstream) -> Result<c_uint> {
     let mut flags: c_uint = 0;
@@ -4146,8 +3957,8 @@ pub unsafe fn stream_get_flags(h_stream: CUstream) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_flags__per_thread(h_stream: CUstream) -> Result<c_uint> {
     let mut flags: c_uint = 0;
@@ -4164,8 +3975,8 @@ pub unsafe fn stream_get_flags__per_thread(h_stream: CUstream) -> Result<c_uint>
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_ctx(h_stream: CUstream) -> Result<CUcontext> {
     let mut pctx: CUcontext = core::ptr::null_mut();
@@ -4182,8 +3993,8 @@ pub unsafe fn stream_get_ctx(h_stream: CUstream) -> Result<CUcontext> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_ctx__per_thread(h_stream: CUstream) -> Result<CUcontext> {
     let mut pctx: CUcontext = core::ptr::null_mut();
@@ -4198,7 +4009,7 @@ pub unsafe fn stream_get_ctx__per_thread(h_stream: CUstream) -> Result<CUcontext
 ///
 /// # Safety
 ///
-/// - `h_stream`, `h_event`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_stream` and `h_event` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn stream_wait_event(
@@ -4216,7 +4027,7 @@ pub unsafe fn stream_wait_event(
 ///
 /// # Safety
 ///
-/// - `h_stream`, `h_event`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_stream` and `h_event` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn stream_wait_event__per_thread(
@@ -4234,14 +4045,14 @@ pub unsafe fn stream_wait_event__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
-///   graph. It does not unwind, call CUDA or wait for later work.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `callback` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run later on another thread, with `user_data`.
+///   If the stream is capturing, the callback runs at each launch of the graph. The callback does not
+///   unwind, call CUDA or wait for later work.
 #[inline]
 pub unsafe fn stream_add_callback(
     h_stream: CUstream,
@@ -4259,14 +4070,14 @@ pub unsafe fn stream_add_callback(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
-///   graph. It does not unwind, call CUDA or wait for later work.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `callback` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run later on another thread, with `user_data`.
+///   If the stream is capturing, the callback runs at each launch of the graph. The callback does not
+///   unwind, call CUDA or wait for later work.
 #[inline]
 pub unsafe fn stream_add_callback__per_thread(
     h_stream: CUstream,
@@ -4284,10 +4095,10 @@ pub unsafe fn stream_add_callback__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Captured work does not run until the graph is launched, so no user of the stream may count on it
-///   having run, and its memory must be valid at each launch.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No user of the stream assumes that captured work has run, because
+///   it runs only when the graph is launched. The memory of that work is valid at each launch.
 #[inline]
 pub unsafe fn stream_begin_capture(
     h_stream: CUstream,
@@ -4303,10 +4114,10 @@ pub unsafe fn stream_begin_capture(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Captured work does not run until the graph is launched, so no user of the stream may count on it
-///   having run, and its memory must be valid at each launch.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No user of the stream assumes that captured work has run, because
+///   it runs only when the graph is launched. The memory of that work is valid at each launch.
 #[inline]
 pub unsafe fn stream_begin_capture__per_thread(
     h_stream: CUstream,
@@ -4320,8 +4131,8 @@ pub unsafe fn stream_begin_capture__per_thread(
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuThreadExchangeStreamCaptureModeP19CUstreamCaptureMode>.
 ///
-/// Safe: Changes a setting, as `cudaThreadExchangeStreamCaptureMode` does; every allocation and handle
-/// stays valid.
+/// Why this is safe: It changes a setting, as `cudaThreadExchangeStreamCaptureMode` does. Every
+/// allocation and handle stays valid.
 #[inline]
 pub fn thread_exchange_stream_capture_mode(
     mode: &mut CUstreamCaptureMode,
@@ -4338,8 +4149,8 @@ pub fn thread_exchange_stream_capture_mode(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_end_capture(h_stream: CUstream) -> Result<CUgraph> {
     let mut ph_graph: CUgraph = core::ptr::null_mut();
@@ -4356,8 +4167,8 @@ pub unsafe fn stream_end_capture(h_stream: CUstream) -> Result<CUgraph> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_end_capture__per_thread(h_stream: CUstream) -> Result<CUgraph> {
     let mut ph_graph: CUgraph = core::ptr::null_mut();
@@ -4374,8 +4185,8 @@ pub unsafe fn stream_end_capture__per_thread(h_stream: CUstream) -> Result<CUgra
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_is_capturing(h_stream: CUstream) -> Result<CUstreamCaptureStatus> {
     let mut capture_status: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
@@ -4392,8 +4203,8 @@ pub unsafe fn stream_is_capturing(h_stream: CUstream) -> Result<CUstreamCaptureS
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_is_capturing__per_thread(
     h_stream: CUstream,
@@ -4404,183 +4215,18 @@ pub unsafe fn stream_is_capturing__per_thread(
     Ok(capture_status)
 }
 
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_t>.
-///
-/// Returns `captureStatus_out`, `id_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn stream_get_capture_info(
-    h_stream: CUstream,
-) -> Result<(CUstreamCaptureStatus, cuuint64_t)> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let status = sys::cuStreamGetCaptureInfo(
-        h_stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-    );
-    check(&symbols::cuStreamGetCaptureInfo, status)?;
-    Ok((capture_status_out, id_out))
-}
-
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_t>.
-///
-/// Returns `captureStatus_out`, `id_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn stream_get_capture_info__per_thread(
-    h_stream: CUstream,
-) -> Result<(CUstreamCaptureStatus, cuuint64_t)> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let status = sys::cuStreamGetCaptureInfo_ptsz(
-        h_stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-    );
-    check(&symbols::cuStreamGetCaptureInfo_ptsz, status)?;
-    Ok((capture_status_out, id_out))
-}
-
-/// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv425cuStreamGetCaptureInfo_v28CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodeP6size_t>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn stream_get_capture_info_v2(
-    h_stream: CUstream,
-) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = core::ptr::null_mut();
-    let mut dependencies_out: *const CUgraphNode = core::ptr::null();
-    let mut num_dependencies_out: usize = 0;
-    let status = sys::cuStreamGetCaptureInfo_v2(
-        h_stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-        &raw mut graph_out,
-        (&raw mut dependencies_out).cast(),
-        &raw mut num_dependencies_out,
-    );
-    check(&symbols::cuStreamGetCaptureInfo_v2, status)?;
-    Ok((
-        capture_status_out, id_out, graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-    ))
-}
-
-/// `CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv425cuStreamGetCaptureInfo_v28CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodeP6size_t>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn stream_get_capture_info_v2__per_thread(
-    h_stream: CUstream,
-) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = core::ptr::null_mut();
-    let mut dependencies_out: *const CUgraphNode = core::ptr::null();
-    let mut num_dependencies_out: usize = 0;
-    let status = sys::cuStreamGetCaptureInfo_v2_ptsz(
-        h_stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-        &raw mut graph_out,
-        (&raw mut dependencies_out).cast(),
-        &raw mut num_dependencies_out,
-    );
-    check(&symbols::cuStreamGetCaptureInfo_v2_ptsz, status)?;
-    Ok((
-        capture_status_out, id_out, graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-    ))
-}
-
-/// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNode6size_tj>.
-///
-/// # Safety
-///
-/// - `h_stream`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The work that remains is still sound without what this takes away.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies(
-    h_stream: CUstream,
-    dependencies: &[CUgraphNode],
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = dependencies.len();
-    let status = sys::cuStreamUpdateCaptureDependencies(
-        h_stream,
-        support::slice_ptr(dependencies),
-        num_dependencies, flags,
-    );
-    check(&symbols::cuStreamUpdateCaptureDependencies, status)
-}
-
-/// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cuStreamUpdateCaptureDependencies_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNode6size_tj>.
-///
-/// # Safety
-///
-/// - `h_stream`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The work that remains is still sound without what this takes away.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies__per_thread(
-    h_stream: CUstream,
-    dependencies: &[CUgraphNode],
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = dependencies.len();
-    let status = sys::cuStreamUpdateCaptureDependencies_ptsz(
-        h_stream,
-        support::slice_ptr(dependencies),
-        num_dependencies, flags,
-    );
-    check(&symbols::cuStreamUpdateCaptureDependencies_ptsz, status)
-}
-
 /// `CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamAttachMemAsync8CUstream11CUdeviceptr6size_tj>.
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - Afterwards, the host and other streams access the memory only as the new attachment allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Afterwards, the host and other streams access the memory only as
+///   the new attachment allows.
 #[inline]
 pub unsafe fn stream_attach_mem_async(
     h_stream: CUstream,
@@ -4598,11 +4244,12 @@ pub unsafe fn stream_attach_mem_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - Afterwards, the host and other streams access the memory only as the new attachment allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Afterwards, the host and other streams access the memory only as
+///   the new attachment allows.
 #[inline]
 pub unsafe fn stream_attach_mem_async__per_thread(
     h_stream: CUstream,
@@ -4622,8 +4269,8 @@ pub unsafe fn stream_attach_mem_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_query(h_stream: CUstream) -> Result<bool> {
     let status = sys::cuStreamQuery(h_stream);
@@ -4642,8 +4289,8 @@ pub unsafe fn stream_query(h_stream: CUstream) -> Result<bool> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_query__per_thread(h_stream: CUstream) -> Result<bool> {
     let status = sys::cuStreamQuery_ptsz(h_stream);
@@ -4660,8 +4307,8 @@ pub unsafe fn stream_query__per_thread(h_stream: CUstream) -> Result<bool> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_synchronize(h_stream: CUstream) -> Result<()> {
     let status = sys::cuStreamSynchronize(h_stream);
@@ -4674,8 +4321,8 @@ pub unsafe fn stream_synchronize(h_stream: CUstream) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_synchronize__per_thread(h_stream: CUstream) -> Result<()> {
     let status = sys::cuStreamSynchronize_ptsz(h_stream);
@@ -4688,10 +4335,10 @@ pub unsafe fn stream_synchronize__per_thread(h_stream: CUstream) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The caller owns the stream, and its handle is not used again. Queued work still runs, so what it
-///   uses stays valid.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The caller owns the stream, and does not use its handle again.
+///   Everything that queued work uses stays valid, because that work still runs.
 #[inline]
 pub unsafe fn stream_destroy(h_stream: CUstream) -> Result<()> {
     let status = sys::cuStreamDestroy(h_stream);
@@ -4704,8 +4351,8 @@ pub unsafe fn stream_destroy(h_stream: CUstream) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - Each of `dst` and `src` must be a live handle until this operation has finished, or a special
+///   value that C allows.
 #[inline]
 pub unsafe fn stream_copy_attributes(dst: CUstream, src: CUstream) -> Result<()> {
     let status = sys::cuStreamCopyAttributes(dst, src);
@@ -4718,8 +4365,8 @@ pub unsafe fn stream_copy_attributes(dst: CUstream, src: CUstream) -> Result<()>
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - Each of `dst` and `src` must be a live handle until this operation has finished, or a special
+///   value that C allows.
 #[inline]
 pub unsafe fn stream_copy_attributes__per_thread(
     dst: CUstream,
@@ -4735,7 +4382,7 @@ pub unsafe fn stream_copy_attributes__per_thread(
 ///
 /// Returns `phEvent`.
 ///
-/// Safe: Only makes a new object, and using its handle is unsafe.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn event_create(flags: c_uint) -> Result<CUevent> {
     let mut ph_event: CUevent = core::ptr::null_mut();
@@ -4750,7 +4397,7 @@ pub fn event_create(flags: c_uint) -> Result<CUevent> {
 ///
 /// # Safety
 ///
-/// - `h_event`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_event` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn event_record(h_event: CUevent, h_stream: CUstream) -> Result<()> {
@@ -4764,7 +4411,7 @@ pub unsafe fn event_record(h_event: CUevent, h_stream: CUstream) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `h_event`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_event` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn event_record__per_thread(
@@ -4781,7 +4428,7 @@ pub unsafe fn event_record__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_event`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_event` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn event_record_with_flags(
@@ -4799,7 +4446,7 @@ pub unsafe fn event_record_with_flags(
 ///
 /// # Safety
 ///
-/// - `h_event`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_event` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn event_record_with_flags__per_thread(
@@ -4819,8 +4466,8 @@ pub unsafe fn event_record_with_flags__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_event`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_event` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn event_query(h_event: CUevent) -> Result<bool> {
     let status = sys::cuEventQuery(h_event);
@@ -4837,8 +4484,8 @@ pub unsafe fn event_query(h_event: CUevent) -> Result<bool> {
 ///
 /// # Safety
 ///
-/// - `h_event`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_event` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn event_synchronize(h_event: CUevent) -> Result<()> {
     let status = sys::cuEventSynchronize(h_event);
@@ -4851,32 +4498,14 @@ pub unsafe fn event_synchronize(h_event: CUevent) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `h_event`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The caller owns the event, and neither its handle nor an import of it in another process is used
-///   again.
+/// - `h_event` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The caller owns the event, and does not use its handle again. No
+///   other process uses an imported copy of the event again.
 #[inline]
 pub unsafe fn event_destroy(h_event: CUevent) -> Result<()> {
     let status = sys::cuEventDestroy(h_event);
     check(&symbols::cuEventDestroy, status)
-}
-
-/// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EVENT.html#_CPPv418cuEventElapsedTimePf7CUevent7CUevent>.
-///
-/// Returns `pMilliseconds`.
-///
-/// # Safety
-///
-/// - `h_start`, `h_end`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32> {
-    let mut p_milliseconds: f32 = 0.0;
-    let status = sys::cuEventElapsedTime(&raw mut p_milliseconds, h_start, h_end);
-    check(&symbols::cuEventElapsedTime, status)?;
-    Ok(p_milliseconds)
 }
 
 /// `CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)`
@@ -4887,9 +4516,10 @@ pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32
 ///
 /// # Safety
 ///
-/// - `ext_mem`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The offset, size and format agree with what the exporting API allocated.
+/// - `ext_mem` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The offset, size and format agree with what the exporting API
+///   allocated.
 #[inline]
 pub unsafe fn external_memory_get_mapped_buffer(
     ext_mem: CUexternalMemory,
@@ -4910,9 +4540,10 @@ pub unsafe fn external_memory_get_mapped_buffer(
 ///
 /// # Safety
 ///
-/// - `ext_mem`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The handle is not used again. Buffers and arrays mapped from it are freed separately.
+/// - `ext_mem` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The handle is not used again. Buffers and arrays mapped from it are
+///   freed separately.
 #[inline]
 pub unsafe fn destroy_external_memory(ext_mem: CUexternalMemory) -> Result<()> {
     let status = sys::cuDestroyExternalMemory(ext_mem);
@@ -4925,373 +4556,14 @@ pub unsafe fn destroy_external_memory(ext_mem: CUexternalMemory) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `ext_sem`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No signal or wait on the semaphore is pending, and its handle is not used again.
+/// - `ext_sem` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No signal or wait on the semaphore is pending, and its handle is
+///   not used again.
 #[inline]
 pub unsafe fn destroy_external_semaphore(ext_sem: CUexternalSemaphore) -> Result<()> {
     let status = sys::cuDestroyExternalSemaphore(ext_sem);
     check(&symbols::cuDestroyExternalSemaphore, status)
-}
-
-/// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv419cuStreamWaitValue328CUstream11CUdeviceptr10cuuint32_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value32(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWaitValue32(stream, addr, value, flags);
-    check(&symbols::cuStreamWaitValue32, status)
-}
-
-/// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue32_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv419cuStreamWaitValue328CUstream11CUdeviceptr10cuuint32_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value32__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWaitValue32_ptsz(stream, addr, value, flags);
-    check(&symbols::cuStreamWaitValue32_ptsz, status)
-}
-
-/// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv419cuStreamWaitValue648CUstream11CUdeviceptr10cuuint64_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value64(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWaitValue64(stream, addr, value, flags);
-    check(&symbols::cuStreamWaitValue64, status)
-}
-
-/// `CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue64_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv419cuStreamWaitValue648CUstream11CUdeviceptr10cuuint64_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value64__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWaitValue64_ptsz(stream, addr, value, flags);
-    check(&symbols::cuStreamWaitValue64_ptsz, status)
-}
-
-/// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv420cuStreamWriteValue328CUstream11CUdeviceptr10cuuint32_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value32(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWriteValue32(stream, addr, value, flags);
-    check(&symbols::cuStreamWriteValue32, status)
-}
-
-/// `CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue32_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv420cuStreamWriteValue328CUstream11CUdeviceptr10cuuint32_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value32__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWriteValue32_ptsz(stream, addr, value, flags);
-    check(&symbols::cuStreamWriteValue32_ptsz, status)
-}
-
-/// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv420cuStreamWriteValue648CUstream11CUdeviceptr10cuuint64_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value64(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWriteValue64(stream, addr, value, flags);
-    check(&symbols::cuStreamWriteValue64, status)
-}
-
-/// `CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue64_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv420cuStreamWriteValue648CUstream11CUdeviceptr10cuuint64_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value64__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWriteValue64_ptsz(stream, addr, value, flags);
-    check(&symbols::cuStreamWriteValue64_ptsz, status)
-}
-
-/// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv422cuStreamWaitValue32_v28CUstream11CUdeviceptr10cuuint32_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value32_v2(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWaitValue32_v2(stream, addr, value, flags);
-    check(&symbols::cuStreamWaitValue32_v2, status)
-}
-
-/// `CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue32_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv422cuStreamWaitValue32_v28CUstream11CUdeviceptr10cuuint32_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value32_v2__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWaitValue32_v2_ptsz(stream, addr, value, flags);
-    check(&symbols::cuStreamWaitValue32_v2_ptsz, status)
-}
-
-/// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv422cuStreamWaitValue64_v28CUstream11CUdeviceptr10cuuint64_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value64_v2(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWaitValue64_v2(stream, addr, value, flags);
-    check(&symbols::cuStreamWaitValue64_v2, status)
-}
-
-/// `CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWaitValue64_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv422cuStreamWaitValue64_v28CUstream11CUdeviceptr10cuuint64_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
-#[inline]
-pub unsafe fn stream_wait_value64_v2__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWaitValue64_v2_ptsz(stream, addr, value, flags);
-    check(&symbols::cuStreamWaitValue64_v2_ptsz, status)
-}
-
-/// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv423cuStreamWriteValue32_v28CUstream11CUdeviceptr10cuuint32_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value32_v2(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWriteValue32_v2(stream, addr, value, flags);
-    check(&symbols::cuStreamWriteValue32_v2, status)
-}
-
-/// `CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue32_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv423cuStreamWriteValue32_v28CUstream11CUdeviceptr10cuuint32_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value32_v2__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWriteValue32_v2_ptsz(stream, addr, value, flags);
-    check(&symbols::cuStreamWriteValue32_v2_ptsz, status)
-}
-
-/// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv423cuStreamWriteValue64_v28CUstream11CUdeviceptr10cuuint64_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value64_v2(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWriteValue64_v2(stream, addr, value, flags);
-    check(&symbols::cuStreamWriteValue64_v2, status)
-}
-
-/// `CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)`
-///
-/// Binds `cuStreamWriteValue64_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv423cuStreamWriteValue64_v28CUstream11CUdeviceptr10cuuint64_tj>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
-#[inline]
-pub unsafe fn stream_write_value64_v2__per_thread(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    let status = sys::cuStreamWriteValue64_v2_ptsz(stream, addr, value, flags);
-    check(&symbols::cuStreamWriteValue64_v2_ptsz, status)
 }
 
 /// `CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)`
@@ -5302,8 +4574,7 @@ pub unsafe fn stream_write_value64_v2__per_thread(
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn func_get_attribute(
     attrib: CUfunction_attribute,
@@ -5321,8 +4592,7 @@ pub unsafe fn func_get_attribute(
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn func_set_attribute(
     hfunc: CUfunction,
@@ -5339,8 +4609,7 @@ pub unsafe fn func_set_attribute(
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn func_set_cache_config(
     hfunc: CUfunction,
@@ -5348,23 +4617,6 @@ pub unsafe fn func_set_cache_config(
 ) -> Result<()> {
     let status = sys::cuFuncSetCacheConfig(hfunc, config);
     check(&symbols::cuFuncSetCacheConfig, status)
-}
-
-/// `CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EXEC.html#_CPPv424cuFuncSetSharedMemConfig10CUfunction14CUsharedconfig>.
-///
-/// # Safety
-///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn func_set_shared_mem_config(
-    hfunc: CUfunction,
-    config: CUsharedconfig,
-) -> Result<()> {
-    let status = sys::cuFuncSetSharedMemConfig(hfunc, config);
-    check(&symbols::cuFuncSetSharedMemConfig, status)
 }
 
 /// `CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)`
@@ -5375,8 +4627,7 @@ pub unsafe fn func_set_shared_mem_config(
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn func_get_module(hfunc: CUfunction) -> Result<CUmodule> {
     let mut hmod: CUmodule = core::ptr::null_mut();
@@ -5391,15 +4642,16 @@ pub unsafe fn func_get_module(hfunc: CUfunction) -> Result<CUmodule> {
 ///
 /// # Safety
 ///
-/// - `f`, `h_stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `f` and `h_stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. The kernel is sound for these
-///   arguments, dimensions and shared memory, and the memory it uses stays valid, and free of races,
-///   until it ends.
+/// - Each of `kernel_params` and `extra` must be valid for everything that the C function reads or
+///   writes through it.
+/// - You must ensure the following. The kernel's arguments are in either `kernel_params` or `extra`,
+///   and the other of the two is null. `kernel_params` has one pointer for each parameter, to a value
+///   of that parameter's type and layout. `extra` is a terminated list that gives the packed arguments.
+///   Both may be null if the kernel has no parameters. The kernel is sound for these arguments,
+///   dimensions and shared memory. Until the kernel has finished, the memory that it uses stays valid
+///   and nothing races with it.
 #[inline]
 pub unsafe fn launch_kernel(
     f: CUfunction,
@@ -5427,15 +4679,16 @@ pub unsafe fn launch_kernel(
 ///
 /// # Safety
 ///
-/// - `f`, `h_stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `f` and `h_stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `kernel_params`, `extra`: the pointer is valid for all that the C function reads or writes through
-///   it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout, and `extra` is null. Or it is null, and `extra` is a terminated list that gives
-///   the packed arguments. Both may be null if there are no parameters. The kernel is sound for these
-///   arguments, dimensions and shared memory, and the memory it uses stays valid, and free of races,
-///   until it ends.
+/// - Each of `kernel_params` and `extra` must be valid for everything that the C function reads or
+///   writes through it.
+/// - You must ensure the following. The kernel's arguments are in either `kernel_params` or `extra`,
+///   and the other of the two is null. `kernel_params` has one pointer for each parameter, to a value
+///   of that parameter's type and layout. `extra` is a terminated list that gives the packed arguments.
+///   Both may be null if the kernel has no parameters. The kernel is sound for these arguments,
+///   dimensions and shared memory. Until the kernel has finished, the memory that it uses stays valid
+///   and nothing races with it.
 #[inline]
 pub unsafe fn launch_kernel__per_thread(
     f: CUfunction,
@@ -5463,12 +4716,13 @@ pub unsafe fn launch_kernel__per_thread(
 ///
 /// # Safety
 ///
-/// - `f`, `h_stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `f` and `h_stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `kernel_params`: the pointer is valid for all that the C function reads or writes through it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout. The kernel is sound for these arguments, dimensions and shared memory, and the
-///   memory it uses stays valid, and free of races, until it ends.
+/// - `kernel_params` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `kernel_params` has one pointer for each of the kernel's
+///   parameters, to a value of that parameter's type and layout. The kernel is sound for these
+///   arguments, dimensions and shared memory. Until the kernel has finished, the memory that it uses
+///   stays valid and nothing races with it.
 #[inline]
 pub unsafe fn launch_cooperative_kernel(
     f: CUfunction,
@@ -5495,12 +4749,13 @@ pub unsafe fn launch_cooperative_kernel(
 ///
 /// # Safety
 ///
-/// - `f`, `h_stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `f` and `h_stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `kernel_params`: the pointer is valid for all that the C function reads or writes through it.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout. The kernel is sound for these arguments, dimensions and shared memory, and the
-///   memory it uses stays valid, and free of races, until it ends.
+/// - `kernel_params` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `kernel_params` has one pointer for each of the kernel's
+///   parameters, to a value of that parameter's type and layout. The kernel is sound for these
+///   arguments, dimensions and shared memory. Until the kernel has finished, the memory that it uses
+///   stays valid and nothing races with it.
 #[inline]
 pub unsafe fn launch_cooperative_kernel__per_thread(
     f: CUfunction,
@@ -5527,12 +4782,13 @@ pub unsafe fn launch_cooperative_kernel__per_thread(
 ///
 /// # Safety
 ///
-/// - `launch_params_list`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `kernelParams` has one pointer for each of the kernel's parameters, to a value of that parameter's
-///   type and layout. The kernel is sound for these arguments, dimensions and shared memory, and the
-///   memory it uses stays valid, and free of races, until it ends.
+/// - `launch_params_list` holds pointers or handles, which must be valid for as long as the library
+///   uses them. A pointer must cover the size that is given with it. In a union, set the member that
+///   the library will read.
+/// - You must ensure the following. `kernelParams` has one pointer for each of the kernel's parameters,
+///   to a value of that parameter's type and layout. The kernel is sound for these arguments,
+///   dimensions and shared memory. Until the kernel has finished, the memory that it uses stays valid
+///   and nothing races with it.
 #[deprecated]
 #[inline]
 pub unsafe fn launch_cooperative_kernel_multi_device(
@@ -5556,14 +4812,14 @@ pub unsafe fn launch_cooperative_kernel_multi_device(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
-///   graph. It does not unwind, call CUDA or wait for later work.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `fn_` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run later on another thread, with `user_data`.
+///   If the stream is capturing, the callback runs at each launch of the graph. The callback does not
+///   unwind, call CUDA or wait for later work.
 #[inline]
 pub unsafe fn launch_host_func(
     h_stream: CUstream,
@@ -5580,14 +4836,14 @@ pub unsafe fn launch_host_func(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
-///   graph. It does not unwind, call CUDA or wait for later work.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `fn_` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run later on another thread, with `user_data`.
+///   If the stream is capturing, the callback runs at each launch of the graph. The callback does not
+///   unwind, call CUDA or wait for later work.
 #[inline]
 pub unsafe fn launch_host_func__per_thread(
     h_stream: CUstream,
@@ -5604,8 +4860,7 @@ pub unsafe fn launch_host_func__per_thread(
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
 #[deprecated]
 #[inline]
 pub unsafe fn func_set_block_shape(
@@ -5624,8 +4879,7 @@ pub unsafe fn func_set_block_shape(
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
 #[deprecated]
 #[inline]
 pub unsafe fn func_set_shared_size(hfunc: CUfunction, bytes: c_uint) -> Result<()> {
@@ -5639,8 +4893,7 @@ pub unsafe fn func_set_shared_size(hfunc: CUfunction, bytes: c_uint) -> Result<(
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
 #[deprecated]
 #[inline]
 pub unsafe fn param_set_size(hfunc: CUfunction, numbytes: c_uint) -> Result<()> {
@@ -5654,9 +4907,8 @@ pub unsafe fn param_set_size(hfunc: CUfunction, numbytes: c_uint) -> Result<()> 
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The value fits the kernel's parameter at `offset`.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The value fits the kernel's parameter at `offset`.
 #[deprecated]
 #[inline]
 pub unsafe fn param_seti(hfunc: CUfunction, offset: c_int, value: c_uint) -> Result<()> {
@@ -5670,9 +4922,8 @@ pub unsafe fn param_seti(hfunc: CUfunction, offset: c_int, value: c_uint) -> Res
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The value fits the kernel's parameter at `offset`.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The value fits the kernel's parameter at `offset`.
 #[deprecated]
 #[inline]
 pub unsafe fn param_setf(hfunc: CUfunction, offset: c_int, value: f32) -> Result<()> {
@@ -5686,9 +4937,8 @@ pub unsafe fn param_setf(hfunc: CUfunction, offset: c_int, value: f32) -> Result
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The value fits the kernel's parameter at `offset`.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The value fits the kernel's parameter at `offset`.
 #[deprecated]
 #[inline]
 pub unsafe fn param_setv(hfunc: CUfunction, offset: c_int, ptr: &[u8]) -> Result<()> {
@@ -5707,11 +4957,10 @@ pub unsafe fn param_setv(hfunc: CUfunction, offset: c_int, ptr: &[u8]) -> Result
 ///
 /// # Safety
 ///
-/// - `f`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - The block shape and arguments set earlier match the kernel. The kernel is sound for these
-///   arguments, dimensions and shared memory, and the memory it uses stays valid, and free of races,
-///   until it ends.
+/// - `f` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The block shape and arguments set earlier match the kernel. The
+///   kernel is sound for these arguments, dimensions and shared memory. Until the kernel has finished,
+///   the memory that it uses stays valid and nothing races with it.
 #[deprecated]
 #[inline]
 pub unsafe fn launch(f: CUfunction) -> Result<()> {
@@ -5725,11 +4974,10 @@ pub unsafe fn launch(f: CUfunction) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `f`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - The block shape and arguments set earlier match the kernel. The kernel is sound for these
-///   arguments, dimensions and shared memory, and the memory it uses stays valid, and free of races,
-///   until it ends.
+/// - `f` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The block shape and arguments set earlier match the kernel. The
+///   kernel is sound for these arguments, dimensions and shared memory. Until the kernel has finished,
+///   the memory that it uses stays valid and nothing races with it.
 #[deprecated]
 #[inline]
 pub unsafe fn launch_grid(
@@ -5747,11 +4995,11 @@ pub unsafe fn launch_grid(
 ///
 /// # Safety
 ///
-/// - `f`, `h_stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `f` and `h_stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - The block shape and arguments set earlier match the kernel. The kernel is sound for these
-///   arguments, dimensions and shared memory, and the memory it uses stays valid, and free of races,
-///   until it ends.
+/// - You must ensure the following. The block shape and arguments set earlier match the kernel. The
+///   kernel is sound for these arguments, dimensions and shared memory. Until the kernel has finished,
+///   the memory that it uses stays valid and nothing races with it.
 #[deprecated]
 #[inline]
 pub unsafe fn launch_grid_async(
@@ -5770,7 +5018,7 @@ pub unsafe fn launch_grid_async(
 ///
 /// # Safety
 ///
-/// - `hfunc`, `h_tex_ref`: each came from the library and outlives the call and its work, or is a
+/// - Each of `hfunc` and `h_tex_ref` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[deprecated]
 #[inline]
@@ -5789,92 +5037,13 @@ pub unsafe fn param_set_tex_ref(
 ///
 /// Returns `phGraph`.
 ///
-/// Safe: Only makes a new object, and using its handle is unsafe.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn graph_create(flags: c_uint) -> Result<CUgraph> {
     let mut ph_graph: CUgraph = core::ptr::null_mut();
     let status = unsafe { sys::cuGraphCreate(&raw mut ph_graph, flags) };
     check(&symbols::cuGraphCreate, status)?;
     Ok(ph_graph)
-}
-
-/// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv420cuGraphAddKernelNodeP11CUgraphNode7CUgraphPK11CUgraphNode6size_tPK23CUDA_KERNEL_NODE_PARAMS>.
-///
-/// Returns `phGraphNode`.
-///
-/// # Safety
-///
-/// - `h_graph`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
-///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_kernel_node(
-    h_graph: CUgraph,
-    dependencies: &[CUgraphNode],
-    node_params: &CUDA_KERNEL_NODE_PARAMS,
-) -> Result<CUgraphNode> {
-    let num_dependencies: usize = dependencies.len();
-    let mut ph_graph_node: CUgraphNode = core::ptr::null_mut();
-    let status = sys::cuGraphAddKernelNode(
-        &raw mut ph_graph_node,
-        h_graph,
-        support::slice_ptr(dependencies),
-        num_dependencies, node_params,
-    );
-    check(&symbols::cuGraphAddKernelNode, status)?;
-    Ok(ph_graph_node)
-}
-
-/// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeGetParams11CUgraphNodeP23CUDA_KERNEL_NODE_PARAMS>.
-///
-/// Returns `nodeParams`.
-///
-/// # Safety
-///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_get_params(
-    h_node: CUgraphNode,
-) -> Result<CUDA_KERNEL_NODE_PARAMS> {
-    let mut node_params: CUDA_KERNEL_NODE_PARAMS = Default::default();
-    let status = sys::cuGraphKernelNodeGetParams(h_node, &raw mut node_params);
-    check(&symbols::cuGraphKernelNodeGetParams, status)?;
-    Ok(node_params)
-}
-
-/// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeSetParams11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
-///
-/// # Safety
-///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
-///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_set_params(
-    h_node: CUgraphNode,
-    node_params: &CUDA_KERNEL_NODE_PARAMS,
-) -> Result<()> {
-    let status = sys::cuGraphKernelNodeSetParams(h_node, node_params);
-    check(&symbols::cuGraphKernelNodeSetParams, status)
 }
 
 /// `CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
@@ -5885,13 +5054,13 @@ pub unsafe fn graph_kernel_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph`, `dependencies`, `ctx`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - `copy_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - At each launch, both sides cover the region described, and nothing else writes the source or
-///   touches the destination. No other thread uses the graph during the call.
+/// - Each of `h_graph`, `dependencies` and `ctx` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - `copy_params` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. At each launch, both sides cover the region described, and nothing
+///   else writes the source or touches the destination. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_memcpy_node(
     h_graph: CUgraph,
@@ -5919,9 +5088,9 @@ pub unsafe fn graph_add_memcpy_node(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_memcpy_node_get_params(
     h_node: CUgraphNode,
@@ -5938,13 +5107,13 @@ pub unsafe fn graph_memcpy_node_get_params(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - At each launch, both sides cover the region described, and nothing else writes the source or
-///   touches the destination. No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `node_params` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. At each launch, both sides cover the region described, and nothing
+///   else writes the source or touches the destination. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_memcpy_node_set_params(
     h_node: CUgraphNode,
@@ -5962,13 +5131,13 @@ pub unsafe fn graph_memcpy_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph`, `dependencies`, `ctx`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - `memset_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - At each launch, the destination covers the region described, and nothing else touches it. No other
-///   thread uses the graph during the call.
+/// - Each of `h_graph`, `dependencies` and `ctx` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - `memset_params` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. At each launch, the destination covers the region described, and
+///   nothing else touches it. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_memset_node(
     h_graph: CUgraph,
@@ -5996,9 +5165,9 @@ pub unsafe fn graph_add_memset_node(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_memset_node_get_params(
     h_node: CUgraphNode,
@@ -6015,13 +5184,13 @@ pub unsafe fn graph_memset_node_get_params(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - At each launch, the destination covers the region described, and nothing else touches it. No other
-///   thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `node_params` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. At each launch, the destination covers the region described, and
+///   nothing else touches it. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_memset_node_set_params(
     h_node: CUgraphNode,
@@ -6039,13 +5208,14 @@ pub unsafe fn graph_memset_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph`, `dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph` and `dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The callback runs on another thread at each launch, with its user data, which must then be valid.
-///   It does not unwind or call CUDA. No other thread uses the graph during the call.
+/// - `node_params` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The callback runs on another thread at each launch, with its user
+///   data, which must then be valid. It does not unwind or call CUDA. No other thread uses the graph
+///   during the call.
 #[inline]
 pub unsafe fn graph_add_host_node(
     h_graph: CUgraph,
@@ -6072,9 +5242,9 @@ pub unsafe fn graph_add_host_node(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_host_node_get_params(
     h_node: CUgraphNode,
@@ -6091,13 +5261,14 @@ pub unsafe fn graph_host_node_get_params(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The callback runs on another thread at each launch, with its user data, which must then be valid.
-///   It does not unwind or call CUDA. No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `node_params` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The callback runs on another thread at each launch, with its user
+///   data, which must then be valid. It does not unwind or call CUDA. No other thread uses the graph
+///   during the call.
 #[inline]
 pub unsafe fn graph_host_node_set_params(
     h_node: CUgraphNode,
@@ -6115,9 +5286,9 @@ pub unsafe fn graph_host_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph`, `dependencies`, `child_graph`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - Each of `h_graph`, `dependencies` and `child_graph` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_child_graph_node(
     h_graph: CUgraph,
@@ -6144,10 +5315,11 @@ pub unsafe fn graph_add_child_graph_node(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The returned graph belongs to the node: it is not destroyed, or used after the node is gone. No
-///   other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The returned graph belongs to the node. The caller does not destroy
+///   that graph, and does not use it after the node is destroyed. No other thread uses the graph during
+///   the call.
 #[inline]
 pub unsafe fn graph_child_graph_node_get_graph(h_node: CUgraphNode) -> Result<CUgraph> {
     let mut ph_graph: CUgraph = core::ptr::null_mut();
@@ -6164,9 +5336,9 @@ pub unsafe fn graph_child_graph_node_get_graph(h_node: CUgraphNode) -> Result<CU
 ///
 /// # Safety
 ///
-/// - `h_graph`, `dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph` and `dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_empty_node(
     h_graph: CUgraph,
@@ -6192,9 +5364,10 @@ pub unsafe fn graph_add_empty_node(
 ///
 /// # Safety
 ///
-/// - `h_graph`, `dependencies`, `event`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+/// - Each of `h_graph`, `dependencies` and `event` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. The event outlives every launch of the graph. No other thread uses
+///   the graph during the call.
 #[inline]
 pub unsafe fn graph_add_event_record_node(
     h_graph: CUgraph,
@@ -6221,9 +5394,9 @@ pub unsafe fn graph_add_event_record_node(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_event_record_node_get_event(h_node: CUgraphNode) -> Result<CUevent> {
     let mut event_out: CUevent = core::ptr::null_mut();
@@ -6238,9 +5411,10 @@ pub unsafe fn graph_event_record_node_get_event(h_node: CUgraphNode) -> Result<C
 ///
 /// # Safety
 ///
-/// - `h_node`, `event`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `h_node` and `event` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+/// - You must ensure the following. The event outlives every launch of the graph. No other thread uses
+///   the graph during the call.
 #[inline]
 pub unsafe fn graph_event_record_node_set_event(
     h_node: CUgraphNode,
@@ -6258,9 +5432,10 @@ pub unsafe fn graph_event_record_node_set_event(
 ///
 /// # Safety
 ///
-/// - `h_graph`, `dependencies`, `event`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+/// - Each of `h_graph`, `dependencies` and `event` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. The event outlives every launch of the graph. No other thread uses
+///   the graph during the call.
 #[inline]
 pub unsafe fn graph_add_event_wait_node(
     h_graph: CUgraph,
@@ -6287,9 +5462,9 @@ pub unsafe fn graph_add_event_wait_node(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_event_wait_node_get_event(h_node: CUgraphNode) -> Result<CUevent> {
     let mut event_out: CUevent = core::ptr::null_mut();
@@ -6304,9 +5479,10 @@ pub unsafe fn graph_event_wait_node_get_event(h_node: CUgraphNode) -> Result<CUe
 ///
 /// # Safety
 ///
-/// - `h_node`, `event`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `h_node` and `event` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+/// - You must ensure the following. The event outlives every launch of the graph. No other thread uses
+///   the graph during the call.
 #[inline]
 pub unsafe fn graph_event_wait_node_set_event(
     h_node: CUgraphNode,
@@ -6324,12 +5500,12 @@ pub unsafe fn graph_event_wait_node_set_event(
 ///
 /// # Safety
 ///
-/// - `h_graph`, `dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph` and `dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `dptr` came from an allocation node, and every use of it is ordered before this node. No other
-///   thread uses the graph during the call.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dptr` came from an allocation node, and every use of it is ordered
+///   before this node. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_mem_free_node(
     h_graph: CUgraph,
@@ -6356,9 +5532,9 @@ pub unsafe fn graph_add_mem_free_node(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_mem_free_node_get_params(
     h_node: CUgraphNode,
@@ -6373,7 +5549,7 @@ pub unsafe fn graph_mem_free_node_get_params(
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv420cuDeviceGraphMemTrim8CUdevice>.
 ///
-/// Safe: Gives back only cached memory that no graph is using.
+/// Why this is safe: It gives back only cached memory that no graph is using.
 #[inline]
 pub fn device_graph_mem_trim(device: CUdevice) -> Result<()> {
     let status = unsafe { sys::cuDeviceGraphMemTrim(device) };
@@ -6386,8 +5562,9 @@ pub fn device_graph_mem_trim(device: CUdevice) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to aligned, writable storage for the type that `attr` calls for.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to aligned, writable storage for the type that `attr`
+///   requires.
 #[inline]
 pub unsafe fn device_get_graph_mem_attribute(
     device: CUdevice,
@@ -6404,8 +5581,9 @@ pub unsafe fn device_get_graph_mem_attribute(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to an aligned value of the type that `attr` calls for.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to an aligned value of the type that `attr`
+///   requires.
 #[inline]
 pub unsafe fn device_set_graph_mem_attribute(
     device: CUdevice,
@@ -6424,9 +5602,9 @@ pub unsafe fn device_set_graph_mem_attribute(
 ///
 /// # Safety
 ///
-/// - `original_graph`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - No other thread uses the graph during the call.
+/// - `original_graph` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_clone(original_graph: CUgraph) -> Result<CUgraph> {
     let mut ph_graph_clone: CUgraph = core::ptr::null_mut();
@@ -6443,9 +5621,9 @@ pub unsafe fn graph_clone(original_graph: CUgraph) -> Result<CUgraph> {
 ///
 /// # Safety
 ///
-/// - `h_original_node`, `h_cloned_graph`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - Each of `h_original_node` and `h_cloned_graph` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_find_in_clone(
     h_original_node: CUgraphNode,
@@ -6468,9 +5646,9 @@ pub unsafe fn graph_node_find_in_clone(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_type(h_node: CUgraphNode) -> Result<CUgraphNodeType> {
     let mut type_: CUgraphNodeType = CUgraphNodeType(0);
@@ -6487,9 +5665,9 @@ pub unsafe fn graph_node_get_type(h_node: CUgraphNode) -> Result<CUgraphNodeType
 ///
 /// # Safety
 ///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_graph` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
     let mut sizing = support::Sizing::new("cuGraphGetNodes", 0);
@@ -6516,9 +5694,9 @@ pub unsafe fn graph_get_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
 ///
 /// # Safety
 ///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_graph` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_root_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>> {
     let mut sizing = support::Sizing::new("cuGraphGetRootNodes", 0);
@@ -6537,258 +5715,20 @@ pub unsafe fn graph_get_root_nodes(h_graph: CUgraph) -> Result<Vec<CUgraphNode>>
     }
 }
 
-/// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv415cuGraphGetEdges7CUgraphP11CUgraphNodeP11CUgraphNodeP6size_t>.
-///
-/// Returns `from`, `to`.
-///
-/// # Safety
-///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_edges(
-    h_graph: CUgraph,
-) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>)> {
-    let mut sizing = support::Sizing::new("cuGraphGetEdges", 0);
-    loop {
-        let mut from: Vec<CUgraphNode> = sizing.buffer(core::ptr::null_mut())?;
-        let mut to: Vec<CUgraphNode> = sizing.buffer(core::ptr::null_mut())?;
-        let mut num_edges: usize = sizing.capacity()?;
-        let status = sys::cuGraphGetEdges(
-            h_graph,
-            support::slice_mut_ptr(&mut from),
-            support::slice_mut_ptr(&mut to),
-            &raw mut num_edges,
-        );
-        check(&symbols::cuGraphGetEdges, status)?;
-        if sizing.was_enough(num_edges)? {
-            return Ok((
-                support::truncated(from, num_edges),
-                support::truncated(to, num_edges),
-            ));
-        }
-    }
-}
-
-/// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphNodeGetDependencies11CUgraphNodeP11CUgraphNodeP6size_t>.
-///
-/// Returns `dependencies`.
-///
-/// # Safety
-///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependencies(
-    h_node: CUgraphNode,
-) -> Result<Vec<CUgraphNode>> {
-    let mut sizing = support::Sizing::new("cuGraphNodeGetDependencies", 0);
-    loop {
-        let mut dependencies: Vec<CUgraphNode> = sizing.buffer(core::ptr::null_mut())?;
-        let mut num_dependencies: usize = sizing.capacity()?;
-        let status = sys::cuGraphNodeGetDependencies(
-            h_node,
-            support::slice_mut_ptr(&mut dependencies),
-            &raw mut num_dependencies,
-        );
-        check(&symbols::cuGraphNodeGetDependencies, status)?;
-        if sizing.was_enough(num_dependencies)? {
-            return Ok(support::truncated(dependencies, num_dependencies));
-        }
-    }
-}
-
-/// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv428cuGraphNodeGetDependentNodes11CUgraphNodeP11CUgraphNodeP6size_t>.
-///
-/// Returns `dependentNodes`.
-///
-/// # Safety
-///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependent_nodes(
-    h_node: CUgraphNode,
-) -> Result<Vec<CUgraphNode>> {
-    let mut sizing = support::Sizing::new("cuGraphNodeGetDependentNodes", 0);
-    loop {
-        let mut dependent_nodes: Vec<CUgraphNode> = sizing
-            .buffer(core::ptr::null_mut())?;
-        let mut num_dependent_nodes: usize = sizing.capacity()?;
-        let status = sys::cuGraphNodeGetDependentNodes(
-            h_node,
-            support::slice_mut_ptr(&mut dependent_nodes),
-            &raw mut num_dependent_nodes,
-        );
-        check(&symbols::cuGraphNodeGetDependentNodes, status)?;
-        if sizing.was_enough(num_dependent_nodes)? {
-            return Ok(support::truncated(dependent_nodes, num_dependent_nodes));
-        }
-    }
-}
-
-/// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv422cuGraphAddDependencies7CUgraphPK11CUgraphNodePK11CUgraphNode6size_t>.
-///
-/// # Safety
-///
-/// - `h_graph`, `from`, `to`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_dependencies(
-    h_graph: CUgraph,
-    from: &[CUgraphNode],
-    to: &[CUgraphNode],
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cuGraphAddDependencies",
-        &[Some(from.len()), Some(to.len())],
-    )?;
-    let status = sys::cuGraphAddDependencies(
-        h_graph,
-        support::slice_ptr(from),
-        support::slice_ptr(to),
-        num_dependencies,
-    );
-    check(&symbols::cuGraphAddDependencies, status)
-}
-
-/// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv425cuGraphRemoveDependencies7CUgraphPK11CUgraphNodePK11CUgraphNode6size_t>.
-///
-/// # Safety
-///
-/// - `h_graph`, `from`, `to`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The work that remains is still sound without what this takes away. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_remove_dependencies(
-    h_graph: CUgraph,
-    from: &[CUgraphNode],
-    to: &[CUgraphNode],
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cuGraphRemoveDependencies",
-        &[Some(from.len()), Some(to.len())],
-    )?;
-    let status = sys::cuGraphRemoveDependencies(
-        h_graph,
-        support::slice_ptr(from),
-        support::slice_ptr(to),
-        num_dependencies,
-    );
-    check(&symbols::cuGraphRemoveDependencies, status)
-}
-
 /// `CUresult cuGraphDestroyNode(CUgraphNode hNode)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv418cuGraphDestroyNode11CUgraphNode>.
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The node is not used again, and the rest of the graph is still sound without it and its edges. No
-///   other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The node is not used again, and the rest of the graph is still
+///   sound without it and its edges. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_destroy_node(h_node: CUgraphNode) -> Result<()> {
     let status = sys::cuGraphDestroyNode(h_node);
     check(&symbols::cuGraphDestroyNode, status)
-}
-
-/// `CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)`
-///
-/// Binds `cuGraphInstantiate_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv418cuGraphInstantiateP11CUgraphExec7CUgraphP11CUgraphNodePc6size_t>.
-///
-/// Returns `phGraphExec`.
-///
-/// # Safety
-///
-/// - `h_graph`, `ph_error_node`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_instantiate(
-    h_graph: CUgraph,
-    ph_error_node: Option<&mut CUgraphNode>,
-    log_buffer: Option<&mut [c_char]>,
-) -> Result<CUgraphExec> {
-    let buffer_size: usize = support::shared_count(
-        "cuGraphInstantiate",
-        &[log_buffer.as_deref().map(<[_]>::len)],
-    )?;
-    let mut ph_graph_exec: CUgraphExec = core::ptr::null_mut();
-    let status = sys::cuGraphInstantiate(
-        &raw mut ph_graph_exec,
-        h_graph,
-        support::mut_ptr(ph_error_node),
-        support::slice_mut_ptr(log_buffer.unwrap_or_default()),
-        buffer_size,
-    );
-    check(&symbols::cuGraphInstantiate, status)?;
-    Ok(ph_graph_exec)
-}
-
-/// `CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv427cuGraphInstantiateWithFlagsP11CUgraphExec7CUgraphy>.
-///
-/// Returns `phGraphExec`.
-///
-/// # Safety
-///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_instantiate_with_flags(
-    h_graph: CUgraph,
-    flags: u64,
-) -> Result<CUgraphExec> {
-    let mut ph_graph_exec: CUgraphExec = core::ptr::null_mut();
-    let status = sys::cuGraphInstantiateWithFlags(
-        &raw mut ph_graph_exec,
-        h_graph, flags,
-    );
-    check(&symbols::cuGraphInstantiateWithFlags, status)?;
-    Ok(ph_graph_exec)
-}
-
-/// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv430cuGraphExecKernelNodeSetParams11CUgraphExec11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_node`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
-///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
-///   thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_kernel_node_set_params(
-    h_graph_exec: CUgraphExec,
-    h_node: CUgraphNode,
-    node_params: &CUDA_KERNEL_NODE_PARAMS,
-) -> Result<()> {
-    let status = sys::cuGraphExecKernelNodeSetParams(h_graph_exec, h_node, node_params);
-    check(&symbols::cuGraphExecKernelNodeSetParams, status)
 }
 
 /// `CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)`
@@ -6797,13 +5737,13 @@ pub unsafe fn graph_exec_kernel_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`, `ctx`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `copy_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - At each launch, both sides cover the region described, and nothing else writes the source or
-///   touches the destination. No other thread uses the graph during the call.
+/// - Each of `h_graph_exec`, `h_node` and `ctx` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - `copy_params` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. At each launch, both sides cover the region described, and nothing
+///   else writes the source or touches the destination. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_memcpy_node_set_params(
     h_graph_exec: CUgraphExec,
@@ -6823,13 +5763,13 @@ pub unsafe fn graph_exec_memcpy_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`, `ctx`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - `memset_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - At each launch, the destination covers the region described, and nothing else touches it. No other
-///   thread uses the graph during the call.
+/// - Each of `h_graph_exec`, `h_node` and `ctx` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - `memset_params` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. At each launch, the destination covers the region described, and
+///   nothing else touches it. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_memset_node_set_params(
     h_graph_exec: CUgraphExec,
@@ -6849,13 +5789,14 @@ pub unsafe fn graph_exec_memset_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `h_node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The callback runs on another thread at each launch, with its user data, which must then be valid.
-///   It does not unwind or call CUDA. No other thread uses the graph during the call.
+/// - `node_params` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. The callback runs on another thread at each launch, with its user
+///   data, which must then be valid. It does not unwind or call CUDA. No other thread uses the graph
+///   during the call.
 #[inline]
 pub unsafe fn graph_exec_host_node_set_params(
     h_graph_exec: CUgraphExec,
@@ -6872,10 +5813,10 @@ pub unsafe fn graph_exec_host_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`, `child_graph`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - What the new graph's nodes refer to is valid at each later launch. No other thread uses the graph
-///   during the call.
+/// - Each of `h_graph_exec`, `h_node` and `child_graph` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. Everything that the new graph's nodes refer to is valid at each
+///   later launch. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_child_graph_node_set_params(
     h_graph_exec: CUgraphExec,
@@ -6894,9 +5835,10 @@ pub unsafe fn graph_exec_child_graph_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`, `event`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+/// - Each of `h_graph_exec`, `h_node` and `event` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. The event outlives every launch of the graph. No other thread uses
+///   the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_event_record_node_set_event(
     h_graph_exec: CUgraphExec,
@@ -6913,9 +5855,10 @@ pub unsafe fn graph_exec_event_record_node_set_event(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`, `event`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - The event outlives every launch of the graph. No other thread uses the graph during the call.
+/// - Each of `h_graph_exec`, `h_node` and `event` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. The event outlives every launch of the graph. No other thread uses
+///   the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_event_wait_node_set_event(
     h_graph_exec: CUgraphExec,
@@ -6932,10 +5875,10 @@ pub unsafe fn graph_exec_event_wait_node_set_event(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `h_node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The work that remains is still sound without what this takes away. No other thread uses the graph
-///   during the call.
+/// - You must ensure the following. The graph is still free of data races without the dependencies that
+///   this call removes. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_set_enabled(
     h_graph_exec: CUgraphExec,
@@ -6954,9 +5897,9 @@ pub unsafe fn graph_node_set_enabled(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `h_node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_enabled(
     h_graph_exec: CUgraphExec,
@@ -6974,9 +5917,9 @@ pub unsafe fn graph_node_get_enabled(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_stream`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - Each of `h_graph_exec` and `h_stream` must be a live handle until this operation has finished, or
+///   a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_upload(h_graph_exec: CUgraphExec, h_stream: CUstream) -> Result<()> {
     let status = sys::cuGraphUpload(h_graph_exec, h_stream);
@@ -6989,9 +5932,9 @@ pub unsafe fn graph_upload(h_graph_exec: CUgraphExec, h_stream: CUstream) -> Res
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_stream`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - Each of `h_graph_exec` and `h_stream` must be a live handle until this operation has finished, or
+///   a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_upload__per_thread(
     h_graph_exec: CUgraphExec,
@@ -7007,10 +5950,11 @@ pub unsafe fn graph_upload__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_stream`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - All that the nodes refer to (memory, kernels, events and user data) stays valid, and free of
-///   races, until the launch ends. No other thread uses the graph during the call.
+/// - Each of `h_graph_exec` and `h_stream` must be a live handle until this operation has finished, or
+///   a special value that C allows.
+/// - You must ensure the following. The memory, kernels, events and user data that the nodes refer to
+///   stay valid until the launch has finished. Nothing races with the graph on that memory. No other
+///   thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_launch(h_graph_exec: CUgraphExec, h_stream: CUstream) -> Result<()> {
     let status = sys::cuGraphLaunch(h_graph_exec, h_stream);
@@ -7023,10 +5967,11 @@ pub unsafe fn graph_launch(h_graph_exec: CUgraphExec, h_stream: CUstream) -> Res
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_stream`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - All that the nodes refer to (memory, kernels, events and user data) stays valid, and free of
-///   races, until the launch ends. No other thread uses the graph during the call.
+/// - Each of `h_graph_exec` and `h_stream` must be a live handle until this operation has finished, or
+///   a special value that C allows.
+/// - You must ensure the following. The memory, kernels, events and user data that the nodes refer to
+///   stay valid until the launch has finished. Nothing races with the graph on that memory. No other
+///   thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_launch__per_thread(
     h_graph_exec: CUgraphExec,
@@ -7042,10 +5987,10 @@ pub unsafe fn graph_launch__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The caller owns the executable graph, and its handle is not used again. A launch in flight still
-///   runs, so what it uses stays valid.
+/// - `h_graph_exec` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The caller owns the executable graph, and does not use its handle
+///   again. Everything that a launch in flight uses stays valid, because that launch still runs.
 #[inline]
 pub unsafe fn graph_exec_destroy(h_graph_exec: CUgraphExec) -> Result<()> {
     let status = sys::cuGraphExecDestroy(h_graph_exec);
@@ -7058,36 +6003,14 @@ pub unsafe fn graph_exec_destroy(h_graph_exec: CUgraphExec) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The caller owns the graph, and neither it nor its nodes are used again.
+/// - `h_graph` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The caller owns the graph, and neither it nor its nodes are used
+///   again.
 #[inline]
 pub unsafe fn graph_destroy(h_graph: CUgraph) -> Result<()> {
     let status = sys::cuGraphDestroy(h_graph);
     check(&symbols::cuGraphDestroy, status)
-}
-
-/// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv417cuGraphExecUpdate11CUgraphExec7CUgraphP11CUgraphNodeP23CUgraphExecUpdateResult>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_graph`, `h_error_node_out`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - What the new graph's nodes refer to is valid at each later launch. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_exec_update(
-    h_graph_exec: CUgraphExec,
-    h_graph: CUgraph,
-    h_error_node_out: &mut CUgraphNode,
-    update_result_out: &mut CUgraphExecUpdateResult,
-) -> Result<()> {
-    let status = sys::cuGraphExecUpdate(
-        h_graph_exec, h_graph, h_error_node_out, update_result_out,
-    );
-    check(&symbols::cuGraphExecUpdate, status)
 }
 
 /// `CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)`
@@ -7096,9 +6019,9 @@ pub unsafe fn graph_exec_update(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - Each of `dst` and `src` must be a live handle until this operation has finished, or a special
+///   value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_kernel_node_copy_attributes(
     dst: CUgraphNode,
@@ -7114,9 +6037,10 @@ pub unsafe fn graph_kernel_node_copy_attributes(
 ///
 /// # Safety
 ///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call. The file is overwritten, so nothing has it mapped.
+/// - `h_graph` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call. Nothing has the
+///   file mapped into memory, because the call overwrites it.
 #[inline]
 pub unsafe fn graph_debug_dot_print(
     h_graph: CUgraph,
@@ -7139,12 +6063,11 @@ pub unsafe fn graph_debug_dot_print(
 ///
 /// # Safety
 ///
-/// - `destroy`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `ptr`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `destroy` runs once with `ptr`, on any thread, after the last reference is gone. It does not
-///   unwind or call CUDA.
+/// - `destroy` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `ptr` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `destroy` is safe to run once with `ptr`, on any thread, after the
+///   last reference is released. It does not unwind or call CUDA.
 #[inline]
 pub unsafe fn user_object_create(
     ptr: *mut c_void,
@@ -7167,8 +6090,8 @@ pub unsafe fn user_object_create(
 ///
 /// # Safety
 ///
-/// - `object`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `object` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn user_object_retain(object: CUuserObject, count: c_uint) -> Result<()> {
     let status = sys::cuUserObjectRetain(object, count);
@@ -7181,9 +6104,10 @@ pub unsafe fn user_object_retain(object: CUuserObject, count: c_uint) -> Result<
 ///
 /// # Safety
 ///
-/// - `object`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The caller owns `count` references, and does not use the object again unless it holds more.
+/// - `object` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The caller owns `count` references, and does not use the object
+///   again unless it holds more.
 #[inline]
 pub unsafe fn user_object_release(object: CUuserObject, count: c_uint) -> Result<()> {
     let status = sys::cuUserObjectRelease(object, count);
@@ -7196,10 +6120,10 @@ pub unsafe fn user_object_release(object: CUuserObject, count: c_uint) -> Result
 ///
 /// # Safety
 ///
-/// - `graph`, `object`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `graph` and `object` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - No other thread uses the graph during the call. With `CU_GRAPH_USER_OBJECT_MOVE`, the caller owns `count`
-///   references and gives them up.
+/// - You must ensure the following. No other thread uses the graph during the call. With `CU_GRAPH_USER_OBJECT_MOVE`,
+///   the caller owns `count` references and gives them up.
 #[inline]
 pub unsafe fn graph_retain_user_object(
     graph: CUgraph,
@@ -7217,10 +6141,11 @@ pub unsafe fn graph_retain_user_object(
 ///
 /// # Safety
 ///
-/// - `graph`, `object`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `graph` and `object` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - No other thread uses the graph during the call. The graph owns `count` references, and its nodes
-///   no longer need what they keep alive.
+/// - You must ensure the following. No other thread uses the graph during the call. The graph owns `count`
+///   references to the object. The graph's nodes no longer need the resources that those references
+///   keep alive.
 #[inline]
 pub unsafe fn graph_release_user_object(
     graph: CUgraph,
@@ -7239,8 +6164,7 @@ pub unsafe fn graph_release_user_object(
 ///
 /// # Safety
 ///
-/// - `func`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `func` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn occupancy_max_active_blocks_per_multiprocessor(
     func: CUfunction,
@@ -7264,8 +6188,7 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor(
 ///
 /// # Safety
 ///
-/// - `func`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `func` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
     func: CUfunction,
@@ -7290,11 +6213,11 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
 ///
 /// # Safety
 ///
-/// - `func`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `block_size_to_dynamic_smem_size`: it is sound to call with what the library passes, from any
-///   thread, for as long as it is registered.
-/// - The callback, if there is one, accepts any block size and does not unwind.
+/// - `func` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `block_size_to_dynamic_smem_size` must be safe for the library to call from any thread, for as
+///   long as it is registered.
+/// - You must ensure the following. The callback, if there is one, accepts any block size and does not
+///   unwind.
 #[inline]
 pub unsafe fn occupancy_max_potential_block_size(
     func: CUfunction,
@@ -7321,11 +6244,11 @@ pub unsafe fn occupancy_max_potential_block_size(
 ///
 /// # Safety
 ///
-/// - `func`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `block_size_to_dynamic_smem_size`: it is sound to call with what the library passes, from any
-///   thread, for as long as it is registered.
-/// - The callback, if there is one, accepts any block size and does not unwind.
+/// - `func` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `block_size_to_dynamic_smem_size` must be safe for the library to call from any thread, for as
+///   long as it is registered.
+/// - You must ensure the following. The callback, if there is one, accepts any block size and does not
+///   unwind.
 #[inline]
 pub unsafe fn occupancy_max_potential_block_size_with_flags(
     func: CUfunction,
@@ -7354,8 +6277,7 @@ pub unsafe fn occupancy_max_potential_block_size_with_flags(
 ///
 /// # Safety
 ///
-/// - `func`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `func` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn occupancy_available_dynamic_smem_per_block(
     func: CUfunction,
@@ -7377,9 +6299,10 @@ pub unsafe fn occupancy_available_dynamic_smem_per_block(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`, `h_array`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_tex_ref` and `h_array` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The bound memory covers the size described, and outlives the kernels that use the reference.
+/// - You must ensure the following. The bound memory covers the size described, and outlives the
+///   kernels that use the reference.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_array(
@@ -7397,9 +6320,10 @@ pub unsafe fn tex_ref_set_array(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`, `h_mipmapped_array`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - The bound memory covers the size described, and outlives the kernels that use the reference.
+/// - Each of `h_tex_ref` and `h_mipmapped_array` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. The bound memory covers the size described, and outlives the
+///   kernels that use the reference.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_mipmapped_array(
@@ -7419,11 +6343,12 @@ pub unsafe fn tex_ref_set_mipmapped_array(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - The bound memory covers the size described, and outlives the kernels that use the reference.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The bound memory covers the size described, and outlives the
+///   kernels that use the reference.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_address(
@@ -7443,11 +6368,12 @@ pub unsafe fn tex_ref_set_address(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - The bound memory covers the size described, and outlives the kernels that use the reference.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dptr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The bound memory covers the size described, and outlives the
+///   kernels that use the reference.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_address_2d(
@@ -7466,8 +6392,8 @@ pub unsafe fn tex_ref_set_address_2d(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_format(
@@ -7485,8 +6411,8 @@ pub unsafe fn tex_ref_set_format(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_address_mode(
@@ -7504,8 +6430,8 @@ pub unsafe fn tex_ref_set_address_mode(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_filter_mode(
@@ -7522,8 +6448,8 @@ pub unsafe fn tex_ref_set_filter_mode(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_mipmap_filter_mode(
@@ -7540,8 +6466,8 @@ pub unsafe fn tex_ref_set_mipmap_filter_mode(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_mipmap_level_bias(
@@ -7558,8 +6484,8 @@ pub unsafe fn tex_ref_set_mipmap_level_bias(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_mipmap_level_clamp(
@@ -7579,8 +6505,8 @@ pub unsafe fn tex_ref_set_mipmap_level_clamp(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_max_anisotropy(
@@ -7597,8 +6523,8 @@ pub unsafe fn tex_ref_set_max_anisotropy(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_border_color(
@@ -7618,8 +6544,8 @@ pub unsafe fn tex_ref_set_border_color(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_set_flags(h_tex_ref: CUtexref, flags: c_uint) -> Result<()> {
@@ -7635,8 +6561,8 @@ pub unsafe fn tex_ref_set_flags(h_tex_ref: CUtexref, flags: c_uint) -> Result<()
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_address(h_tex_ref: CUtexref) -> Result<CUdeviceptr> {
@@ -7654,8 +6580,8 @@ pub unsafe fn tex_ref_get_address(h_tex_ref: CUtexref) -> Result<CUdeviceptr> {
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_array(h_tex_ref: CUtexref) -> Result<CUarray> {
@@ -7673,8 +6599,8 @@ pub unsafe fn tex_ref_get_array(h_tex_ref: CUtexref) -> Result<CUarray> {
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_mipmapped_array(
@@ -7694,8 +6620,8 @@ pub unsafe fn tex_ref_get_mipmapped_array(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_address_mode(
@@ -7716,8 +6642,8 @@ pub unsafe fn tex_ref_get_address_mode(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_filter_mode(h_tex_ref: CUtexref) -> Result<CUfilter_mode> {
@@ -7735,8 +6661,8 @@ pub unsafe fn tex_ref_get_filter_mode(h_tex_ref: CUtexref) -> Result<CUfilter_mo
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_format(
@@ -7761,8 +6687,8 @@ pub unsafe fn tex_ref_get_format(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_mipmap_filter_mode(
@@ -7782,8 +6708,8 @@ pub unsafe fn tex_ref_get_mipmap_filter_mode(
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_mipmap_level_bias(h_tex_ref: CUtexref) -> Result<f32> {
@@ -7801,8 +6727,8 @@ pub unsafe fn tex_ref_get_mipmap_level_bias(h_tex_ref: CUtexref) -> Result<f32> 
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_mipmap_level_clamp(h_tex_ref: CUtexref) -> Result<(f32, f32)> {
@@ -7825,8 +6751,8 @@ pub unsafe fn tex_ref_get_mipmap_level_clamp(h_tex_ref: CUtexref) -> Result<(f32
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_max_anisotropy(h_tex_ref: CUtexref) -> Result<c_int> {
@@ -7844,8 +6770,8 @@ pub unsafe fn tex_ref_get_max_anisotropy(h_tex_ref: CUtexref) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_border_color(h_tex_ref: CUtexref) -> Result<[f32; 4]> {
@@ -7866,8 +6792,8 @@ pub unsafe fn tex_ref_get_border_color(h_tex_ref: CUtexref) -> Result<[f32; 4]> 
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_get_flags(h_tex_ref: CUtexref) -> Result<c_uint> {
@@ -7885,7 +6811,7 @@ pub unsafe fn tex_ref_get_flags(h_tex_ref: CUtexref) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - The reference is used only while the current context lives.
+/// - You must ensure the following. The reference is used only while the current context lives.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_create() -> Result<CUtexref> {
@@ -7901,9 +6827,9 @@ pub unsafe fn tex_ref_create() -> Result<CUtexref> {
 ///
 /// # Safety
 ///
-/// - `h_tex_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The caller created the reference, and it is not used again.
+/// - `h_tex_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The caller created the reference, and it is not used again.
 #[deprecated]
 #[inline]
 pub unsafe fn tex_ref_destroy(h_tex_ref: CUtexref) -> Result<()> {
@@ -7917,9 +6843,10 @@ pub unsafe fn tex_ref_destroy(h_tex_ref: CUtexref) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `h_surf_ref`, `h_array`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_surf_ref` and `h_array` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The bound memory covers the size described, and outlives the kernels that use the reference.
+/// - You must ensure the following. The bound memory covers the size described, and outlives the
+///   kernels that use the reference.
 #[deprecated]
 #[inline]
 pub unsafe fn surf_ref_set_array(
@@ -7939,8 +6866,8 @@ pub unsafe fn surf_ref_set_array(
 ///
 /// # Safety
 ///
-/// - `h_surf_ref`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_surf_ref` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn surf_ref_get_array(h_surf_ref: CUsurfref) -> Result<CUarray> {
@@ -7956,9 +6883,9 @@ pub unsafe fn surf_ref_get_array(h_surf_ref: CUsurfref) -> Result<CUarray> {
 ///
 /// # Safety
 ///
-/// - `tex_object`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - No queued or later work uses the object.
+/// - `tex_object` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. No queued or later work uses the object.
 #[inline]
 pub unsafe fn tex_object_destroy(tex_object: CUtexObject) -> Result<()> {
     let status = sys::cuTexObjectDestroy(tex_object);
@@ -7973,8 +6900,8 @@ pub unsafe fn tex_object_destroy(tex_object: CUtexObject) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `tex_object`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `tex_object` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn tex_object_get_texture_desc(
     tex_object: CUtexObject,
@@ -7993,8 +6920,8 @@ pub unsafe fn tex_object_get_texture_desc(
 ///
 /// # Safety
 ///
-/// - `tex_object`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `tex_object` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn tex_object_get_resource_view_desc(
     tex_object: CUtexObject,
@@ -8014,9 +6941,9 @@ pub unsafe fn tex_object_get_resource_view_desc(
 ///
 /// # Safety
 ///
-/// - `surf_object`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - No queued or later work uses the object.
+/// - `surf_object` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. No queued or later work uses the object.
 #[inline]
 pub unsafe fn surf_object_destroy(surf_object: CUsurfObject) -> Result<()> {
     let status = sys::cuSurfObjectDestroy(surf_object);
@@ -8029,7 +6956,7 @@ pub unsafe fn surf_object_destroy(surf_object: CUsurfObject) -> Result<()> {
 ///
 /// Returns `canAccessPeer`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_can_access_peer(dev: CUdevice, peer_dev: CUdevice) -> Result<c_int> {
     let mut can_access_peer: c_int = 0;
@@ -8046,10 +6973,10 @@ pub fn device_can_access_peer(dev: CUdevice, peer_dev: CUdevice) -> Result<c_int
 ///
 /// # Safety
 ///
-/// - `peer_context`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - The context is live. `cudaDeviceEnablePeerAccess` is safe because it takes a device's number,
-///   which the library can check, and not a handle.
+/// - `peer_context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The peer context is live. (`cudaDeviceEnablePeerAccess` is safe
+///   because it takes a device's number, which the library can check.)
 #[inline]
 pub unsafe fn ctx_enable_peer_access(
     peer_context: CUcontext,
@@ -8065,9 +6992,10 @@ pub unsafe fn ctx_enable_peer_access(
 ///
 /// # Safety
 ///
-/// - `peer_context`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - No queued or later work in the current context accesses the peer's memory.
+/// - `peer_context` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No queued or later work in the current context accesses the peer's
+///   memory.
 #[inline]
 pub unsafe fn ctx_disable_peer_access(peer_context: CUcontext) -> Result<()> {
     let status = sys::cuCtxDisablePeerAccess(peer_context);
@@ -8080,7 +7008,7 @@ pub unsafe fn ctx_disable_peer_access(peer_context: CUcontext) -> Result<()> {
 ///
 /// Returns `value`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_p2p_attribute(
     attrib: CUdevice_P2PAttribute,
@@ -8101,9 +7029,10 @@ pub fn device_get_p2p_attribute(
 ///
 /// # Safety
 ///
-/// - `resource`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Neither the resource nor an address or array mapped from it is used again.
+/// - `resource` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Neither the resource nor an address or array mapped from it is used
+///   again.
 #[inline]
 pub unsafe fn graphics_unregister_resource(resource: CUgraphicsResource) -> Result<()> {
     let status = sys::cuGraphicsUnregisterResource(resource);
@@ -8118,8 +7047,8 @@ pub unsafe fn graphics_unregister_resource(resource: CUgraphicsResource) -> Resu
 ///
 /// # Safety
 ///
-/// - `resource`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `resource` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn graphics_sub_resource_get_mapped_array(
     resource: CUgraphicsResource,
@@ -8143,8 +7072,8 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
 ///
 /// # Safety
 ///
-/// - `resource`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `resource` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
     resource: CUgraphicsResource,
@@ -8166,8 +7095,8 @@ pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
 ///
 /// # Safety
 ///
-/// - `resource`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `resource` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn graphics_resource_get_mapped_pointer(
     resource: CUgraphicsResource,
@@ -8189,8 +7118,8 @@ pub unsafe fn graphics_resource_get_mapped_pointer(
 ///
 /// # Safety
 ///
-/// - `resource`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `resource` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn graphics_resource_set_map_flags(
     resource: CUgraphicsResource,
@@ -8206,9 +7135,10 @@ pub unsafe fn graphics_resource_set_map_flags(
 ///
 /// # Safety
 ///
-/// - `resources`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `resources` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The graphics API leaves the resources alone until they are unmapped.
+/// - You must ensure the following. The graphics API does not access the resources until they are
+///   unmapped.
 #[inline]
 pub unsafe fn graphics_map_resources(
     resources: &[CUgraphicsResource],
@@ -8229,9 +7159,10 @@ pub unsafe fn graphics_map_resources(
 ///
 /// # Safety
 ///
-/// - `resources`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `resources` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The graphics API leaves the resources alone until they are unmapped.
+/// - You must ensure the following. The graphics API does not access the resources until they are
+///   unmapped.
 #[inline]
 pub unsafe fn graphics_map_resources__per_thread(
     resources: &[CUgraphicsResource],
@@ -8252,9 +7183,10 @@ pub unsafe fn graphics_map_resources__per_thread(
 ///
 /// # Safety
 ///
-/// - `resources`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `resources` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - No later work uses an address or array that was mapped from the resources.
+/// - You must ensure the following. No later work uses an address or array that was mapped from the
+///   resources.
 #[inline]
 pub unsafe fn graphics_unmap_resources(
     resources: &[CUgraphicsResource],
@@ -8275,9 +7207,10 @@ pub unsafe fn graphics_unmap_resources(
 ///
 /// # Safety
 ///
-/// - `resources`, `h_stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `resources` and `h_stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - No later work uses an address or array that was mapped from the resources.
+/// - You must ensure the following. No later work uses an address or array that was mapped from the
+///   resources.
 #[inline]
 pub unsafe fn graphics_unmap_resources__per_thread(
     resources: &[CUgraphicsResource],
@@ -8292,71 +7225,6 @@ pub unsafe fn graphics_unmap_resources__per_thread(
     check(&symbols::cuGraphicsUnmapResources_ptsz, status)
 }
 
-/// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DRIVER__ENTRY__POINT.html#_CPPv416cuGetProcAddressPKcPPvi10cuuint64_t>.
-///
-/// Returns `pfn`.
-///
-/// Fails where C succeeds with a null `pfn`.
-///
-/// Safe: Only looks up an address, and calling it is unsafe.
-#[inline]
-pub fn get_proc_address(
-    symbol: &CStr,
-    cuda_version: c_int,
-    flags: cuuint64_t,
-) -> Result<*mut c_void> {
-    let mut pfn: *mut c_void = core::ptr::null_mut();
-    let status = unsafe {
-        sys::cuGetProcAddress(
-            support::string_ptr(Some(symbol)),
-            &raw mut pfn,
-            cuda_version, flags,
-        )
-    };
-    check(&symbols::cuGetProcAddress, status)?;
-    if pfn.is_null() {
-        let status = CUDA_ERROR_NOT_FOUND;
-        check(&symbols::cuGetProcAddress, status)?;
-    }
-    Ok(pfn)
-}
-
-/// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DRIVER__ENTRY__POINT.html#_CPPv416cuGetProcAddressPKcPPvi10cuuint64_t>.
-///
-/// Returns `pfn`.
-///
-/// A `flags` of 0 stands for 2, as in C.
-///
-/// Fails where C succeeds with a null `pfn`.
-///
-/// Safe: Only looks up an address, and calling it is unsafe.
-#[inline]
-pub fn get_proc_address__per_thread(
-    symbol: &CStr,
-    cuda_version: c_int,
-    flags: cuuint64_t,
-) -> Result<*mut c_void> {
-    let flags = if flags == 0 { 2 } else { flags };
-    let mut pfn: *mut c_void = core::ptr::null_mut();
-    let status = unsafe {
-        sys::cuGetProcAddress(
-            support::string_ptr(Some(symbol)),
-            &raw mut pfn,
-            cuda_version, flags,
-        )
-    };
-    check(&symbols::cuGetProcAddress, status)?;
-    if pfn.is_null() {
-        let status = CUDA_ERROR_NOT_FOUND;
-        check(&symbols::cuGetProcAddress, status)?;
-    }
-    Ok(pfn)
-}
-
 /// `CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cuGetExportTable>.
@@ -8365,8 +7233,8 @@ pub fn get_proc_address__per_thread(
 ///
 /// # Safety
 ///
-/// - The tables are private to NVIDIA: the caller knows the layout and the rules of the one that it
-///   names.
+/// - You must ensure the following. The caller knows the layout and the rules of the requested table.
+///   The tables are private to NVIDIA.
 #[inline]
 pub unsafe fn get_export_table(p_export_table_id: &CUuuid) -> Result<*const c_void> {
     let mut pp_export_table: *const c_void = core::ptr::null();
@@ -8381,7 +7249,8 @@ pub unsafe fn get_export_table(p_export_table_id: &CUuuid) -> Result<*const c_vo
 ///
 /// # Safety
 ///
-/// - The configuration file is well formed, and nothing has the output file mapped.
+/// - You must ensure the following. The configuration file is well formed, and nothing has the output
+///   file mapped.
 #[deprecated]
 #[inline]
 pub unsafe fn profiler_initialize(
@@ -8401,7 +7270,7 @@ pub unsafe fn profiler_initialize(
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__PROFILER.html#_CPPv415cuProfilerStartv>.
 ///
-/// Safe: Only signals an attached profiler.
+/// Why this is safe: It only signals an attached profiler.
 #[inline]
 pub fn profiler_start() -> Result<()> {
     let status = unsafe { sys::cuProfilerStart() };
@@ -8412,7 +7281,7 @@ pub fn profiler_start() -> Result<()> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__PROFILER.html#_CPPv414cuProfilerStopv>.
 ///
-/// Safe: Only signals an attached profiler.
+/// Why this is safe: It only signals an attached profiler.
 #[inline]
 pub fn profiler_stop() -> Result<()> {
     let status = unsafe { sys::cuProfilerStop() };

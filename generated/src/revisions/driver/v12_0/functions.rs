@@ -6,18 +6,17 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUcontext, CUdevice, CUdeviceptr, CUfunc_cache, CUfunction, CUfunction_attribute,
     CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUmodule, CUresult, CUstream,
-    CUstreamCaptureStatus, CUsurfref, CUtexref, cuuint32_t, cuuint64_t,
+    CUsurfref, CUtexref, cuuint32_t, cuuint64_t,
 };
 use crate::revisions::driver::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::driver::v12_0::types::{
     CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
     CUdriverProcAddressQueryResult, CUgraphExecUpdateResultInfo, CUkernel, CUlibrary,
-    CUlibraryOption, CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill,
-    CUtensorMapInterleave, CUtensorMapL2promotion, CUtensorMapSwizzle,
+    CUlibraryOption,
 };
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.0")]
+    #![library = driver]
 
     /// `CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)`
     ///
@@ -180,32 +179,6 @@ functions! {
     #[since = "12.0"]
     pub fn cuStreamGetId_ptsz(hStream: CUstream, streamId: *mut u64) -> CUresult;
 
-    /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-    ///
-    /// Binds `cuStreamGetCaptureInfo_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodeP6size_t>.
-    #[symbol = "cuStreamGetCaptureInfo_v2"]
-    pub fn cuStreamGetCaptureInfo(
-        hStream: CUstream,
-        captureStatus_out: *mut CUstreamCaptureStatus,
-        id_out: *mut cuuint64_t,
-        graph_out: *mut CUgraph,
-        dependencies_out: *mut *const CUgraphNode,
-        numDependencies_out: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-    ///
-    /// Binds `cuStreamGetCaptureInfo_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodeP6size_t>.
-    #[function = "cuStreamGetCaptureInfo"]
-    pub fn cuStreamGetCaptureInfo_v2_ptsz(
-        hStream: CUstream,
-        captureStatus_out: *mut CUstreamCaptureStatus,
-        id_out: *mut cuuint64_t,
-        graph_out: *mut CUgraph,
-        dependencies_out: *mut *const CUgraphNode,
-        numDependencies_out: *mut usize,
-    ) -> CUresult;
-
     /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
     ///
     /// Binds `cuStreamWaitValue32_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv419cuStreamWaitValue328CUstream11CUdeviceptr10cuuint32_tj>.
@@ -296,9 +269,10 @@ functions! {
 
     /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
     ///
-    /// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv420cuGraphAddKernelNodeP11CUgraphNode7CUgraphPK11CUgraphNode6size_tPK23CUDA_KERNEL_NODE_PARAMS>.
+    /// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv420cuGraphAddKernelNodeP11CUgraphNode7CUgraphPK11CUgraphNode6size_tPK23CUDA_KERNEL_NODE_PARAMS>.
     #[symbol = "cuGraphAddKernelNode_v2"]
     #[since = "12.0"]
+    #[oldest = "any"]
     pub fn cuGraphAddKernelNode(
         phGraphNode: *mut CUgraphNode,
         hGraph: CUgraph,
@@ -309,9 +283,10 @@ functions! {
 
     /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
     ///
-    /// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeGetParams11CUgraphNodeP23CUDA_KERNEL_NODE_PARAMS>.
+    /// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeGetParams11CUgraphNodeP23CUDA_KERNEL_NODE_PARAMS>.
     #[symbol = "cuGraphKernelNodeGetParams_v2"]
     #[since = "12.0"]
+    #[oldest = "any"]
     pub fn cuGraphKernelNodeGetParams(
         hNode: CUgraphNode,
         nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
@@ -319,9 +294,10 @@ functions! {
 
     /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
     ///
-    /// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeSetParams11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
+    /// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeSetParams11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
     #[symbol = "cuGraphKernelNodeSetParams_v2"]
     #[since = "12.0"]
+    #[oldest = "any"]
     pub fn cuGraphKernelNodeSetParams(
         hNode: CUgraphNode,
         nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
@@ -369,9 +345,10 @@ functions! {
 
     /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
     ///
-    /// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv430cuGraphExecKernelNodeSetParams11CUgraphExec11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
+    /// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv430cuGraphExecKernelNodeSetParams11CUgraphExec11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
     #[symbol = "cuGraphExecKernelNodeSetParams_v2"]
     #[since = "12.0"]
+    #[oldest = "any"]
     pub fn cuGraphExecKernelNodeSetParams(
         hGraphExec: CUgraphExec,
         hNode: CUgraphNode,
@@ -380,70 +357,22 @@ functions! {
 
     /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)`
     ///
-    /// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv417cuGraphExecUpdate11CUgraphExec7CUgraphP27CUgraphExecUpdateResultInfo>.
+    /// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv417cuGraphExecUpdate11CUgraphExec7CUgraphP27CUgraphExecUpdateResultInfo>.
     #[symbol = "cuGraphExecUpdate_v2"]
     #[since = "12.0"]
+    #[oldest = "any"]
     pub fn cuGraphExecUpdate(
         hGraphExec: CUgraphExec,
         hGraph: CUgraph,
         resultInfo: *mut CUgraphExecUpdateResultInfo,
     ) -> CUresult;
 
-    /// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-    ///
-    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__TENSOR__MEMORY.html#_CPPv422cuTensorMapEncodeTiledP11CUtensorMap19CUtensorMapDataType10cuuint32_tPvPK10cuuint64_tPK10cuuint64_tPK10cuuint32_tPK10cuuint32_t21CUtensorMapInterleave18CUtensorMapSwizzle22CUtensorMapL2promotion23CUtensorMapFloatOOBfill>.
-    #[since = "12.0"]
-    pub fn cuTensorMapEncodeTiled(
-        tensorMap: *mut CUtensorMap,
-        tensorDataType: CUtensorMapDataType,
-        tensorRank: cuuint32_t,
-        globalAddress: *mut c_void,
-        globalDim: *const cuuint64_t,
-        globalStrides: *const cuuint64_t,
-        boxDim: *const cuuint32_t,
-        elementStrides: *const cuuint32_t,
-        interleave: CUtensorMapInterleave,
-        swizzle: CUtensorMapSwizzle,
-        l2Promotion: CUtensorMapL2promotion,
-        oobFill: CUtensorMapFloatOOBfill,
-    ) -> CUresult;
-
-    /// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-    ///
-    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__TENSOR__MEMORY.html#_CPPv423cuTensorMapEncodeIm2colP11CUtensorMap19CUtensorMapDataType10cuuint32_tPvPK10cuuint64_tPK10cuuint64_tPKiPKi10cuuint32_t10cuuint32_tPK10cuuint32_t21CUtensorMapInterleave18CUtensorMapSwizzle22CUtensorMapL2promotion23CUtensorMapFloatOOBfill>.
-    #[since = "12.0"]
-    pub fn cuTensorMapEncodeIm2col(
-        tensorMap: *mut CUtensorMap,
-        tensorDataType: CUtensorMapDataType,
-        tensorRank: cuuint32_t,
-        globalAddress: *mut c_void,
-        globalDim: *const cuuint64_t,
-        globalStrides: *const cuuint64_t,
-        pixelBoxLowerCorner: *const c_int,
-        pixelBoxUpperCorner: *const c_int,
-        channelsPerPixel: cuuint32_t,
-        pixelsPerColumn: cuuint32_t,
-        elementStrides: *const cuuint32_t,
-        interleave: CUtensorMapInterleave,
-        swizzle: CUtensorMapSwizzle,
-        l2Promotion: CUtensorMapL2promotion,
-        oobFill: CUtensorMapFloatOOBfill,
-    ) -> CUresult;
-
-    /// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
-    ///
-    /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__TENSOR__MEMORY.html#_CPPv425cuTensorMapReplaceAddressP11CUtensorMapPv>.
-    #[since = "12.0"]
-    pub fn cuTensorMapReplaceAddress(
-        tensorMap: *mut CUtensorMap,
-        globalAddress: *mut c_void,
-    ) -> CUresult;
-
     /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
     ///
-    /// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DRIVER__ENTRY__POINT.html#_CPPv416cuGetProcAddressPKcPPvi10cuuint64_tP30CUdriverProcAddressQueryResult>.
+    /// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DRIVER__ENTRY__POINT.html#_CPPv416cuGetProcAddressPKcPPvi10cuuint64_tP30CUdriverProcAddressQueryResult>.
     #[symbol = "cuGetProcAddress_v2"]
     #[since = "12.0"]
+    #[oldest = "any"]
     pub fn cuGetProcAddress(
         symbol: *const c_char,
         pfn: *mut *mut c_void,

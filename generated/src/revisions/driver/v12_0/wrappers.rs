@@ -5,16 +5,15 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUcontext, CUdevice, CUdeviceptr, CUfunc_cache, CUfunction, CUfunction_attribute,
-    CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUmodule, CUstream,
-    CUstreamCaptureStatus, CUsurfref, CUtexref, cuuint32_t, cuuint64_t,
+    CUgraph, CUgraphExec, CUgraphNode, CUjit_option, CUmodule, CUstream, CUsurfref,
+    CUtexref, cuuint32_t, cuuint64_t,
 };
 use crate::revisions::driver::v11_8::constants::CUDA_ERROR_NOT_FOUND;
 use crate::revisions::driver::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::driver::v12_0::types::{
     CUDA_GRAPH_INSTANTIATE_PARAMS, CUDA_KERNEL_NODE_PARAMS,
     CUdriverProcAddressQueryResult, CUgraphExecUpdateResultInfo, CUkernel, CUlibrary,
-    CUlibraryOption, CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill,
-    CUtensorMapInterleave, CUtensorMapL2promotion, CUtensorMapSwizzle,
+    CUlibraryOption,
 };
 use super::functions::{self as sys, symbols};
 
@@ -26,8 +25,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn ctx_get_id(ctx: CUcontext) -> Result<u64> {
     let mut ctx_id: u64 = 0;
@@ -44,8 +42,7 @@ pub unsafe fn ctx_get_id(ctx: CUcontext) -> Result<u64> {
 ///
 /// # Safety
 ///
-/// - `hmod`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hmod` must be a live handle until this operation has finished, or a special value that C allows.
 #[deprecated]
 #[inline]
 pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref> {
@@ -67,8 +64,7 @@ pub unsafe fn module_get_tex_ref(hmod: CUmodule, name: &CStr) -> Result<CUtexref
 ///
 /// # Safety
 ///
-/// - `hmod`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hmod` must be a live handle until this operation has finished, or a special value that C allows.
 #[deprecated]
 #[inline]
 pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfref> {
@@ -90,14 +86,14 @@ pub unsafe fn module_get_surf_ref(hmod: CUmodule, name: &CStr) -> Result<CUsurfr
 ///
 /// # Safety
 ///
-/// - `jit_options_values`, `library_option_values`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - `code`: the pointer is valid for all that the C function reads or writes through it.
-/// - `code` points to a whole, well-formed cubin or fatbin, suitably aligned, or to PTX that ends in a
-///   zero byte. With `CU_LIBRARY_BINARY_IS_PRESERVED` it stays valid and unchanged until the library is
-///   unloaded. Each option's value has the type that the option calls for, and a log buffer is writable
-///   for the size given with it. Loading may be lazy, so memory that an option points to stays valid
-///   until the library is unloaded.
+/// - Each of `jit_options_values` and `library_option_values` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - `code` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `code` points to a whole, well-formed cubin or fatbin, suitably
+///   aligned, or to PTX that ends in a zero byte. With `CU_LIBRARY_BINARY_IS_PRESERVED` it stays valid
+///   and unchanged until the library is unloaded. Each option's value has the type that the option
+///   requires, and a log buffer is writable for the size given with it. Loading may be lazy, so memory
+///   that an option points to stays valid until the library is unloaded.
 #[inline]
 pub unsafe fn library_load_data(
     code: *const c_void,
@@ -137,12 +133,12 @@ pub unsafe fn library_load_data(
 ///
 /// # Safety
 ///
-/// - `jit_options_values`, `library_option_values`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - The file holds well-formed GPU code that the caller trusts: the driver parses it in this process.
-///   Each option's value has the type that the option calls for, and a log buffer is writable for the
-///   size given with it. Loading may be lazy, so memory that an option points to stays valid until the
-///   library is unloaded.
+/// - Each of `jit_options_values` and `library_option_values` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - You must ensure the following. The file holds well-formed GPU code that the caller trusts, because
+///   the driver parses it in this process. Each option's value has the type that the option requires,
+///   and a log buffer is writable for the size given with it. Loading may be lazy, so memory that an
+///   option points to stays valid until the library is unloaded.
 #[inline]
 pub unsafe fn library_load_from_file(
     file_name: &CStr,
@@ -180,10 +176,10 @@ pub unsafe fn library_load_from_file(
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The caller loaded the library. None of its kernels is queued or running, and its kernels, modules
-///   and globals are not used again.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The caller loaded the library. None of its kernels is queued or
+///   running, and its kernels, modules and globals are not used again.
 #[inline]
 pub unsafe fn library_unload(library: CUlibrary) -> Result<()> {
     let status = sys::cuLibraryUnload(library);
@@ -198,8 +194,8 @@ pub unsafe fn library_unload(library: CUlibrary) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn library_get_kernel(library: CUlibrary, name: &CStr) -> Result<CUkernel> {
     let mut p_kernel: CUkernel = core::ptr::null_mut();
@@ -220,8 +216,8 @@ pub unsafe fn library_get_kernel(library: CUlibrary, name: &CStr) -> Result<CUke
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn library_get_module(library: CUlibrary) -> Result<CUmodule> {
     let mut p_mod: CUmodule = core::ptr::null_mut();
@@ -238,8 +234,8 @@ pub unsafe fn library_get_module(library: CUlibrary) -> Result<CUmodule> {
 ///
 /// # Safety
 ///
-/// - `kernel`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `kernel` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn kernel_get_function(kernel: CUkernel) -> Result<CUfunction> {
     let mut p_func: CUfunction = core::ptr::null_mut();
@@ -256,8 +252,8 @@ pub unsafe fn kernel_get_function(kernel: CUkernel) -> Result<CUfunction> {
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn library_get_global(
     library: CUlibrary,
@@ -283,8 +279,8 @@ pub unsafe fn library_get_global(
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn library_get_managed(
     library: CUlibrary,
@@ -310,8 +306,8 @@ pub unsafe fn library_get_managed(
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn library_get_unified_function(
     library: CUlibrary,
@@ -335,8 +331,8 @@ pub unsafe fn library_get_unified_function(
 ///
 /// # Safety
 ///
-/// - `kernel`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `kernel` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn kernel_get_attribute(
     attrib: CUfunction_attribute,
@@ -355,8 +351,8 @@ pub unsafe fn kernel_get_attribute(
 ///
 /// # Safety
 ///
-/// - `kernel`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `kernel` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn kernel_set_attribute(
     attrib: CUfunction_attribute,
@@ -374,8 +370,8 @@ pub unsafe fn kernel_set_attribute(
 ///
 /// # Safety
 ///
-/// - `kernel`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `kernel` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn kernel_set_cache_config(
     kernel: CUkernel,
@@ -394,8 +390,8 @@ pub unsafe fn kernel_set_cache_config(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_id(h_stream: CUstream) -> Result<u64> {
     let mut stream_id: u64 = 0;
@@ -412,8 +408,8 @@ pub unsafe fn stream_get_id(h_stream: CUstream) -> Result<u64> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_id__per_thread(h_stream: CUstream) -> Result<u64> {
     let mut stream_id: u64 = 0;
@@ -422,85 +418,18 @@ pub unsafe fn stream_get_id__per_thread(h_stream: CUstream) -> Result<u64> {
     Ok(stream_id)
 }
 
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodeP6size_t>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn stream_get_capture_info(
-    h_stream: CUstream,
-) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = core::ptr::null_mut();
-    let mut dependencies_out: *const CUgraphNode = core::ptr::null();
-    let mut num_dependencies_out: usize = 0;
-    let status = sys::cuStreamGetCaptureInfo(
-        h_stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-        &raw mut graph_out,
-        (&raw mut dependencies_out).cast(),
-        &raw mut num_dependencies_out,
-    );
-    check(&symbols::cuStreamGetCaptureInfo, status)?;
-    Ok((
-        capture_status_out, id_out, graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-    ))
-}
-
-/// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodeP6size_t>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn stream_get_capture_info__per_thread(
-    h_stream: CUstream,
-) -> Result<(CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>)> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = core::ptr::null_mut();
-    let mut dependencies_out: *const CUgraphNode = core::ptr::null();
-    let mut num_dependencies_out: usize = 0;
-    let status = sys::cuStreamGetCaptureInfo_v2_ptsz(
-        h_stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-        &raw mut graph_out,
-        (&raw mut dependencies_out).cast(),
-        &raw mut num_dependencies_out,
-    );
-    check(&symbols::cuStreamGetCaptureInfo_v2_ptsz, status)?;
-    Ok((
-        capture_status_out, id_out, graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-    ))
-}
-
 /// `CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)`
 ///
 /// Binds `cuStreamWaitValue32_v2`. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MEMOP.html#_CPPv419cuStreamWaitValue328CUstream11CUdeviceptr10cuuint32_tj>.
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `addr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `addr` is aligned for the value, and stays allocated until the wait
+///   ends.
 #[inline]
 pub unsafe fn stream_wait_value32(
     stream: CUstream,
@@ -518,11 +447,12 @@ pub unsafe fn stream_wait_value32(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `addr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `addr` is aligned for the value, and stays allocated until the wait
+///   ends.
 #[inline]
 pub unsafe fn stream_wait_value32__per_thread(
     stream: CUstream,
@@ -540,11 +470,12 @@ pub unsafe fn stream_wait_value32__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `addr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `addr` is aligned for the value, and stays allocated until the wait
+///   ends.
 #[inline]
 pub unsafe fn stream_wait_value64(
     stream: CUstream,
@@ -562,11 +493,12 @@ pub unsafe fn stream_wait_value64(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated until the wait ends.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `addr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `addr` is aligned for the value, and stays allocated until the wait
+///   ends.
 #[inline]
 pub unsafe fn stream_wait_value64__per_thread(
     stream: CUstream,
@@ -584,12 +516,12 @@ pub unsafe fn stream_wait_value64__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `addr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `addr` is aligned for the value. Until the stream has written the
+///   value, the memory stays allocated and no Rust reference points to it.
 #[inline]
 pub unsafe fn stream_write_value32(
     stream: CUstream,
@@ -607,12 +539,12 @@ pub unsafe fn stream_write_value32(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `addr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `addr` is aligned for the value. Until the stream has written the
+///   value, the memory stays allocated and no Rust reference points to it.
 #[inline]
 pub unsafe fn stream_write_value32__per_thread(
     stream: CUstream,
@@ -630,12 +562,12 @@ pub unsafe fn stream_write_value32__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `addr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `addr` is aligned for the value. Until the stream has written the
+///   value, the memory stays allocated and no Rust reference points to it.
 #[inline]
 pub unsafe fn stream_write_value64(
     stream: CUstream,
@@ -653,12 +585,12 @@ pub unsafe fn stream_write_value64(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `addr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `addr` is aligned for the value, and stays allocated and free of host references until the stream
-///   has written it.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `addr` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `addr` is aligned for the value. Until the stream has written the
+///   value, the memory stays allocated and no Rust reference points to it.
 #[inline]
 pub unsafe fn stream_write_value64__per_thread(
     stream: CUstream,
@@ -672,20 +604,20 @@ pub unsafe fn stream_write_value64__per_thread(
 
 /// `CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv420cuGraphAddKernelNodeP11CUgraphNode7CUgraphPK11CUgraphNode6size_tPK23CUDA_KERNEL_NODE_PARAMS>.
+/// Binds `cuGraphAddKernelNode_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv420cuGraphAddKernelNodeP11CUgraphNode7CUgraphPK11CUgraphNode6size_tPK23CUDA_KERNEL_NODE_PARAMS>.
 ///
 /// Returns `phGraphNode`.
 ///
 /// # Safety
 ///
-/// - `h_graph`, `dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph` and `dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
-///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
-///   thread uses the graph during the call.
+/// - `node_params` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. `kernelParams` or `extra` gives a value of the right type and
+///   layout for each of the kernel's parameters. At each launch the kernel is sound for them, and the
+///   memory it uses is valid. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_kernel_node(
     h_graph: CUgraph,
@@ -706,16 +638,17 @@ pub unsafe fn graph_add_kernel_node(
 
 /// `CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeGetParams11CUgraphNodeP23CUDA_KERNEL_NODE_PARAMS>.
+/// Binds `cuGraphKernelNodeGetParams_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeGetParams11CUgraphNodeP23CUDA_KERNEL_NODE_PARAMS>.
 ///
 /// Returns `nodeParams`.
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Pointers in the result lead into the node: they are only read, and only until the node is changed
-///   or destroyed. No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The pointers in the result point into the node. They are only read
+///   from, and are not used after the node is changed or destroyed. No other thread uses the graph
+///   during the call.
 #[inline]
 pub unsafe fn graph_kernel_node_get_params(
     h_node: CUgraphNode,
@@ -728,18 +661,18 @@ pub unsafe fn graph_kernel_node_get_params(
 
 /// `CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeSetParams11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
+/// Binds `cuGraphKernelNodeSetParams_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphKernelNodeSetParams11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
-///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
-///   thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `node_params` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. `kernelParams` or `extra` gives a value of the right type and
+///   layout for each of the kernel's parameters. At each launch the kernel is sound for them, and the
+///   memory it uses is valid. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_kernel_node_set_params(
     h_node: CUgraphNode,
@@ -757,9 +690,9 @@ pub unsafe fn graph_kernel_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_graph` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_instantiate(h_graph: CUgraph, flags: u64) -> Result<CUgraphExec> {
     let mut ph_graph_exec: CUgraphExec = core::ptr::null_mut();
@@ -776,12 +709,12 @@ pub unsafe fn graph_instantiate(h_graph: CUgraph, flags: u64) -> Result<CUgraphE
 ///
 /// # Safety
 ///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `instantiate_params`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - No other thread uses the graph during the call.
+/// - `h_graph` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `instantiate_params` holds pointers or handles, which must be valid for as long as the library
+///   uses them. A pointer must cover the size that is given with it. In a union, set the member that
+///   the library will read.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_instantiate_with_params(
     h_graph: CUgraph,
@@ -804,12 +737,12 @@ pub unsafe fn graph_instantiate_with_params(
 ///
 /// # Safety
 ///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `instantiate_params`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - No other thread uses the graph during the call.
+/// - `h_graph` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `instantiate_params` holds pointers or handles, which must be valid for as long as the library
+///   uses them. A pointer must cover the size that is given with it. In a union, set the member that
+///   the library will read.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_instantiate_with_params__per_thread(
     h_graph: CUgraph,
@@ -832,9 +765,9 @@ pub unsafe fn graph_instantiate_with_params__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_graph_exec` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_get_flags(h_graph_exec: CUgraphExec) -> Result<cuuint64_t> {
     let mut flags: cuuint64_t = 0;
@@ -845,18 +778,18 @@ pub unsafe fn graph_exec_get_flags(h_graph_exec: CUgraphExec) -> Result<cuuint64
 
 /// `CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)`
 ///
-/// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv430cuGraphExecKernelNodeSetParams11CUgraphExec11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
+/// Binds `cuGraphExecKernelNodeSetParams_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv430cuGraphExecKernelNodeSetParams11CUgraphExec11CUgraphNodePK23CUDA_KERNEL_NODE_PARAMS>.
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `h_node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - `kernelParams` or `extra` gives a value of the right type and layout for each of the kernel's
-///   parameters. At each launch the kernel is sound for them, and the memory it uses is valid. No other
-///   thread uses the graph during the call.
+/// - `node_params` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. `kernelParams` or `extra` gives a value of the right type and
+///   layout for each of the kernel's parameters. At each launch the kernel is sound for them, and the
+///   memory it uses is valid. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_kernel_node_set_params(
     h_graph_exec: CUgraphExec,
@@ -869,17 +802,17 @@ pub unsafe fn graph_exec_kernel_node_set_params(
 
 /// `CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)`
 ///
-/// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv417cuGraphExecUpdate11CUgraphExec7CUgraphP27CUgraphExecUpdateResultInfo>.
+/// Binds `cuGraphExecUpdate_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv417cuGraphExecUpdate11CUgraphExec7CUgraphP27CUgraphExecUpdateResultInfo>.
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_graph`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `h_graph` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `result_info`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - What the new graph's nodes refer to is valid at each later launch. No other thread uses the graph
-///   during the call.
+/// - `result_info` holds pointers or handles, which must be valid for as long as the library uses them.
+///   A pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. Everything that the new graph's nodes refer to is valid at each
+///   later launch. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_update(
     h_graph_exec: CUgraphExec,
@@ -890,127 +823,15 @@ pub unsafe fn graph_exec_update(
     check(&symbols::cuGraphExecUpdate, status)
 }
 
-/// `CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__TENSOR__MEMORY.html#_CPPv422cuTensorMapEncodeTiledP11CUtensorMap19CUtensorMapDataType10cuuint32_tPvPK10cuuint64_tPK10cuuint64_tPK10cuuint32_tPK10cuuint32_t21CUtensorMapInterleave18CUtensorMapSwizzle22CUtensorMapL2promotion23CUtensorMapFloatOOBfill>.
-///
-/// Returns `tensorMap`.
-///
-/// # Safety
-///
-/// - `global_address`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `global_strides`: the pointer is valid for all that the C function reads or writes through it.
-/// - `globalStrides` points to one entry fewer than `globalDim` has. Whenever a kernel uses the map, `globalAddress`
-///   covers the tensor that it describes.
-#[inline]
-pub unsafe fn tensor_map_encode_tiled(
-    tensor_data_type: CUtensorMapDataType,
-    global_address: *mut c_void,
-    global_dim: &[cuuint64_t],
-    global_strides: *const cuuint64_t,
-    box_dim: &[cuuint32_t],
-    element_strides: &[cuuint32_t],
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2_promotion: CUtensorMapL2promotion,
-    oob_fill: CUtensorMapFloatOOBfill,
-) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_count(
-        "cuTensorMapEncodeTiled",
-        &[Some(global_dim.len()), Some(box_dim.len()), Some(element_strides.len())],
-    )?;
-    let mut tensor_map: CUtensorMap = Default::default();
-    let status = sys::cuTensorMapEncodeTiled(
-        &raw mut tensor_map,
-        tensor_data_type, tensor_rank, global_address,
-        support::slice_ptr(global_dim),
-        global_strides,
-        support::slice_ptr(box_dim),
-        support::slice_ptr(element_strides),
-        interleave, swizzle, l2_promotion, oob_fill,
-    );
-    check(&symbols::cuTensorMapEncodeTiled, status)?;
-    Ok(tensor_map)
-}
-
-/// `CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__TENSOR__MEMORY.html#_CPPv423cuTensorMapEncodeIm2colP11CUtensorMap19CUtensorMapDataType10cuuint32_tPvPK10cuuint64_tPK10cuuint64_tPKiPKi10cuuint32_t10cuuint32_tPK10cuuint32_t21CUtensorMapInterleave18CUtensorMapSwizzle22CUtensorMapL2promotion23CUtensorMapFloatOOBfill>.
-///
-/// Returns `tensorMap`.
-///
-/// # Safety
-///
-/// - `global_address`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `global_strides`, `pixel_box_lower_corner`, `pixel_box_upper_corner`: the pointer is valid for all
-///   that the C function reads or writes through it.
-/// - `globalStrides` points to one entry fewer than `globalDim` has. Each corner array has two entries
-///   fewer than `globalDim`. Whenever a kernel uses the map, `globalAddress` covers the tensor that it
-///   describes.
-#[inline]
-pub unsafe fn tensor_map_encode_im2col(
-    tensor_data_type: CUtensorMapDataType,
-    global_address: *mut c_void,
-    global_dim: &[cuuint64_t],
-    global_strides: *const cuuint64_t,
-    pixel_box_lower_corner: *const c_int,
-    pixel_box_upper_corner: *const c_int,
-    channels_per_pixel: cuuint32_t,
-    pixels_per_column: cuuint32_t,
-    element_strides: &[cuuint32_t],
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2_promotion: CUtensorMapL2promotion,
-    oob_fill: CUtensorMapFloatOOBfill,
-) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_count(
-        "cuTensorMapEncodeIm2col",
-        &[Some(global_dim.len()), Some(element_strides.len())],
-    )?;
-    let mut tensor_map: CUtensorMap = Default::default();
-    let status = sys::cuTensorMapEncodeIm2col(
-        &raw mut tensor_map,
-        tensor_data_type, tensor_rank, global_address,
-        support::slice_ptr(global_dim),
-        global_strides, pixel_box_lower_corner, pixel_box_upper_corner,
-        channels_per_pixel, pixels_per_column,
-        support::slice_ptr(element_strides),
-        interleave, swizzle, l2_promotion, oob_fill,
-    );
-    check(&symbols::cuTensorMapEncodeIm2col, status)?;
-    Ok(tensor_map)
-}
-
-/// `CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__TENSOR__MEMORY.html#_CPPv425cuTensorMapReplaceAddressP11CUtensorMapPv>.
-///
-/// # Safety
-///
-/// - `global_address`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - Whenever a kernel uses the map, `globalAddress` covers the tensor that it describes. The map was
-///   made by one of the encoding functions, and no kernel is using this copy of it.
-#[inline]
-pub unsafe fn tensor_map_replace_address(
-    tensor_map: &mut CUtensorMap,
-    global_address: *mut c_void,
-) -> Result<()> {
-    let status = sys::cuTensorMapReplaceAddress(tensor_map, global_address);
-    check(&symbols::cuTensorMapReplaceAddress, status)
-}
-
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
 ///
-/// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DRIVER__ENTRY__POINT.html#_CPPv416cuGetProcAddressPKcPPvi10cuuint64_tP30CUdriverProcAddressQueryResult>.
+/// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DRIVER__ENTRY__POINT.html#_CPPv416cuGetProcAddressPKcPPvi10cuuint64_tP30CUdriverProcAddressQueryResult>.
 ///
 /// Returns `pfn`, `symbolStatus`.
 ///
-/// Fails where C succeeds with a null `pfn`.
+/// Fails if the C function succeeds but leaves `pfn` null.
 ///
-/// Safe: Only looks up an address, and calling it is unsafe.
+/// Why this is safe: It only returns a function's address. Calling the function is unsafe.
 #[inline]
 pub fn get_proc_address(
     symbol: &CStr,
@@ -1032,22 +853,25 @@ pub fn get_proc_address(
     check(&symbols::cuGetProcAddress, status)?;
     if pfn.is_null() {
         let status = CUDA_ERROR_NOT_FOUND;
-        check(&symbols::cuGetProcAddress, status)?;
+        check(&symbols::cuGetProcAddress, status)
+            .map_err(|error_| {
+                error_.with_log(format!("`symbolStatus` is {symbol_status:?}"))
+            })?;
     }
     Ok((pfn, symbol_status))
 }
 
 /// `CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)`
 ///
-/// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DRIVER__ENTRY__POINT.html#_CPPv416cuGetProcAddressPKcPPvi10cuuint64_tP30CUdriverProcAddressQueryResult>.
+/// Binds `cuGetProcAddress_v2`. Since CUDA 12.0. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__DRIVER__ENTRY__POINT.html#_CPPv416cuGetProcAddressPKcPPvi10cuuint64_tP30CUdriverProcAddressQueryResult>.
 ///
 /// Returns `pfn`, `symbolStatus`.
 ///
 /// A `flags` of 0 stands for 2, as in C.
 ///
-/// Fails where C succeeds with a null `pfn`.
+/// Fails if the C function succeeds but leaves `pfn` null.
 ///
-/// Safe: Only looks up an address, and calling it is unsafe.
+/// Why this is safe: It only returns a function's address. Calling the function is unsafe.
 #[inline]
 pub fn get_proc_address__per_thread(
     symbol: &CStr,
@@ -1070,7 +894,10 @@ pub fn get_proc_address__per_thread(
     check(&symbols::cuGetProcAddress, status)?;
     if pfn.is_null() {
         let status = CUDA_ERROR_NOT_FOUND;
-        check(&symbols::cuGetProcAddress, status)?;
+        check(&symbols::cuGetProcAddress, status)
+            .map_err(|error_| {
+                error_.with_log(format!("`symbolStatus` is {symbol_status:?}"))
+            })?;
     }
     Ok((pfn, symbol_status))
 }

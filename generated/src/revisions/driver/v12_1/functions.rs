@@ -7,12 +7,12 @@ use crate::revisions::driver::v11_8::types::{
     CUdevice, CUdeviceptr, CUmemGenericAllocationHandle, CUresult,
 };
 use crate::revisions::driver::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::driver::v12_1::types::{
     CUcoredumpSettings, CUmulticastGranularity_flags, CUmulticastObjectProp,
 };
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.1")]
+    #![library = driver]
 
     /// `CUresult cuCtxSetFlags(unsigned int flags)`
     ///

@@ -7,7 +7,7 @@ use crate::revisions::driver::v11_8::types::{
     CUdevice, CUdeviceptr, CUmemGenericAllocationHandle,
 };
 use crate::revisions::driver::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::driver::v12_1::types::{
     CUcoredumpSettings, CUmulticastGranularity_flags, CUmulticastObjectProp,
 };
 use super::functions::{self as sys, symbols};
@@ -16,7 +16,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// Since CUDA 12.1. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX.html#_CPPv413cuCtxSetFlagsj>.
 ///
-/// Safe: Changes a setting, as `cudaSetDeviceFlags` does; every allocation and handle stays valid.
+/// Why this is safe: It changes a setting, as `cudaSetDeviceFlags` does. Every allocation and handle
+/// stays valid.
 #[inline]
 pub fn ctx_set_flags(flags: c_uint) -> Result<()> {
     let status = unsafe { sys::cuCtxSetFlags(flags) };
@@ -29,7 +30,7 @@ pub fn ctx_set_flags(flags: c_uint) -> Result<()> {
 ///
 /// Returns `mcHandle`.
 ///
-/// Safe: Only makes a new object, and using its handle is unsafe.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn multicast_create(
     prop: &CUmulticastObjectProp,
@@ -46,8 +47,8 @@ pub fn multicast_create(
 ///
 /// # Safety
 ///
-/// - `mc_handle`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `mc_handle` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn multicast_add_device(
     mc_handle: CUmemGenericAllocationHandle,
@@ -63,9 +64,11 @@ pub unsafe fn multicast_add_device(
 ///
 /// # Safety
 ///
-/// - `mc_handle`, `mem_handle`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
+/// - Each of `mc_handle` and `mem_handle` must be a live handle, or the address of enough allocated
+///   memory. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. Both ranges cover `size` bytes. While they are bound, other devices
+///   can write the memory.
 #[inline]
 pub unsafe fn multicast_bind_mem(
     mc_handle: CUmemGenericAllocationHandle,
@@ -87,9 +90,11 @@ pub unsafe fn multicast_bind_mem(
 ///
 /// # Safety
 ///
-/// - `mc_handle`, `memptr`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
+/// - Each of `mc_handle` and `memptr` must be a live handle, or the address of enough allocated memory.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Both ranges cover `size` bytes. While they are bound, other devices
+///   can write the memory.
 #[inline]
 pub unsafe fn multicast_bind_addr(
     mc_handle: CUmemGenericAllocationHandle,
@@ -108,9 +113,10 @@ pub unsafe fn multicast_bind_addr(
 ///
 /// # Safety
 ///
-/// - `mc_handle`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The offset and size are exactly those of an earlier bind, and no work uses the range afterwards.
+/// - `mc_handle` must be a live handle, or the address of enough allocated memory. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The offset and size are exactly those of an earlier bind, and no
+///   work uses the range afterwards.
 #[inline]
 pub unsafe fn multicast_unbind(
     mc_handle: CUmemGenericAllocationHandle,
@@ -128,7 +134,7 @@ pub unsafe fn multicast_unbind(
 ///
 /// Returns `granularity`.
 ///
-/// Safe: Only queries.
+/// Why this is safe: It only reads information.
 #[inline]
 pub fn multicast_get_granularity(
     prop: &CUmulticastObjectProp,
@@ -148,9 +154,9 @@ pub fn multicast_get_granularity(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is null, to ask for the size, or points to `size` writable bytes, aligned for the type
-///   that `attrib` calls for.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` is null, to ask for the size, or points to `size` writable
+///   bytes, aligned for the type that `attrib` requires.
 #[inline]
 pub unsafe fn coredump_get_attribute(
     attrib: CUcoredumpSettings,
@@ -167,9 +173,9 @@ pub unsafe fn coredump_get_attribute(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is null, to ask for the size, or points to `size` writable bytes, aligned for the type
-///   that `attrib` calls for.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` is null, to ask for the size, or points to `size` writable
+///   bytes, aligned for the type that `attrib` requires.
 #[inline]
 pub unsafe fn coredump_get_attribute_global(
     attrib: CUcoredumpSettings,
@@ -186,10 +192,10 @@ pub unsafe fn coredump_get_attribute_global(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is null, to ask for the size, or points to `size` bytes that hold the type that `attrib`
-///   calls for; text ends in a zero byte. The generation flags are not mixed with the older boolean
-///   settings.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` is null, to ask for the size, or points to `size` bytes
+///   that hold the type that `attrib` requires; text ends in a zero byte. The generation flags are not
+///   mixed with the older boolean settings.
 #[inline]
 pub unsafe fn coredump_set_attribute(
     attrib: CUcoredumpSettings,
@@ -206,10 +212,10 @@ pub unsafe fn coredump_set_attribute(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is null, to ask for the size, or points to `size` bytes that hold the type that `attrib`
-///   calls for; text ends in a zero byte. The generation flags are not mixed with the older boolean
-///   settings.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` is null, to ask for the size, or points to `size` bytes
+///   that hold the type that `attrib` requires; text ends in a zero byte. The generation flags are not
+///   mixed with the older boolean settings.
 #[inline]
 pub unsafe fn coredump_set_attribute_global(
     attrib: CUcoredumpSettings,

@@ -5,14 +5,13 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUcontext, CUfunction, CUgraph, CUgraphNode, CUresult, CUstream, CUstreamCaptureMode,
-    CUstreamCaptureStatus, cuuint64_t,
 };
 use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::CUkernel;
-use super::types::{CUgraphConditionalHandle, CUgraphEdgeData};
+use crate::revisions::driver::v12_3::types::{CUgraphConditionalHandle, CUgraphEdgeData};
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.3")]
+    #![library = driver]
 
     /// `CUresult cuKernelGetName(const char **name, CUkernel hfunc)`
     ///
@@ -47,123 +46,11 @@ functions! {
         mode: CUstreamCaptureMode,
     ) -> CUresult;
 
-    /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv425cuStreamGetCaptureInfo_v38CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
-    #[since = "12.3"]
-    pub fn cuStreamGetCaptureInfo_v3(
-        hStream: CUstream,
-        captureStatus_out: *mut CUstreamCaptureStatus,
-        id_out: *mut cuuint64_t,
-        graph_out: *mut CUgraph,
-        dependencies_out: *mut *const CUgraphNode,
-        edgeData_out: *mut *const CUgraphEdgeData,
-        numDependencies_out: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-    ///
-    /// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv425cuStreamGetCaptureInfo_v38CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
-    #[function = "cuStreamGetCaptureInfo_v3"]
-    #[since = "12.3"]
-    pub fn cuStreamGetCaptureInfo_v3_ptsz(
-        hStream: CUstream,
-        captureStatus_out: *mut CUstreamCaptureStatus,
-        id_out: *mut cuuint64_t,
-        graph_out: *mut CUgraph,
-        dependencies_out: *mut *const CUgraphNode,
-        edgeData_out: *mut *const CUgraphEdgeData,
-        numDependencies_out: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv436cuStreamUpdateCaptureDependencies_v28CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
-    #[since = "12.3"]
-    pub fn cuStreamUpdateCaptureDependencies_v2(
-        hStream: CUstream,
-        dependencies: *mut CUgraphNode,
-        dependencyData: *const CUgraphEdgeData,
-        numDependencies: usize,
-        flags: c_uint,
-    ) -> CUresult;
-
-    /// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-    ///
-    /// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv436cuStreamUpdateCaptureDependencies_v28CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
-    #[function = "cuStreamUpdateCaptureDependencies_v2"]
-    #[since = "12.3"]
-    pub fn cuStreamUpdateCaptureDependencies_v2_ptsz(
-        hStream: CUstream,
-        dependencies: *mut CUgraphNode,
-        dependencyData: *const CUgraphEdgeData,
-        numDependencies: usize,
-        flags: c_uint,
-    ) -> CUresult;
-
     /// `CUresult cuFuncGetName(const char **name, CUfunction hfunc)`
     ///
     /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EXEC.html#_CPPv413cuFuncGetNamePPKc10CUfunction>.
     #[since = "12.3"]
     pub fn cuFuncGetName(name: *mut *const c_char, hfunc: CUfunction) -> CUresult;
-
-    /// `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv418cuGraphGetEdges_v27CUgraphP11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
-    #[since = "12.3"]
-    pub fn cuGraphGetEdges_v2(
-        hGraph: CUgraph,
-        from: *mut CUgraphNode,
-        to: *mut CUgraphNode,
-        edgeData: *mut CUgraphEdgeData,
-        numEdges: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv429cuGraphNodeGetDependencies_v211CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
-    #[since = "12.3"]
-    pub fn cuGraphNodeGetDependencies_v2(
-        hNode: CUgraphNode,
-        dependencies: *mut CUgraphNode,
-        edgeData: *mut CUgraphEdgeData,
-        numDependencies: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv431cuGraphNodeGetDependentNodes_v211CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
-    #[since = "12.3"]
-    pub fn cuGraphNodeGetDependentNodes_v2(
-        hNode: CUgraphNode,
-        dependentNodes: *mut CUgraphNode,
-        edgeData: *mut CUgraphEdgeData,
-        numDependentNodes: *mut usize,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv425cuGraphAddDependencies_v27CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
-    #[since = "12.3"]
-    pub fn cuGraphAddDependencies_v2(
-        hGraph: CUgraph,
-        from: *const CUgraphNode,
-        to: *const CUgraphNode,
-        edgeData: *const CUgraphEdgeData,
-        numDependencies: usize,
-    ) -> CUresult;
-
-    /// `CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv428cuGraphRemoveDependencies_v27CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
-    #[since = "12.3"]
-    pub fn cuGraphRemoveDependencies_v2(
-        hGraph: CUgraph,
-        from: *const CUgraphNode,
-        to: *const CUgraphNode,
-        edgeData: *const CUgraphEdgeData,
-        numDependencies: usize,
-    ) -> CUresult;
 
     /// `CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)`
     ///

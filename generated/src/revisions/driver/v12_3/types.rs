@@ -47,7 +47,7 @@ impl CUDA_CONDITIONAL_NODE_PARAMS {
     ///
     /// # Safety
     ///
-    /// `phGraph_out` is null, or points to `size` elements.
+    /// `phGraph_out` must be null, or point to `size` elements.
     #[inline]
     pub unsafe fn ph_graph_out(&self) -> Vec<CUgraph> {
         unsafe { support::copied(self.phGraph_out as *const CUgraph, self.size) }

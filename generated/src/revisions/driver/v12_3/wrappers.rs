@@ -5,11 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
     CUcontext, CUfunction, CUgraph, CUgraphNode, CUstream, CUstreamCaptureMode,
-    CUstreamCaptureStatus, cuuint64_t,
 };
 use crate::revisions::driver::v11_8::status::check_call as check;
 use crate::revisions::driver::v12_0::types::CUkernel;
-use super::types::{CUgraphConditionalHandle, CUgraphEdgeData};
+use crate::revisions::driver::v12_3::types::{CUgraphConditionalHandle, CUgraphEdgeData};
 use super::functions::{self as sys, symbols};
 
 /// `CUresult cuKernelGetName(const char **name, CUkernel hfunc)`
@@ -20,8 +19,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn kernel_get_name(hfunc: CUkernel) -> Result<CString> {
     let mut name: *const c_char = core::ptr::null();
@@ -36,10 +34,10 @@ pub unsafe fn kernel_get_name(hfunc: CUkernel) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `h_stream`, `h_graph`, `dependencies`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - Captured work does not run until the graph is launched, so no user of the stream may count on it
-///   having run, and its memory must be valid at each launch.
+/// - Each of `h_stream`, `h_graph` and `dependencies` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. No user of the stream assumes that captured work has run, because
+///   it runs only when the graph is launched. The memory of that work is valid at each launch.
 #[inline]
 pub unsafe fn stream_begin_capture_to_graph(
     h_stream: CUstream,
@@ -67,10 +65,10 @@ pub unsafe fn stream_begin_capture_to_graph(
 ///
 /// # Safety
 ///
-/// - `h_stream`, `h_graph`, `dependencies`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - Captured work does not run until the graph is launched, so no user of the stream may count on it
-///   having run, and its memory must be valid at each launch.
+/// - Each of `h_stream`, `h_graph` and `dependencies` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. No user of the stream assumes that captured work has run, because
+///   it runs only when the graph is launched. The memory of that work is valid at each launch.
 #[inline]
 pub unsafe fn stream_begin_capture_to_graph__per_thread(
     h_stream: CUstream,
@@ -92,142 +90,6 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
     check(&symbols::cuStreamBeginCaptureToGraph_ptsz, status)
 }
 
-/// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv425cuStreamGetCaptureInfo_v38CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn stream_get_capture_info_v3(
-    h_stream: CUstream,
-) -> Result<
-    (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
-> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = core::ptr::null_mut();
-    let mut dependencies_out: *const CUgraphNode = core::ptr::null();
-    let mut edge_data_out: *const CUgraphEdgeData = core::ptr::null();
-    let mut num_dependencies_out: usize = 0;
-    let status = sys::cuStreamGetCaptureInfo_v3(
-        h_stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-        &raw mut graph_out,
-        (&raw mut dependencies_out).cast(),
-        (&raw mut edge_data_out).cast(),
-        &raw mut num_dependencies_out,
-    );
-    check(&symbols::cuStreamGetCaptureInfo_v3, status)?;
-    Ok((
-        capture_status_out, id_out, graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-        unsafe { support::copied(edge_data_out, num_dependencies_out) },
-    ))
-}
-
-/// `CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv425cuStreamGetCaptureInfo_v38CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn stream_get_capture_info_v3__per_thread(
-    h_stream: CUstream,
-) -> Result<
-    (CUstreamCaptureStatus, cuuint64_t, CUgraph, Vec<CUgraphNode>, Vec<CUgraphEdgeData>),
-> {
-    let mut capture_status_out: CUstreamCaptureStatus = CUstreamCaptureStatus(0);
-    let mut id_out: cuuint64_t = 0;
-    let mut graph_out: CUgraph = core::ptr::null_mut();
-    let mut dependencies_out: *const CUgraphNode = core::ptr::null();
-    let mut edge_data_out: *const CUgraphEdgeData = core::ptr::null();
-    let mut num_dependencies_out: usize = 0;
-    let status = sys::cuStreamGetCaptureInfo_v3_ptsz(
-        h_stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-        &raw mut graph_out,
-        (&raw mut dependencies_out).cast(),
-        (&raw mut edge_data_out).cast(),
-        &raw mut num_dependencies_out,
-    );
-    check(&symbols::cuStreamGetCaptureInfo_v3_ptsz, status)?;
-    Ok((
-        capture_status_out, id_out, graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-        unsafe { support::copied(edge_data_out, num_dependencies_out) },
-    ))
-}
-
-/// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv436cuStreamUpdateCaptureDependencies_v28CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
-///
-/// # Safety
-///
-/// - `h_stream`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The work that remains is still sound without what this takes away.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies_v2(
-    h_stream: CUstream,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cuStreamUpdateCaptureDependencies_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let status = sys::cuStreamUpdateCaptureDependencies_v2(
-        h_stream,
-        support::slice_ptr(dependencies),
-        support::slice_ptr(dependency_data.unwrap_or_default()),
-        num_dependencies, flags,
-    );
-    check(&symbols::cuStreamUpdateCaptureDependencies_v2, status)
-}
-
-/// `CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv436cuStreamUpdateCaptureDependencies_v28CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
-///
-/// # Safety
-///
-/// - `h_stream`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The work that remains is still sound without what this takes away.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
-    h_stream: CUstream,
-    dependencies: &[CUgraphNode],
-    dependency_data: Option<&[CUgraphEdgeData]>,
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cuStreamUpdateCaptureDependencies_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let status = sys::cuStreamUpdateCaptureDependencies_v2_ptsz(
-        h_stream,
-        support::slice_ptr(dependencies),
-        support::slice_ptr(dependency_data.unwrap_or_default()),
-        num_dependencies, flags,
-    );
-    check(&symbols::cuStreamUpdateCaptureDependencies_v2_ptsz, status)
-}
-
 /// `CUresult cuFuncGetName(const char **name, CUfunction hfunc)`
 ///
 /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EXEC.html#_CPPv413cuFuncGetNamePPKc10CUfunction>.
@@ -236,187 +98,13 @@ pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn func_get_name(hfunc: CUfunction) -> Result<CString> {
     let mut name: *const c_char = core::ptr::null();
     let status = sys::cuFuncGetName((&raw mut name).cast(), hfunc);
     check(&symbols::cuFuncGetName, status)?;
     Ok(unsafe { support::owned_string(name) })
-}
-
-/// `CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv418cuGraphGetEdges_v27CUgraphP11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
-///
-/// Returns `from`, `to`, `edgeData`.
-///
-/// # Safety
-///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_edges_v2(
-    h_graph: CUgraph,
-) -> Result<(Vec<CUgraphNode>, Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    let mut sizing = support::Sizing::new("cuGraphGetEdges_v2", 0);
-    loop {
-        let mut from: Vec<CUgraphNode> = sizing.buffer(core::ptr::null_mut())?;
-        let mut to: Vec<CUgraphNode> = sizing.buffer(core::ptr::null_mut())?;
-        let mut edge_data: Vec<CUgraphEdgeData> = sizing.buffer(Default::default())?;
-        let mut num_edges: usize = sizing.capacity()?;
-        let status = sys::cuGraphGetEdges_v2(
-            h_graph,
-            support::slice_mut_ptr(&mut from),
-            support::slice_mut_ptr(&mut to),
-            support::slice_mut_ptr(&mut edge_data),
-            &raw mut num_edges,
-        );
-        check(&symbols::cuGraphGetEdges_v2, status)?;
-        if sizing.was_enough(num_edges)? {
-            return Ok((
-                support::truncated(from, num_edges),
-                support::truncated(to, num_edges),
-                support::truncated(edge_data, num_edges),
-            ));
-        }
-    }
-}
-
-/// `CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv429cuGraphNodeGetDependencies_v211CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
-///
-/// Returns `dependencies`, `edgeData`.
-///
-/// # Safety
-///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependencies_v2(
-    h_node: CUgraphNode,
-) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    let mut sizing = support::Sizing::new("cuGraphNodeGetDependencies_v2", 0);
-    loop {
-        let mut dependencies: Vec<CUgraphNode> = sizing.buffer(core::ptr::null_mut())?;
-        let mut edge_data: Vec<CUgraphEdgeData> = sizing.buffer(Default::default())?;
-        let mut num_dependencies: usize = sizing.capacity()?;
-        let status = sys::cuGraphNodeGetDependencies_v2(
-            h_node,
-            support::slice_mut_ptr(&mut dependencies),
-            support::slice_mut_ptr(&mut edge_data),
-            &raw mut num_dependencies,
-        );
-        check(&symbols::cuGraphNodeGetDependencies_v2, status)?;
-        if sizing.was_enough(num_dependencies)? {
-            return Ok((
-                support::truncated(dependencies, num_dependencies),
-                support::truncated(edge_data, num_dependencies),
-            ));
-        }
-    }
-}
-
-/// `CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv431cuGraphNodeGetDependentNodes_v211CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
-///
-/// Returns `dependentNodes`, `edgeData`.
-///
-/// # Safety
-///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependent_nodes_v2(
-    h_node: CUgraphNode,
-) -> Result<(Vec<CUgraphNode>, Vec<CUgraphEdgeData>)> {
-    let mut sizing = support::Sizing::new("cuGraphNodeGetDependentNodes_v2", 0);
-    loop {
-        let mut dependent_nodes: Vec<CUgraphNode> = sizing
-            .buffer(core::ptr::null_mut())?;
-        let mut edge_data: Vec<CUgraphEdgeData> = sizing.buffer(Default::default())?;
-        let mut num_dependent_nodes: usize = sizing.capacity()?;
-        let status = sys::cuGraphNodeGetDependentNodes_v2(
-            h_node,
-            support::slice_mut_ptr(&mut dependent_nodes),
-            support::slice_mut_ptr(&mut edge_data),
-            &raw mut num_dependent_nodes,
-        );
-        check(&symbols::cuGraphNodeGetDependentNodes_v2, status)?;
-        if sizing.was_enough(num_dependent_nodes)? {
-            return Ok((
-                support::truncated(dependent_nodes, num_dependent_nodes),
-                support::truncated(edge_data, num_dependent_nodes),
-            ));
-        }
-    }
-}
-
-/// `CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv425cuGraphAddDependencies_v27CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
-///
-/// # Safety
-///
-/// - `h_graph`, `from`, `to`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_dependencies_v2(
-    h_graph: CUgraph,
-    from: &[CUgraphNode],
-    to: &[CUgraphNode],
-    edge_data: Option<&[CUgraphEdgeData]>,
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cuGraphAddDependencies_v2",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
-    let status = sys::cuGraphAddDependencies_v2(
-        h_graph,
-        support::slice_ptr(from),
-        support::slice_ptr(to),
-        support::slice_ptr(edge_data.unwrap_or_default()),
-        num_dependencies,
-    );
-    check(&symbols::cuGraphAddDependencies_v2, status)
-}
-
-/// `CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv428cuGraphRemoveDependencies_v27CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
-///
-/// # Safety
-///
-/// - `h_graph`, `from`, `to`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The work that remains is still sound without what this takes away. No other thread uses the graph
-///   during the call.
-#[inline]
-pub unsafe fn graph_remove_dependencies_v2(
-    h_graph: CUgraph,
-    from: &[CUgraphNode],
-    to: &[CUgraphNode],
-    edge_data: Option<&[CUgraphEdgeData]>,
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cuGraphRemoveDependencies_v2",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
-    let status = sys::cuGraphRemoveDependencies_v2(
-        h_graph,
-        support::slice_ptr(from),
-        support::slice_ptr(to),
-        support::slice_ptr(edge_data.unwrap_or_default()),
-        num_dependencies,
-    );
-    check(&symbols::cuGraphRemoveDependencies_v2, status)
 }
 
 /// `CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -427,9 +115,9 @@ pub unsafe fn graph_remove_dependencies_v2(
 ///
 /// # Safety
 ///
-/// - `h_graph`, `ctx`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `h_graph` and `ctx` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - No other thread uses the graph during the call.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_conditional_handle_create(
     h_graph: CUgraph,

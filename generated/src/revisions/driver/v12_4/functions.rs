@@ -9,12 +9,12 @@ use crate::revisions::driver::v11_8::types::{
 };
 use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::{CUkernel, CUlibrary};
-use super::types::{
+use crate::revisions::driver::v12_4::types::{
     CUasyncCallbackHandle, CUdevResourceDesc, CUfunctionLoadingState, CUgreenCtx,
 };
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.4")]
+    #![library = driver]
 
     /// `CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)`
     ///

@@ -8,7 +8,7 @@ use crate::revisions::driver::v11_8::types::{
 };
 use crate::revisions::driver::v11_8::status::check_call as check;
 use crate::revisions::driver::v12_0::types::{CUkernel, CUlibrary};
-use super::types::{
+use crate::revisions::driver::v12_4::types::{
     CUasyncCallbackHandle, CUdevResourceDesc, CUfunctionLoadingState, CUgreenCtx,
 };
 use super::functions::{self as sys, symbols};
@@ -19,7 +19,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `pConfig`.
 ///
-/// Safe: Only queries the current context. Having none is an error.
+/// Why this is safe: It only queries the current context, and fails if there is none.
 #[deprecated]
 #[inline]
 pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
@@ -33,7 +33,7 @@ pub fn ctx_get_shared_mem_config() -> Result<CUsharedconfig> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CTX__DEPRECATED.html#_CPPv423cuCtxSetSharedMemConfig14CUsharedconfig>.
 ///
-/// Safe: Affects speed only.
+/// Why this is safe: It only affects speed.
 #[deprecated]
 #[inline]
 pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
@@ -49,8 +49,7 @@ pub fn ctx_set_shared_mem_config(config: CUsharedconfig) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `mod_`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `mod_` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn module_get_function_count(mod_: CUmodule) -> Result<c_uint> {
     let mut count: c_uint = 0;
@@ -67,10 +66,9 @@ pub unsafe fn module_get_function_count(mod_: CUmodule) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `mod_`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `mod_` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
-pub unsafe fn module_enumerate_all_functions(mod_: CUmodule) -> Result<Vec<CUfunction>> {
+pub unsafe fn module_enumerate_functions(mod_: CUmodule) -> Result<Vec<CUfunction>> {
     let mut size: c_uint = 0;
     let status = sys::cuModuleGetFunctionCount(&raw mut size, mod_);
     check(&symbols::cuModuleGetFunctionCount, status)?;
@@ -91,35 +89,6 @@ pub unsafe fn module_enumerate_all_functions(mod_: CUmodule) -> Result<Vec<CUfun
     Ok(functions)
 }
 
-/// `CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MODULE.html#_CPPv426cuModuleEnumerateFunctionsP10CUfunctionj8CUmodule>.
-///
-/// Returns `functions`.
-///
-/// # Safety
-///
-/// - `mod_`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[deprecated = "Use `module_enumerate_all_functions`. This one needs a count, and drops what exceeds it."]
-#[inline]
-pub unsafe fn module_enumerate_functions(
-    num_functions: c_uint,
-    mod_: CUmodule,
-) -> Result<Vec<CUfunction>> {
-    let mut functions: Vec<CUfunction> = support::filled(
-        "cuModuleEnumerateFunctions",
-        num_functions,
-        core::ptr::null_mut(),
-    )?;
-    let status = sys::cuModuleEnumerateFunctions(
-        support::slice_mut_ptr(&mut functions),
-        num_functions, mod_,
-    );
-    check(&symbols::cuModuleEnumerateFunctions, status)?;
-    Ok(support::cut_at(functions, core::ptr::null_mut()))
-}
-
 /// `CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)`
 ///
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__LIBRARY.html#_CPPv423cuLibraryGetKernelCountPj9CUlibrary>.
@@ -128,8 +97,7 @@ pub unsafe fn module_enumerate_functions(
 ///
 /// # Safety
 ///
-/// - `lib`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `lib` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn library_get_kernel_count(lib: CUlibrary) -> Result<c_uint> {
     let mut count: c_uint = 0;
@@ -146,10 +114,9 @@ pub unsafe fn library_get_kernel_count(lib: CUlibrary) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `lib`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `lib` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
-pub unsafe fn library_enumerate_all_kernels(lib: CUlibrary) -> Result<Vec<CUkernel>> {
+pub unsafe fn library_enumerate_kernels(lib: CUlibrary) -> Result<Vec<CUkernel>> {
     let mut size: c_uint = 0;
     let status = sys::cuLibraryGetKernelCount(&raw mut size, lib);
     check(&symbols::cuLibraryGetKernelCount, status)?;
@@ -167,35 +134,6 @@ pub unsafe fn library_enumerate_all_kernels(lib: CUlibrary) -> Result<Vec<CUkern
     Ok(kernels)
 }
 
-/// `CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__LIBRARY.html#_CPPv425cuLibraryEnumerateKernelsP8CUkernelj9CUlibrary>.
-///
-/// Returns `kernels`.
-///
-/// # Safety
-///
-/// - `lib`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-#[deprecated = "Use `library_enumerate_all_kernels`. This one needs a count, and drops what exceeds it."]
-#[inline]
-pub unsafe fn library_enumerate_kernels(
-    num_kernels: c_uint,
-    lib: CUlibrary,
-) -> Result<Vec<CUkernel>> {
-    let mut kernels: Vec<CUkernel> = support::filled(
-        "cuLibraryEnumerateKernels",
-        num_kernels,
-        core::ptr::null_mut(),
-    )?;
-    let status = sys::cuLibraryEnumerateKernels(
-        support::slice_mut_ptr(&mut kernels),
-        num_kernels, lib,
-    );
-    check(&symbols::cuLibraryEnumerateKernels, status)?;
-    Ok(support::cut_at(kernels, core::ptr::null_mut()))
-}
-
 /// `CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)`
 ///
 /// Since CUDA 12.4. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__LIBRARY.html#_CPPv420cuKernelGetParamInfo8CUkernel6size_tP6size_tP6size_t>.
@@ -204,8 +142,8 @@ pub unsafe fn library_enumerate_kernels(
 ///
 /// # Safety
 ///
-/// - `kernel`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `kernel` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn kernel_get_param_info(
     kernel: CUkernel,
@@ -228,10 +166,10 @@ pub unsafe fn kernel_get_param_info(
 ///
 /// # Safety
 ///
-/// - `callback`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The handle came from the matching registration and is not used again. The call is not made from
-///   inside a callback.
+/// - `callback` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The handle came from the matching registration and is not used
+///   again. The call is not made from inside a callback.
 #[inline]
 pub unsafe fn device_unregister_async_notification(
     device: CUdevice,
@@ -249,8 +187,7 @@ pub unsafe fn device_unregister_async_notification(
 ///
 /// # Safety
 ///
-/// - `func`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `func` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn func_get_param_info(
     func: CUfunction,
@@ -275,8 +212,8 @@ pub unsafe fn func_get_param_info(
 ///
 /// # Safety
 ///
-/// - `function`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `function` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn func_is_loaded(function: CUfunction) -> Result<CUfunctionLoadingState> {
     let mut state: CUfunctionLoadingState = CUfunctionLoadingState(0);
@@ -291,8 +228,8 @@ pub unsafe fn func_is_loaded(function: CUfunction) -> Result<CUfunctionLoadingSt
 ///
 /// # Safety
 ///
-/// - `function`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `function` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn func_load(function: CUfunction) -> Result<()> {
     let status = sys::cuFuncLoad(function);
@@ -305,8 +242,7 @@ pub unsafe fn func_load(function: CUfunction) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `hfunc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `hfunc` must be a live handle until this operation has finished, or a special value that C allows.
 #[deprecated]
 #[inline]
 pub unsafe fn func_set_shared_mem_config(
@@ -325,8 +261,7 @@ pub unsafe fn func_set_shared_mem_config(
 ///
 /// # Safety
 ///
-/// - `desc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `desc` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn green_ctx_create(
     desc: CUdevResourceDesc,
@@ -345,10 +280,9 @@ pub unsafe fn green_ctx_create(
 ///
 /// # Safety
 ///
-/// - `h_ctx`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The caller owns the green context. No thread uses it, the context converted from it, or its
-///   streams, during or after the call.
+/// - `h_ctx` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The caller owns the green context. No thread uses it, the context
+///   converted from it, or its streams, during or after the call.
 #[inline]
 pub unsafe fn green_ctx_destroy(h_ctx: CUgreenCtx) -> Result<()> {
     let status = sys::cuGreenCtxDestroy(h_ctx);
@@ -363,10 +297,9 @@ pub unsafe fn green_ctx_destroy(h_ctx: CUgreenCtx) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `h_ctx`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The result is another name for the green context: it is not destroyed as a context, or used once
-///   the green context is gone.
+/// - `h_ctx` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The returned context is not destroyed with `cuCtxDestroy`, and is
+///   not used after the green context is destroyed. It is only another name for the green context.
 #[inline]
 pub unsafe fn ctx_from_green_ctx(h_ctx: CUgreenCtx) -> Result<CUcontext> {
     let mut p_context: CUcontext = core::ptr::null_mut();
@@ -381,8 +314,8 @@ pub unsafe fn ctx_from_green_ctx(h_ctx: CUgreenCtx) -> Result<CUcontext> {
 ///
 /// # Safety
 ///
-/// - `h_ctx`, `h_event`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - Each of `h_ctx` and `h_event` must be a live handle until this operation has finished, or a
+///   special value that C allows.
 #[inline]
 pub unsafe fn green_ctx_record_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Result<()> {
     let status = sys::cuGreenCtxRecordEvent(h_ctx, h_event);
@@ -395,8 +328,8 @@ pub unsafe fn green_ctx_record_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Res
 ///
 /// # Safety
 ///
-/// - `h_ctx`, `h_event`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - Each of `h_ctx` and `h_event` must be a live handle until this operation has finished, or a
+///   special value that C allows.
 #[inline]
 pub unsafe fn green_ctx_wait_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Result<()> {
     let status = sys::cuGreenCtxWaitEvent(h_ctx, h_event);
@@ -411,8 +344,8 @@ pub unsafe fn green_ctx_wait_event(h_ctx: CUgreenCtx, h_event: CUevent) -> Resul
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_green_ctx(h_stream: CUstream) -> Result<CUgreenCtx> {
     let mut ph_ctx: CUgreenCtx = core::ptr::null_mut();

@@ -9,7 +9,7 @@ use crate::revisions::driver::v12_0::types::{CUkernel, CUlibrary};
 use crate::revisions::driver::v12_4::types::CUgreenCtx;
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.5")]
+    #![library = driver]
 
     /// `CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)`
     ///

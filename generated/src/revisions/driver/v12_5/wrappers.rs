@@ -15,8 +15,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `h_ctx`, `h_event`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - Each of `h_ctx` and `h_event` must be a live handle until this operation has finished, or a
+///   special value that C allows.
 #[inline]
 pub unsafe fn ctx_record_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
     let status = sys::cuCtxRecordEvent(h_ctx, h_event);
@@ -29,8 +29,8 @@ pub unsafe fn ctx_record_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()>
 ///
 /// # Safety
 ///
-/// - `h_ctx`, `h_event`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - Each of `h_ctx` and `h_event` must be a live handle until this operation has finished, or a
+///   special value that C allows.
 #[inline]
 pub unsafe fn ctx_wait_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
     let status = sys::cuCtxWaitEvent(h_ctx, h_event);
@@ -45,8 +45,8 @@ pub unsafe fn ctx_wait_event(h_ctx: CUcontext, h_event: CUevent) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `kernel`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `kernel` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn kernel_get_library(kernel: CUkernel) -> Result<CUlibrary> {
     let mut p_lib: CUlibrary = core::ptr::null_mut();
@@ -63,8 +63,8 @@ pub unsafe fn kernel_get_library(kernel: CUkernel) -> Result<CUlibrary> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_ctx_v2(h_stream: CUstream) -> Result<(CUcontext, CUgreenCtx)> {
     let mut p_ctx: CUcontext = core::ptr::null_mut();
@@ -82,8 +82,8 @@ pub unsafe fn stream_get_ctx_v2(h_stream: CUstream) -> Result<(CUcontext, CUgree
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_ctx_v2__per_thread(
     h_stream: CUstream,
@@ -107,8 +107,8 @@ pub unsafe fn stream_get_ctx_v2__per_thread(
 ///
 /// # Safety
 ///
-/// - `green_ctx`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `green_ctx` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn green_ctx_stream_create(
     green_ctx: CUgreenCtx,

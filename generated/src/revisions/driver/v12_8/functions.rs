@@ -3,22 +3,14 @@
 //! The functions of `driver` that are new or changed in 12.8.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUdevice, CUevent, CUresult, CUstream, cuuint32_t, cuuint64_t,
-};
+use crate::revisions::driver::v11_8::types::{CUdevice, CUresult, CUstream};
 use crate::revisions::driver::v11_8::status::unavailable;
-use crate::revisions::driver::v12_0::types::{
-    CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
-    CUtensorMapL2promotion, CUtensorMapSwizzle,
-};
-use super::types::{
-    CUcheckpointCheckpointArgs, CUcheckpointLockArgs, CUcheckpointRestoreArgs,
-    CUcheckpointUnlockArgs, CUmemDecompressParams, CUprocessState,
-    CUtensorMapIm2ColWideMode,
+use crate::revisions::driver::v12_8::types::{
+    CUcheckpointLockArgs, CUcheckpointUnlockArgs, CUmemDecompressParams, CUprocessState,
 };
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.8")]
+    #![library = driver]
 
     /// `CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)`
     ///
@@ -58,39 +50,6 @@ functions! {
     #[since = "12.8"]
     pub fn cuStreamGetDevice_ptsz(hStream: CUstream, device: *mut CUdevice) -> CUresult;
 
-    /// `CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
-    ///
-    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EVENT.html#_CPPv421cuEventElapsedTime_v2Pf7CUevent7CUevent>.
-    #[since = "12.8"]
-    pub fn cuEventElapsedTime_v2(
-        pMilliseconds: *mut f32,
-        hStart: CUevent,
-        hEnd: CUevent,
-    ) -> CUresult;
-
-    /// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-    ///
-    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__TENSOR__MEMORY.html#_CPPv427cuTensorMapEncodeIm2colWideP11CUtensorMap19CUtensorMapDataType10cuuint32_tPvPK10cuuint64_tPK10cuuint64_tii10cuuint32_t10cuuint32_tPK10cuuint32_t21CUtensorMapInterleave25CUtensorMapIm2ColWideMode18CUtensorMapSwizzle22CUtensorMapL2promotion23CUtensorMapFloatOOBfill>.
-    #[since = "12.8"]
-    pub fn cuTensorMapEncodeIm2colWide(
-        tensorMap: *mut CUtensorMap,
-        tensorDataType: CUtensorMapDataType,
-        tensorRank: cuuint32_t,
-        globalAddress: *mut c_void,
-        globalDim: *const cuuint64_t,
-        globalStrides: *const cuuint64_t,
-        pixelBoxLowerCornerWidth: c_int,
-        pixelBoxUpperCornerWidth: c_int,
-        channelsPerPixel: cuuint32_t,
-        pixelsPerColumn: cuuint32_t,
-        elementStrides: *const cuuint32_t,
-        interleave: CUtensorMapInterleave,
-        mode: CUtensorMapIm2ColWideMode,
-        swizzle: CUtensorMapSwizzle,
-        l2Promotion: CUtensorMapL2promotion,
-        oobFill: CUtensorMapFloatOOBfill,
-    ) -> CUresult;
-
     /// `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)`
     ///
     /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CHECKPOINT.html#_CPPv437cuCheckpointProcessGetRestoreThreadIdiPi>.
@@ -116,24 +75,6 @@ functions! {
     pub fn cuCheckpointProcessLock(
         pid: c_int,
         args: *mut CUcheckpointLockArgs,
-    ) -> CUresult;
-
-    /// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
-    ///
-    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CHECKPOINT.html#_CPPv429cuCheckpointProcessCheckpointiP26CUcheckpointCheckpointArgs>.
-    #[since = "12.8"]
-    pub fn cuCheckpointProcessCheckpoint(
-        pid: c_int,
-        args: *mut CUcheckpointCheckpointArgs,
-    ) -> CUresult;
-
-    /// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
-    ///
-    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CHECKPOINT.html#_CPPv426cuCheckpointProcessRestoreiP23CUcheckpointRestoreArgs>.
-    #[since = "12.8"]
-    pub fn cuCheckpointProcessRestore(
-        pid: c_int,
-        args: *mut CUcheckpointRestoreArgs,
     ) -> CUresult;
 
     /// `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)`

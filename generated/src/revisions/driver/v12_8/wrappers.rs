@@ -3,18 +3,10 @@
 //! The wrappers of `driver` that are new or changed in 12.8.
 
 use crate::support::prelude::*;
-use crate::revisions::driver::v11_8::types::{
-    CUdevice, CUevent, CUstream, cuuint32_t, cuuint64_t,
-};
+use crate::revisions::driver::v11_8::types::{CUdevice, CUstream};
 use crate::revisions::driver::v11_8::status::check_call as check;
-use crate::revisions::driver::v12_0::types::{
-    CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
-    CUtensorMapL2promotion, CUtensorMapSwizzle,
-};
-use super::types::{
-    CUcheckpointCheckpointArgs, CUcheckpointLockArgs, CUcheckpointRestoreArgs,
-    CUcheckpointUnlockArgs, CUmemDecompressParams, CUprocessState,
-    CUtensorMapIm2ColWideMode,
+use crate::revisions::driver::v12_8::types::{
+    CUcheckpointLockArgs, CUcheckpointUnlockArgs, CUmemDecompressParams, CUprocessState,
 };
 use super::functions::{self as sys, symbols};
 
@@ -24,14 +16,14 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each source holds well-formed compressed data of the stated size, and each destination has room
-///   for all that it expands to. These, and each `dstActBytes`, stay allocated and otherwise untouched
-///   until the stream has done the batch.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `params_array` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. Each source holds well-formed compressed data of the stated size,
+///   and each destination has room for all that it expands to. These, and each `dstActBytes`, stay
+///   allocated and otherwise untouched until the stream has run the batch.
 #[inline]
 pub unsafe fn mem_batch_decompress_async(
     params_array: &[CUmemDecompressParams],
@@ -55,14 +47,14 @@ pub unsafe fn mem_batch_decompress_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `params_array`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - Each source holds well-formed compressed data of the stated size, and each destination has room
-///   for all that it expands to. These, and each `dstActBytes`, stay allocated and otherwise untouched
-///   until the stream has done the batch.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `params_array` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. Each source holds well-formed compressed data of the stated size,
+///   and each destination has room for all that it expands to. These, and each `dstActBytes`, stay
+///   allocated and otherwise untouched until the stream has run the batch.
 #[inline]
 pub unsafe fn mem_batch_decompress_async__per_thread(
     params_array: &[CUmemDecompressParams],
@@ -88,8 +80,8 @@ pub unsafe fn mem_batch_decompress_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_device(h_stream: CUstream) -> Result<CUdevice> {
     let mut device: CUdevice = 0;
@@ -106,8 +98,8 @@ pub unsafe fn stream_get_device(h_stream: CUstream) -> Result<CUdevice> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_device__per_thread(h_stream: CUstream) -> Result<CUdevice> {
     let mut device: CUdevice = 0;
@@ -116,79 +108,13 @@ pub unsafe fn stream_get_device__per_thread(h_stream: CUstream) -> Result<CUdevi
     Ok(device)
 }
 
-/// `CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EVENT.html#_CPPv421cuEventElapsedTime_v2Pf7CUevent7CUevent>.
-///
-/// Returns `pMilliseconds`.
-///
-/// # Safety
-///
-/// - `h_start`, `h_end`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn event_elapsed_time_v2(h_start: CUevent, h_end: CUevent) -> Result<f32> {
-    let mut p_milliseconds: f32 = 0.0;
-    let status = sys::cuEventElapsedTime_v2(&raw mut p_milliseconds, h_start, h_end);
-    check(&symbols::cuEventElapsedTime_v2, status)?;
-    Ok(p_milliseconds)
-}
-
-/// `CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__TENSOR__MEMORY.html#_CPPv427cuTensorMapEncodeIm2colWideP11CUtensorMap19CUtensorMapDataType10cuuint32_tPvPK10cuuint64_tPK10cuuint64_tii10cuuint32_t10cuuint32_tPK10cuuint32_t21CUtensorMapInterleave25CUtensorMapIm2ColWideMode18CUtensorMapSwizzle22CUtensorMapL2promotion23CUtensorMapFloatOOBfill>.
-///
-/// Returns `tensorMap`.
-///
-/// # Safety
-///
-/// - `global_address`: each is valid, and free of conflicting access, for all that the call and its
-///   work do with it.
-/// - `global_strides`: the pointer is valid for all that the C function reads or writes through it.
-/// - `globalStrides` points to one entry fewer than `globalDim` has. Whenever a kernel uses the map, `globalAddress`
-///   covers the tensor that it describes.
-#[inline]
-pub unsafe fn tensor_map_encode_im2col_wide(
-    tensor_data_type: CUtensorMapDataType,
-    global_address: *mut c_void,
-    global_dim: &[cuuint64_t],
-    global_strides: *const cuuint64_t,
-    pixel_box_lower_corner_width: c_int,
-    pixel_box_upper_corner_width: c_int,
-    channels_per_pixel: cuuint32_t,
-    pixels_per_column: cuuint32_t,
-    element_strides: &[cuuint32_t],
-    interleave: CUtensorMapInterleave,
-    mode: CUtensorMapIm2ColWideMode,
-    swizzle: CUtensorMapSwizzle,
-    l2_promotion: CUtensorMapL2promotion,
-    oob_fill: CUtensorMapFloatOOBfill,
-) -> Result<CUtensorMap> {
-    let tensor_rank: cuuint32_t = support::shared_count(
-        "cuTensorMapEncodeIm2colWide",
-        &[Some(global_dim.len()), Some(element_strides.len())],
-    )?;
-    let mut tensor_map: CUtensorMap = Default::default();
-    let status = sys::cuTensorMapEncodeIm2colWide(
-        &raw mut tensor_map,
-        tensor_data_type, tensor_rank, global_address,
-        support::slice_ptr(global_dim),
-        global_strides, pixel_box_lower_corner_width, pixel_box_upper_corner_width,
-        channels_per_pixel, pixels_per_column,
-        support::slice_ptr(element_strides),
-        interleave, mode, swizzle, l2_promotion, oob_fill,
-    );
-    check(&symbols::cuTensorMapEncodeIm2colWide, status)?;
-    Ok(tensor_map)
-}
-
 /// `CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CHECKPOINT.html#_CPPv437cuCheckpointProcessGetRestoreThreadIdiPi>.
 ///
 /// Returns `tid`.
 ///
-/// Safe: Only queries.
+/// Why this is safe: It only reads information.
 #[inline]
 pub fn checkpoint_process_get_restore_thread_id(pid: c_int) -> Result<c_int> {
     let mut tid: c_int = 0;
@@ -205,7 +131,7 @@ pub fn checkpoint_process_get_restore_thread_id(pid: c_int) -> Result<c_int> {
 ///
 /// Returns `state`.
 ///
-/// Safe: Only queries.
+/// Why this is safe: It only reads information.
 #[inline]
 pub fn checkpoint_process_get_state(pid: c_int) -> Result<CUprocessState> {
     let mut state: CUprocessState = CUprocessState(0);
@@ -220,7 +146,8 @@ pub fn checkpoint_process_get_state(pid: c_int) -> Result<CUprocessState> {
 ///
 /// # Safety
 ///
-/// - The caller controls process `pid`, and the reserved fields of `args` are zero.
+/// - You must ensure the following. The caller controls process `pid`, and the reserved fields of `args`
+///   are zero.
 #[inline]
 pub unsafe fn checkpoint_process_lock(
     pid: c_int,
@@ -230,47 +157,14 @@ pub unsafe fn checkpoint_process_lock(
     check(&symbols::cuCheckpointProcessLock, status)
 }
 
-/// `CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CHECKPOINT.html#_CPPv429cuCheckpointProcessCheckpointiP26CUcheckpointCheckpointArgs>.
-///
-/// # Safety
-///
-/// - The caller controls process `pid`, and the reserved fields of `args` are zero. That process does
-///   not touch its GPU or managed memory until it is restored.
-#[inline]
-pub unsafe fn checkpoint_process_checkpoint(
-    pid: c_int,
-    args: Option<&CUcheckpointCheckpointArgs>,
-) -> Result<()> {
-    let status = sys::cuCheckpointProcessCheckpoint(pid, support::ptr(args));
-    check(&symbols::cuCheckpointProcessCheckpoint, status)
-}
-
-/// `CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CHECKPOINT.html#_CPPv426cuCheckpointProcessRestoreiP23CUcheckpointRestoreArgs>.
-///
-/// # Safety
-///
-/// - The caller controls process `pid`, and the reserved fields of `args` are zero. `gpuPairs`, in
-///   releases that have it, has `gpuPairsCount` entries.
-#[inline]
-pub unsafe fn checkpoint_process_restore(
-    pid: c_int,
-    args: Option<&CUcheckpointRestoreArgs>,
-) -> Result<()> {
-    let status = sys::cuCheckpointProcessRestore(pid, support::ptr(args));
-    check(&symbols::cuCheckpointProcessRestore, status)
-}
-
 /// `CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__CHECKPOINT.html#_CPPv425cuCheckpointProcessUnlockiP22CUcheckpointUnlockArgs>.
 ///
 /// # Safety
 ///
-/// - The caller controls process `pid`, and the reserved fields of `args` are zero.
+/// - You must ensure the following. The caller controls process `pid`, and the reserved fields of `args`
+///   are zero.
 #[inline]
 pub unsafe fn checkpoint_process_unlock(
     pid: c_int,

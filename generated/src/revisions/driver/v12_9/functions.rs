@@ -5,10 +5,12 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::CUresult;
 use crate::revisions::driver::v11_8::status::unavailable;
-use super::types::{CUlogIterator, CUlogsCallback, CUlogsCallbackHandle};
+use crate::revisions::driver::v12_9::types::{
+    CUlogIterator, CUlogsCallback, CUlogsCallbackHandle,
+};
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "12.9")]
+    #![library = driver]
 
     /// `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)`
     ///

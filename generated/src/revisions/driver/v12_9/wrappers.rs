@@ -4,7 +4,9 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::status::check_call as check;
-use super::types::{CUlogIterator, CUlogsCallback, CUlogsCallbackHandle};
+use crate::revisions::driver::v12_9::types::{
+    CUlogIterator, CUlogsCallback, CUlogsCallbackHandle,
+};
 use super::functions::{self as sys, symbols};
 
 /// `CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)`
@@ -15,12 +17,12 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `callback_func`: it is sound to call with what the library passes, from any thread, for as long as
-///   it is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Until it is unregistered, the callback may run on any thread with `userData`. It does not unwind
-///   or call CUDA.
+/// - `callback_func` must be safe for the library to call from any thread, for as long as it is
+///   registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on any thread, with `user_data`, until
+///   it is unregistered. It does not unwind or call CUDA.
 #[inline]
 pub unsafe fn logs_register_callback(
     callback_func: CUlogsCallback,
@@ -41,10 +43,10 @@ pub unsafe fn logs_register_callback(
 ///
 /// # Safety
 ///
-/// - `callback`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The handle came from the matching registration and is not used again. The call is not made from
-///   inside a callback.
+/// - `callback` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The handle came from the matching registration and is not used
+///   again. The call is not made from inside a callback.
 #[inline]
 pub unsafe fn logs_unregister_callback(callback: CUlogsCallbackHandle) -> Result<()> {
     let status = sys::cuLogsUnregisterCallback(callback);
@@ -57,7 +59,7 @@ pub unsafe fn logs_unregister_callback(callback: CUlogsCallbackHandle) -> Result
 ///
 /// Returns `iterator_out`.
 ///
-/// Safe: Only queries.
+/// Why this is safe: It only reads information.
 #[inline]
 pub fn logs_current(flags: c_uint) -> Result<CUlogIterator> {
     let mut iterator_out: CUlogIterator = 0;
@@ -72,8 +74,8 @@ pub fn logs_current(flags: c_uint) -> Result<CUlogIterator> {
 ///
 /// # Safety
 ///
-/// - The iterator, if there is one, came from the driver. The file is overwritten, so nothing has it
-///   mapped.
+/// - You must ensure the following. The iterator, if there is one, came from the driver. Nothing has
+///   the file mapped into memory, because the call overwrites it.
 #[inline]
 pub unsafe fn logs_dump_to_file(
     iterator: Option<&mut CUlogIterator>,
@@ -96,7 +98,7 @@ pub unsafe fn logs_dump_to_file(
 ///
 /// # Safety
 ///
-/// - The iterator, if there is one, came from the driver.
+/// - You must ensure the following. The iterator, if there is one, came from the driver.
 #[inline]
 pub unsafe fn logs_dump_to_memory(
     iterator: Option<&mut CUlogIterator>,

@@ -4,17 +4,16 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUdeviceptr, CUevent, CUgraph, CUgraphNode, CUmemAllocationType,
-    CUmemLocation, CUmem_advise, CUmemoryPool, CUresult, CUstream, CUstreamCaptureStatus,
-    CUuuid, cuuint64_t,
+    CUcontext, CUdevice, CUdeviceptr, CUevent, CUgraph, CUgraphNode, CUresult, CUstream,
+    CUstreamCaptureStatus, CUuuid, cuuint64_t,
 };
 use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
 use crate::revisions::driver::v12_4::types::CUgreenCtx;
-use super::types::CUatomicOperation;
+use crate::revisions::driver::v13_0::types::CUatomicOperation;
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "13.0")]
+    #![library = driver]
 
     /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
     ///
@@ -45,105 +44,6 @@ functions! {
     #[since = "13.0"]
     pub fn cuCtxSynchronize_v2(ctx: CUcontext) -> CUresult;
 
-    /// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
-    ///
-    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MALLOC__ASYNC.html#_CPPv422cuMemGetDefaultMemPoolP12CUmemoryPoolP13CUmemLocation19CUmemAllocationType>.
-    #[since = "13.0"]
-    pub fn cuMemGetDefaultMemPool(
-        pool_out: *mut CUmemoryPool,
-        location: *mut CUmemLocation,
-        type_: CUmemAllocationType,
-    ) -> CUresult;
-
-    /// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
-    ///
-    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MALLOC__ASYNC.html#_CPPv415cuMemGetMemPoolP12CUmemoryPoolP13CUmemLocation19CUmemAllocationType>.
-    #[since = "13.0"]
-    pub fn cuMemGetMemPool(
-        pool: *mut CUmemoryPool,
-        location: *mut CUmemLocation,
-        type_: CUmemAllocationType,
-    ) -> CUresult;
-
-    /// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
-    ///
-    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MALLOC__ASYNC.html#_CPPv415cuMemSetMemPoolP13CUmemLocation19CUmemAllocationType12CUmemoryPool>.
-    #[since = "13.0"]
-    pub fn cuMemSetMemPool(
-        location: *mut CUmemLocation,
-        type_: CUmemAllocationType,
-        pool: CUmemoryPool,
-    ) -> CUresult;
-
-    /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-    ///
-    /// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv418cuMemPrefetchAsync11CUdeviceptr6size_t13CUmemLocationj8CUstream>.
-    #[symbol = "cuMemPrefetchAsync_v2"]
-    #[since = "12.2"]
-    pub fn cuMemPrefetchAsync(
-        devPtr: CUdeviceptr,
-        count: usize,
-        location: CUmemLocation,
-        flags: c_uint,
-        hStream: CUstream,
-    ) -> CUresult;
-
-    /// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-    ///
-    /// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv418cuMemPrefetchAsync11CUdeviceptr6size_t13CUmemLocationj8CUstream>.
-    #[function = "cuMemPrefetchAsync"]
-    #[since = "12.2"]
-    pub fn cuMemPrefetchAsync_v2_ptsz(
-        devPtr: CUdeviceptr,
-        count: usize,
-        location: CUmemLocation,
-        flags: c_uint,
-        hStream: CUstream,
-    ) -> CUresult;
-
-    /// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
-    ///
-    /// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv411cuMemAdvise11CUdeviceptr6size_t12CUmem_advise13CUmemLocation>.
-    #[symbol = "cuMemAdvise_v2"]
-    #[since = "12.2"]
-    pub fn cuMemAdvise(
-        devPtr: CUdeviceptr,
-        count: usize,
-        advice: CUmem_advise,
-        location: CUmemLocation,
-    ) -> CUresult;
-
-    /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-    ///
-    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv423cuMemPrefetchBatchAsyncP11CUdeviceptrP6size_t6size_tP13CUmemLocationP6size_t6size_ty8CUstream>.
-    #[since = "13.0"]
-    pub fn cuMemPrefetchBatchAsync(
-        dptrs: *mut CUdeviceptr,
-        sizes: *mut usize,
-        count: usize,
-        prefetchLocs: *mut CUmemLocation,
-        prefetchLocIdxs: *mut usize,
-        numPrefetchLocs: usize,
-        flags: u64,
-        hStream: CUstream,
-    ) -> CUresult;
-
-    /// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-    ///
-    /// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv423cuMemPrefetchBatchAsyncP11CUdeviceptrP6size_t6size_tP13CUmemLocationP6size_t6size_ty8CUstream>.
-    #[function = "cuMemPrefetchBatchAsync"]
-    #[since = "13.0"]
-    pub fn cuMemPrefetchBatchAsync_ptsz(
-        dptrs: *mut CUdeviceptr,
-        sizes: *mut usize,
-        count: usize,
-        prefetchLocs: *mut CUmemLocation,
-        prefetchLocIdxs: *mut usize,
-        numPrefetchLocs: usize,
-        flags: u64,
-        hStream: CUstream,
-    ) -> CUresult;
-
     /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
     ///
     /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv422cuMemDiscardBatchAsyncP11CUdeviceptrP6size_t6size_ty8CUstream>.
@@ -169,42 +69,12 @@ functions! {
         hStream: CUstream,
     ) -> CUresult;
 
-    /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-    ///
-    /// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv433cuMemDiscardAndPrefetchBatchAsyncP11CUdeviceptrP6size_t6size_tP13CUmemLocationP6size_t6size_ty8CUstream>.
-    #[since = "13.0"]
-    pub fn cuMemDiscardAndPrefetchBatchAsync(
-        dptrs: *mut CUdeviceptr,
-        sizes: *mut usize,
-        count: usize,
-        prefetchLocs: *mut CUmemLocation,
-        prefetchLocIdxs: *mut usize,
-        numPrefetchLocs: usize,
-        flags: u64,
-        hStream: CUstream,
-    ) -> CUresult;
-
-    /// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-    ///
-    /// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv433cuMemDiscardAndPrefetchBatchAsyncP11CUdeviceptrP6size_t6size_tP13CUmemLocationP6size_t6size_ty8CUstream>.
-    #[function = "cuMemDiscardAndPrefetchBatchAsync"]
-    #[since = "13.0"]
-    pub fn cuMemDiscardAndPrefetchBatchAsync_ptsz(
-        dptrs: *mut CUdeviceptr,
-        sizes: *mut usize,
-        count: usize,
-        prefetchLocs: *mut CUmemLocation,
-        prefetchLocIdxs: *mut usize,
-        numPrefetchLocs: usize,
-        flags: u64,
-        hStream: CUstream,
-    ) -> CUresult;
-
     /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
     ///
-    /// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
+    /// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
     #[symbol = "cuStreamGetCaptureInfo_v3"]
     #[since = "12.3"]
+    #[oldest = "any"]
     pub fn cuStreamGetCaptureInfo(
         hStream: CUstream,
         captureStatus_out: *mut CUstreamCaptureStatus,
@@ -217,9 +87,10 @@ functions! {
 
     /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
     ///
-    /// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
+    /// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
     #[function = "cuStreamGetCaptureInfo"]
     #[since = "12.3"]
+    #[oldest = "any"]
     pub fn cuStreamGetCaptureInfo_v3_ptsz(
         hStream: CUstream,
         captureStatus_out: *mut CUstreamCaptureStatus,
@@ -232,9 +103,10 @@ functions! {
 
     /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
     ///
-    /// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
+    /// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
     #[symbol = "cuStreamUpdateCaptureDependencies_v2"]
     #[since = "12.3"]
+    #[oldest = "any"]
     pub fn cuStreamUpdateCaptureDependencies(
         hStream: CUstream,
         dependencies: *mut CUgraphNode,
@@ -245,9 +117,10 @@ functions! {
 
     /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
     ///
-    /// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
+    /// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
     #[function = "cuStreamUpdateCaptureDependencies"]
     #[since = "12.3"]
+    #[oldest = "any"]
     pub fn cuStreamUpdateCaptureDependencies_v2_ptsz(
         hStream: CUstream,
         dependencies: *mut CUgraphNode,
@@ -258,9 +131,10 @@ functions! {
 
     /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
     ///
-    /// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EVENT.html#_CPPv418cuEventElapsedTimePf7CUevent7CUevent>.
+    /// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EVENT.html#_CPPv418cuEventElapsedTimePf7CUevent7CUevent>.
     #[symbol = "cuEventElapsedTime_v2"]
     #[since = "12.8"]
+    #[oldest = "any"]
     pub fn cuEventElapsedTime(
         pMilliseconds: *mut f32,
         hStart: CUevent,
@@ -269,9 +143,10 @@ functions! {
 
     /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
     ///
-    /// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv415cuGraphGetEdges7CUgraphP11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
+    /// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv415cuGraphGetEdges7CUgraphP11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
     #[symbol = "cuGraphGetEdges_v2"]
     #[since = "12.3"]
+    #[oldest = "any"]
     pub fn cuGraphGetEdges(
         hGraph: CUgraph,
         from: *mut CUgraphNode,
@@ -282,9 +157,10 @@ functions! {
 
     /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
     ///
-    /// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphNodeGetDependencies11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
+    /// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphNodeGetDependencies11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
     #[symbol = "cuGraphNodeGetDependencies_v2"]
     #[since = "12.3"]
+    #[oldest = "any"]
     pub fn cuGraphNodeGetDependencies(
         hNode: CUgraphNode,
         dependencies: *mut CUgraphNode,
@@ -294,9 +170,10 @@ functions! {
 
     /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
     ///
-    /// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv428cuGraphNodeGetDependentNodes11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
+    /// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv428cuGraphNodeGetDependentNodes11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
     #[symbol = "cuGraphNodeGetDependentNodes_v2"]
     #[since = "12.3"]
+    #[oldest = "any"]
     pub fn cuGraphNodeGetDependentNodes(
         hNode: CUgraphNode,
         dependentNodes: *mut CUgraphNode,
@@ -306,9 +183,10 @@ functions! {
 
     /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
     ///
-    /// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv422cuGraphAddDependencies7CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
+    /// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv422cuGraphAddDependencies7CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
     #[symbol = "cuGraphAddDependencies_v2"]
     #[since = "12.3"]
+    #[oldest = "any"]
     pub fn cuGraphAddDependencies(
         hGraph: CUgraph,
         from: *const CUgraphNode,
@@ -319,9 +197,10 @@ functions! {
 
     /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
     ///
-    /// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv425cuGraphRemoveDependencies7CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
+    /// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv425cuGraphRemoveDependencies7CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
     #[symbol = "cuGraphRemoveDependencies_v2"]
     #[since = "12.3"]
+    #[oldest = "any"]
     pub fn cuGraphRemoveDependencies(
         hGraph: CUgraph,
         from: *const CUgraphNode,

@@ -4,14 +4,13 @@
 
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{
-    CUcontext, CUdevice, CUdeviceptr, CUevent, CUgraph, CUgraphNode, CUmemAllocationType,
-    CUmemLocation, CUmem_advise, CUmemoryPool, CUstream, CUstreamCaptureStatus, CUuuid,
-    cuuint64_t,
+    CUcontext, CUdevice, CUdeviceptr, CUevent, CUgraph, CUgraphNode, CUstream,
+    CUstreamCaptureStatus, CUuuid, cuuint64_t,
 };
 use crate::revisions::driver::v11_8::status::check_call as check;
 use crate::revisions::driver::v12_3::types::CUgraphEdgeData;
 use crate::revisions::driver::v12_4::types::CUgreenCtx;
-use super::types::CUatomicOperation;
+use crate::revisions::driver::v13_0::types::CUatomicOperation;
 use super::functions::{self as sys, symbols};
 
 /// `CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)`
@@ -20,7 +19,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `uuid`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_uuid(dev: CUdevice) -> Result<CUuuid> {
     let mut uuid: CUuuid = Default::default();
@@ -35,7 +34,7 @@ pub fn device_get_uuid(dev: CUdevice) -> Result<CUuuid> {
 ///
 /// Returns `capabilities`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_host_atomic_capabilities(
     operations: &[CUatomicOperation],
@@ -68,8 +67,7 @@ pub fn device_get_host_atomic_capabilities(
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn ctx_get_device_v2(ctx: CUcontext) -> Result<CUdevice> {
     let mut device: CUdevice = 0;
@@ -84,225 +82,11 @@ pub unsafe fn ctx_get_device_v2(ctx: CUcontext) -> Result<CUdevice> {
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn ctx_synchronize_v2(ctx: CUcontext) -> Result<()> {
     let status = sys::cuCtxSynchronize_v2(ctx);
     check(&symbols::cuCtxSynchronize_v2, status)
-}
-
-/// `CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, CUmemAllocationType type)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MALLOC__ASYNC.html#_CPPv422cuMemGetDefaultMemPoolP12CUmemoryPoolP13CUmemLocation19CUmemAllocationType>.
-///
-/// Returns `pool_out`.
-///
-/// # Safety
-///
-/// - The location's type matches the id that is set.
-#[inline]
-pub unsafe fn mem_get_default_mem_pool(
-    location: &CUmemLocation,
-    type_: CUmemAllocationType,
-) -> Result<CUmemoryPool> {
-    let mut pool_out: CUmemoryPool = core::ptr::null_mut();
-    let status = sys::cuMemGetDefaultMemPool(
-        &raw mut pool_out,
-        support::ptr(Some(location)),
-        type_,
-    );
-    check(&symbols::cuMemGetDefaultMemPool, status)?;
-    Ok(pool_out)
-}
-
-/// `CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MALLOC__ASYNC.html#_CPPv415cuMemGetMemPoolP12CUmemoryPoolP13CUmemLocation19CUmemAllocationType>.
-///
-/// Returns `pool`.
-///
-/// # Safety
-///
-/// - The location's type matches the id that is set.
-#[inline]
-pub unsafe fn mem_get_mem_pool(
-    location: &CUmemLocation,
-    type_: CUmemAllocationType,
-) -> Result<CUmemoryPool> {
-    let mut pool: CUmemoryPool = core::ptr::null_mut();
-    let status = sys::cuMemGetMemPool(
-        &raw mut pool,
-        support::ptr(Some(location)),
-        type_,
-    );
-    check(&symbols::cuMemGetMemPool, status)?;
-    Ok(pool)
-}
-
-/// `CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool pool)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__MALLOC__ASYNC.html#_CPPv415cuMemSetMemPoolP13CUmemLocation19CUmemAllocationType12CUmemoryPool>.
-///
-/// # Safety
-///
-/// - `pool`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The location's type matches the id that is set.
-#[inline]
-pub unsafe fn mem_set_mem_pool(
-    location: &CUmemLocation,
-    type_: CUmemAllocationType,
-    pool: CUmemoryPool,
-) -> Result<()> {
-    let status = sys::cuMemSetMemPool(support::ptr(Some(location)), type_, pool);
-    check(&symbols::cuMemSetMemPool, status)
-}
-
-/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv418cuMemPrefetchAsync11CUdeviceptr6size_t13CUmemLocationj8CUstream>.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
-#[inline]
-pub unsafe fn mem_prefetch_async(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    h_stream: CUstream,
-) -> Result<()> {
-    let status = sys::cuMemPrefetchAsync(dev_ptr, count, location, flags, h_stream);
-    check(&symbols::cuMemPrefetchAsync, status)
-}
-
-/// `CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchAsync_v2_ptsz`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv418cuMemPrefetchAsync11CUdeviceptr6size_t13CUmemLocationj8CUstream>.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The range covers `count` bytes, and stays allocated until the stream has moved it.
-#[inline]
-pub unsafe fn mem_prefetch_async__per_thread(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    h_stream: CUstream,
-) -> Result<()> {
-    let status = sys::cuMemPrefetchAsync_v2_ptsz(
-        dev_ptr, count, location, flags, h_stream,
-    );
-    check(&symbols::cuMemPrefetchAsync_v2_ptsz, status)
-}
-
-/// `CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)`
-///
-/// Binds `cuMemAdvise_v2`. Since CUDA 12.2. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv411cuMemAdvise11CUdeviceptr6size_t12CUmem_advise13CUmemLocation>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The range covers `count` bytes.
-#[inline]
-pub unsafe fn mem_advise(
-    dev_ptr: CUdeviceptr,
-    count: usize,
-    advice: CUmem_advise,
-    location: CUmemLocation,
-) -> Result<()> {
-    let status = sys::cuMemAdvise(dev_ptr, count, advice, location);
-    check(&symbols::cuMemAdvise, status)
-}
-
-/// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv423cuMemPrefetchBatchAsyncP11CUdeviceptrP6size_t6size_tP13CUmemLocationP6size_t6size_ty8CUstream>.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptrs`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - Each range covers its size, and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn mem_prefetch_batch_async(
-    dptrs: &[CUdeviceptr],
-    sizes: &[usize],
-    prefetch_locs: &[CUmemLocation],
-    prefetch_loc_idxs: &[usize],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = support::shared_count(
-        "cuMemPrefetchBatchAsync",
-        &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_count(
-        "cuMemPrefetchBatchAsync",
-        &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
-    let status = sys::cuMemPrefetchBatchAsync(
-        support::slice_ptr(dptrs),
-        support::slice_ptr(sizes),
-        count,
-        support::slice_ptr(prefetch_locs),
-        support::slice_ptr(prefetch_loc_idxs),
-        num_prefetch_locs, flags, h_stream,
-    );
-    check(&symbols::cuMemPrefetchBatchAsync, status)
-}
-
-/// `CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv423cuMemPrefetchBatchAsyncP11CUdeviceptrP6size_t6size_tP13CUmemLocationP6size_t6size_ty8CUstream>.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptrs`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - Each range covers its size, and stays allocated until the stream has done the batch.
-#[inline]
-pub unsafe fn mem_prefetch_batch_async__per_thread(
-    dptrs: &[CUdeviceptr],
-    sizes: &[usize],
-    prefetch_locs: &[CUmemLocation],
-    prefetch_loc_idxs: &[usize],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = support::shared_count(
-        "cuMemPrefetchBatchAsync",
-        &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_count(
-        "cuMemPrefetchBatchAsync",
-        &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
-    let status = sys::cuMemPrefetchBatchAsync_ptsz(
-        support::slice_ptr(dptrs),
-        support::slice_ptr(sizes),
-        count,
-        support::slice_ptr(prefetch_locs),
-        support::slice_ptr(prefetch_loc_idxs),
-        num_prefetch_locs, flags, h_stream,
-    );
-    check(&symbols::cuMemPrefetchBatchAsync_ptsz, status)
 }
 
 /// `CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, unsigned long long flags, CUstream hStream)`
@@ -311,12 +95,13 @@ pub unsafe fn mem_prefetch_batch_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptrs`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - Each range covers its size, and stays allocated until the stream has done the batch. The contents
-///   are lost: nothing accesses a range meanwhile, or reads it afterwards before writing it.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dptrs` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Each range is as large as its size states, and stays allocated
+///   until the stream has run the batch. The call discards the contents, so nothing accesses a range
+///   while the batch runs, and a range is written before it is read again.
 #[inline]
 pub unsafe fn mem_discard_batch_async(
     dptrs: &[CUdeviceptr],
@@ -342,12 +127,13 @@ pub unsafe fn mem_discard_batch_async(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptrs`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - Each range covers its size, and stays allocated until the stream has done the batch. The contents
-///   are lost: nothing accesses a range meanwhile, or reads it afterwards before writing it.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dptrs` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Each range is as large as its size states, and stays allocated
+///   until the stream has run the batch. The call discards the contents, so nothing accesses a range
+///   while the batch runs, and a range is written before it is read again.
 #[inline]
 pub unsafe fn mem_discard_batch_async__per_thread(
     dptrs: &[CUdeviceptr],
@@ -367,96 +153,16 @@ pub unsafe fn mem_discard_batch_async__per_thread(
     check(&symbols::cuMemDiscardBatchAsync_ptsz, status)
 }
 
-/// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv433cuMemDiscardAndPrefetchBatchAsyncP11CUdeviceptrP6size_t6size_tP13CUmemLocationP6size_t6size_ty8CUstream>.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptrs`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - Each range covers its size, and stays allocated until the stream has done the batch. The contents
-///   are lost: nothing accesses a range meanwhile, or reads it afterwards before writing it.
-#[inline]
-pub unsafe fn mem_discard_and_prefetch_batch_async(
-    dptrs: &[CUdeviceptr],
-    sizes: &[usize],
-    prefetch_locs: &[CUmemLocation],
-    prefetch_loc_idxs: &[usize],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = support::shared_count(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_count(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
-    let status = sys::cuMemDiscardAndPrefetchBatchAsync(
-        support::slice_ptr(dptrs),
-        support::slice_ptr(sizes),
-        count,
-        support::slice_ptr(prefetch_locs),
-        support::slice_ptr(prefetch_loc_idxs),
-        num_prefetch_locs, flags, h_stream,
-    );
-    check(&symbols::cuMemDiscardAndPrefetchBatchAsync, status)
-}
-
-/// `CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)`
-///
-/// Binds `cuMemDiscardAndPrefetchBatchAsync_ptsz`. Since CUDA 13.0. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__UNIFIED.html#_CPPv433cuMemDiscardAndPrefetchBatchAsyncP11CUdeviceptrP6size_t6size_tP13CUmemLocationP6size_t6size_ty8CUstream>.
-///
-/// # Safety
-///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dptrs`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - Each range covers its size, and stays allocated until the stream has done the batch. The contents
-///   are lost: nothing accesses a range meanwhile, or reads it afterwards before writing it.
-#[inline]
-pub unsafe fn mem_discard_and_prefetch_batch_async__per_thread(
-    dptrs: &[CUdeviceptr],
-    sizes: &[usize],
-    prefetch_locs: &[CUmemLocation],
-    prefetch_loc_idxs: &[usize],
-    flags: u64,
-    h_stream: CUstream,
-) -> Result<()> {
-    let count: usize = support::shared_count(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        &[Some(dptrs.len()), Some(sizes.len())],
-    )?;
-    let num_prefetch_locs: usize = support::shared_count(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        &[Some(prefetch_locs.len()), Some(prefetch_loc_idxs.len())],
-    )?;
-    let status = sys::cuMemDiscardAndPrefetchBatchAsync_ptsz(
-        support::slice_ptr(dptrs),
-        support::slice_ptr(sizes),
-        count,
-        support::slice_ptr(prefetch_locs),
-        support::slice_ptr(prefetch_loc_idxs),
-        num_prefetch_locs, flags, h_stream,
-    );
-    check(&symbols::cuMemDiscardAndPrefetchBatchAsync_ptsz, status)
-}
-
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
+/// Binds `cuStreamGetCaptureInfo_v3`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_capture_info(
     h_stream: CUstream,
@@ -488,14 +194,14 @@ pub unsafe fn stream_get_capture_info(
 
 /// `CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)`
 ///
-/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
+/// Binds `cuStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv422cuStreamGetCaptureInfo8CUstreamP21CUstreamCaptureStatusP10cuuint64_tP7CUgraphPPK11CUgraphNodePPK15CUgraphEdgeDataP6size_t>.
 ///
 /// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_capture_info__per_thread(
     h_stream: CUstream,
@@ -527,13 +233,14 @@ pub unsafe fn stream_get_capture_info__per_thread(
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
+/// Binds `cuStreamUpdateCaptureDependencies_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
 ///
 /// # Safety
 ///
-/// - `h_stream`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The work that remains is still sound without what this takes away.
+/// - Each of `h_stream` and `dependencies` must be a live handle until this operation has finished, or
+///   a special value that C allows.
+/// - You must ensure the following. The captured work is still free of data races without the
+///   dependencies that this call removes.
 #[inline]
 pub unsafe fn stream_update_capture_dependencies(
     h_stream: CUstream,
@@ -556,13 +263,14 @@ pub unsafe fn stream_update_capture_dependencies(
 
 /// `CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
 ///
-/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
+/// Binds `cuStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__STREAM.html#_CPPv433cuStreamUpdateCaptureDependencies8CUstreamP11CUgraphNodePK15CUgraphEdgeData6size_tj>.
 ///
 /// # Safety
 ///
-/// - `h_stream`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The work that remains is still sound without what this takes away.
+/// - Each of `h_stream` and `dependencies` must be a live handle until this operation has finished, or
+///   a special value that C allows.
+/// - You must ensure the following. The captured work is still free of data races without the
+///   dependencies that this call removes.
 #[inline]
 pub unsafe fn stream_update_capture_dependencies__per_thread(
     h_stream: CUstream,
@@ -585,14 +293,14 @@ pub unsafe fn stream_update_capture_dependencies__per_thread(
 
 /// `CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)`
 ///
-/// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EVENT.html#_CPPv418cuEventElapsedTimePf7CUevent7CUevent>.
+/// Binds `cuEventElapsedTime_v2`. Since CUDA 12.8. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__EVENT.html#_CPPv418cuEventElapsedTimePf7CUevent7CUevent>.
 ///
 /// Returns `pMilliseconds`.
 ///
 /// # Safety
 ///
-/// - `h_start`, `h_end`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - Each of `h_start` and `h_end` must be a live handle until this operation has finished, or a
+///   special value that C allows.
 #[inline]
 pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32> {
     let mut p_milliseconds: f32 = 0.0;
@@ -603,15 +311,15 @@ pub unsafe fn event_elapsed_time(h_start: CUevent, h_end: CUevent) -> Result<f32
 
 /// `CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)`
 ///
-/// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv415cuGraphGetEdges7CUgraphP11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
+/// Binds `cuGraphGetEdges_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv415cuGraphGetEdges7CUgraphP11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
 ///
 /// Returns `from`, `to`, `edgeData`.
 ///
 /// # Safety
 ///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_graph` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_edges(
     h_graph: CUgraph,
@@ -642,15 +350,15 @@ pub unsafe fn graph_get_edges(
 
 /// `CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)`
 ///
-/// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphNodeGetDependencies11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
+/// Binds `cuGraphNodeGetDependencies_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv426cuGraphNodeGetDependencies11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
 ///
 /// Returns `dependencies`, `edgeData`.
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_dependencies(
     h_node: CUgraphNode,
@@ -678,15 +386,15 @@ pub unsafe fn graph_node_get_dependencies(
 
 /// `CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)`
 ///
-/// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv428cuGraphNodeGetDependentNodes11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
+/// Binds `cuGraphNodeGetDependentNodes_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv428cuGraphNodeGetDependentNodes11CUgraphNodeP11CUgraphNodeP15CUgraphEdgeDataP6size_t>.
 ///
 /// Returns `dependentNodes`, `edgeData`.
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_dependent_nodes(
     h_node: CUgraphNode,
@@ -715,13 +423,13 @@ pub unsafe fn graph_node_get_dependent_nodes(
 
 /// `CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv422cuGraphAddDependencies7CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
+/// Binds `cuGraphAddDependencies_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv422cuGraphAddDependencies7CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
 ///
 /// # Safety
 ///
-/// - `h_graph`, `from`, `to`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph`, `from` and `to` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_dependencies(
     h_graph: CUgraph,
@@ -745,14 +453,14 @@ pub unsafe fn graph_add_dependencies(
 
 /// `CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)`
 ///
-/// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv425cuGraphRemoveDependencies7CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
+/// Binds `cuGraphRemoveDependencies_v2`. Since CUDA 12.3. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/cuda/cuda-driver-api/cuda_driver_api/group__CUDA__GRAPH.html#_CPPv425cuGraphRemoveDependencies7CUgraphPK11CUgraphNodePK11CUgraphNodePK15CUgraphEdgeData6size_t>.
 ///
 /// # Safety
 ///
-/// - `h_graph`, `from`, `to`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph`, `from` and `to` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The work that remains is still sound without what this takes away. No other thread uses the graph
-///   during the call.
+/// - You must ensure the following. The graph is still free of data races without the dependencies that
+///   this call removes. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_remove_dependencies(
     h_graph: CUgraph,
@@ -780,7 +488,7 @@ pub unsafe fn graph_remove_dependencies(
 ///
 /// Returns `capabilities`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_p2p_atomic_capabilities(
     operations: &[CUatomicOperation],
@@ -814,8 +522,8 @@ pub fn device_get_p2p_atomic_capabilities(
 ///
 /// # Safety
 ///
-/// - `green_ctx`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `green_ctx` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn green_ctx_get_id(green_ctx: CUgreenCtx) -> Result<u64> {
     let mut green_ctx_id: u64 = 0;

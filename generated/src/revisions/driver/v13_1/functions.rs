@@ -10,7 +10,7 @@ use crate::revisions::driver::v11_8::types::{
 use crate::revisions::driver::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "13.1")]
+    #![library = driver]
 
     /// `CUresult cuMulticastBindMem_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)`
     ///

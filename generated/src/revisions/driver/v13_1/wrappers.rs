@@ -16,9 +16,11 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `mc_handle`, `mem_handle`: each is valid, and free of conflicting access, for all that the call
-///   and its work do with it.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
+/// - Each of `mc_handle` and `mem_handle` must be a live handle, or the address of enough allocated
+///   memory. Until this operation has finished, nothing else may write that memory or read what the
+///   operation writes.
+/// - You must ensure the following. Both ranges cover `size` bytes. While they are bound, other devices
+///   can write the memory.
 #[inline]
 pub unsafe fn multicast_bind_mem_v2(
     mc_handle: CUmemGenericAllocationHandle,
@@ -41,9 +43,11 @@ pub unsafe fn multicast_bind_mem_v2(
 ///
 /// # Safety
 ///
-/// - `mc_handle`, `memptr`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
+/// - Each of `mc_handle` and `memptr` must be a live handle, or the address of enough allocated memory.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Both ranges cover `size` bytes. While they are bound, other devices
+///   can write the memory.
 #[inline]
 pub unsafe fn multicast_bind_addr_v2(
     mc_handle: CUmemGenericAllocationHandle,
@@ -67,9 +71,9 @@ pub unsafe fn multicast_bind_addr_v2(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_containing_graph(h_node: CUgraphNode) -> Result<CUgraph> {
     let mut ph_graph: CUgraph = core::ptr::null_mut();
@@ -86,9 +90,9 @@ pub unsafe fn graph_node_get_containing_graph(h_node: CUgraphNode) -> Result<CUg
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_local_id(h_node: CUgraphNode) -> Result<c_uint> {
     let mut node_id: c_uint = 0;
@@ -105,9 +109,9 @@ pub unsafe fn graph_node_get_local_id(h_node: CUgraphNode) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_tools_id(h_node: CUgraphNode) -> Result<u64> {
     let mut tools_node_id: u64 = 0;
@@ -124,9 +128,9 @@ pub unsafe fn graph_node_get_tools_id(h_node: CUgraphNode) -> Result<u64> {
 ///
 /// # Safety
 ///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_graph` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_id(h_graph: CUgraph) -> Result<c_uint> {
     let mut graph_id: c_uint = 0;
@@ -143,9 +147,9 @@ pub unsafe fn graph_get_id(h_graph: CUgraph) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_graph_exec` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_get_id(h_graph_exec: CUgraphExec) -> Result<c_uint> {
     let mut graph_id: c_uint = 0;

@@ -6,10 +6,12 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUfunction, CUhostFn, CUresult, CUstream};
 use crate::revisions::driver::v11_8::status::unavailable;
 use crate::revisions::driver::v12_0::types::CUkernel;
-use super::types::{CUcoredumpCallbackHandle, CUcoredumpStatusCallback};
+use crate::revisions::driver::v13_2::types::{
+    CUcoredumpCallbackHandle, CUcoredumpStatusCallback,
+};
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "13.2")]
+    #![library = driver]
 
     /// `CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount)`
     ///

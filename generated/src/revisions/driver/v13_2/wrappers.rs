@@ -6,7 +6,9 @@ use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUfunction, CUhostFn, CUstream};
 use crate::revisions::driver::v11_8::status::check_call as check;
 use crate::revisions::driver::v12_0::types::CUkernel;
-use super::types::{CUcoredumpCallbackHandle, CUcoredumpStatusCallback};
+use crate::revisions::driver::v13_2::types::{
+    CUcoredumpCallbackHandle, CUcoredumpStatusCallback,
+};
 use super::functions::{self as sys, symbols};
 
 /// `CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount)`
@@ -17,8 +19,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `kernel`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `kernel` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn kernel_get_param_count(kernel: CUkernel) -> Result<usize> {
     let mut param_count: usize = 0;
@@ -33,8 +35,8 @@ pub unsafe fn kernel_get_param_count(kernel: CUkernel) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_end_capture_to_cig(h_stream: CUstream) -> Result<()> {
     let status = sys::cuStreamEndCaptureToCig(h_stream);
@@ -47,8 +49,8 @@ pub unsafe fn stream_end_capture_to_cig(h_stream: CUstream) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_end_capture_to_cig__per_thread(h_stream: CUstream) -> Result<()> {
     let status = sys::cuStreamEndCaptureToCig_ptsz(h_stream);
@@ -63,8 +65,7 @@ pub unsafe fn stream_end_capture_to_cig__per_thread(h_stream: CUstream) -> Resul
 ///
 /// # Safety
 ///
-/// - `func`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `func` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn func_get_param_count(func: CUfunction) -> Result<usize> {
     let mut param_count: usize = 0;
@@ -79,14 +80,14 @@ pub unsafe fn func_get_param_count(func: CUfunction) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
-///   graph. It does not unwind, call CUDA or wait for later work.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `fn_` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run later on another thread, with `user_data`.
+///   If the stream is capturing, the callback runs at each launch of the graph. The callback does not
+///   unwind, call CUDA or wait for later work.
 #[inline]
 pub unsafe fn launch_host_func_v2(
     h_stream: CUstream,
@@ -104,14 +105,14 @@ pub unsafe fn launch_host_func_v2(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback runs later on another thread, with `userData`, and if captured, at each launch of the
-///   graph. It does not unwind, call CUDA or wait for later work.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `fn_` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run later on another thread, with `user_data`.
+///   If the stream is capturing, the callback runs at each launch of the graph. The callback does not
+///   unwind, call CUDA or wait for later work.
 #[inline]
 pub unsafe fn launch_host_func_v2__per_thread(
     h_stream: CUstream,
@@ -131,12 +132,11 @@ pub unsafe fn launch_host_func_v2__per_thread(
 ///
 /// # Safety
 ///
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Until it is unregistered, the callback may run on any thread with `userData`. It does not unwind
-///   or call CUDA.
+/// - `callback` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on any thread, with `user_data`, until
+///   it is unregistered. It does not unwind or call CUDA.
 #[inline]
 pub unsafe fn coredump_register_start_callback(
     callback: CUcoredumpStatusCallback,
@@ -159,12 +159,11 @@ pub unsafe fn coredump_register_start_callback(
 ///
 /// # Safety
 ///
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Until it is unregistered, the callback may run on any thread with `userData`. It does not unwind
-///   or call CUDA.
+/// - `callback` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on any thread, with `user_data`, until
+///   it is unregistered. It does not unwind or call CUDA.
 #[inline]
 pub unsafe fn coredump_register_complete_callback(
     callback: CUcoredumpStatusCallback,
@@ -185,10 +184,10 @@ pub unsafe fn coredump_register_complete_callback(
 ///
 /// # Safety
 ///
-/// - `callback`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The handle came from the matching registration and is not used again. The call is not made from
-///   inside a callback.
+/// - `callback` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The handle came from the matching registration and is not used
+///   again. The call is not made from inside a callback.
 #[inline]
 pub unsafe fn coredump_deregister_start_callback(
     callback: CUcoredumpCallbackHandle,
@@ -203,10 +202,10 @@ pub unsafe fn coredump_deregister_start_callback(
 ///
 /// # Safety
 ///
-/// - `callback`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The handle came from the matching registration and is not used again. The call is not made from
-///   inside a callback.
+/// - `callback` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The handle came from the matching registration and is not used
+///   again. The call is not made from inside a callback.
 #[inline]
 pub unsafe fn coredump_deregister_complete_callback(
     callback: CUcoredumpCallbackHandle,

@@ -7,10 +7,12 @@ use crate::revisions::driver::v11_8::types::{
     CUdevice, CUmemGenericAllocationHandle, CUresult, cuuint32_t, cuuint64_t,
 };
 use crate::revisions::driver::v11_8::status::unavailable;
-use super::types::{CUlogicalEndpointId, CUlogicalEndpointIpcHandleType};
+use crate::revisions::driver::v13_3::types::{
+    CUlogicalEndpointId, CUlogicalEndpointIpcHandleType,
+};
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "13.3")]
+    #![library = driver]
 
     /// `CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId *baseLeId, cuuint32_t count)`
     ///

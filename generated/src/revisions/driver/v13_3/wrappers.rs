@@ -7,7 +7,9 @@ use crate::revisions::driver::v11_8::types::{
     CUdevice, CUmemGenericAllocationHandle, cuuint32_t, cuuint64_t,
 };
 use crate::revisions::driver::v11_8::status::check_call as check;
-use super::types::{CUlogicalEndpointId, CUlogicalEndpointIpcHandleType};
+use crate::revisions::driver::v13_3::types::{
+    CUlogicalEndpointId, CUlogicalEndpointIpcHandleType,
+};
 use super::functions::{self as sys, symbols};
 
 /// `CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId *baseLeId, cuuint32_t count)`
@@ -16,7 +18,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `baseLeId`.
 ///
-/// Safe: Only reserves fresh ids, and using them is unsafe.
+/// Why this is safe: It only reserves new ids. Using them is unsafe.
 #[inline]
 pub fn logical_endpoint_id_reserve(count: cuuint32_t) -> Result<CUlogicalEndpointId> {
     let mut base_le_id: CUlogicalEndpointId = 0;
@@ -31,9 +33,10 @@ pub fn logical_endpoint_id_reserve(count: cuuint32_t) -> Result<CUlogicalEndpoin
 ///
 /// # Safety
 ///
-/// - `base_le_id`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The caller reserved these ids, has destroyed their endpoints, and does not use them again.
+/// - `base_le_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The caller reserved these ids, has destroyed their endpoints, and
+///   does not use them again.
 #[inline]
 pub unsafe fn logical_endpoint_id_release(
     base_le_id: CUlogicalEndpointId,
@@ -49,8 +52,8 @@ pub unsafe fn logical_endpoint_id_release(
 ///
 /// # Safety
 ///
-/// - `le_id`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `le_id` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn logical_endpoint_add_device(
     le_id: CUlogicalEndpointId,
@@ -66,9 +69,9 @@ pub unsafe fn logical_endpoint_add_device(
 ///
 /// # Safety
 ///
-/// - `le_id`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - The caller owns the endpoint, and no queued or later work uses it.
+/// - `le_id` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The caller owns the endpoint, and no queued or later work uses it.
 #[inline]
 pub unsafe fn logical_endpoint_destroy(le_id: CUlogicalEndpointId) -> Result<()> {
     let status = sys::cuLogicalEndpointDestroy(le_id);
@@ -81,9 +84,12 @@ pub unsafe fn logical_endpoint_destroy(le_id: CUlogicalEndpointId) -> Result<()>
 ///
 /// # Safety
 ///
-/// - `le_id`, `ptr`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
+/// - `le_id` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Both ranges cover `size` bytes. While they are bound, other devices
+///   can write the memory.
 #[inline]
 pub unsafe fn logical_endpoint_bind_addr(
     le_id: CUlogicalEndpointId,
@@ -103,9 +109,11 @@ pub unsafe fn logical_endpoint_bind_addr(
 ///
 /// # Safety
 ///
-/// - `le_id`, `mem_handle`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Both ranges cover `size` bytes. While they are bound, other devices can write the memory.
+/// - Each of `le_id` and `mem_handle` must be a live handle, or the address of enough allocated memory.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Both ranges cover `size` bytes. While they are bound, other devices
+///   can write the memory.
 #[inline]
 pub unsafe fn logical_endpoint_bind_mem(
     le_id: CUlogicalEndpointId,
@@ -128,9 +136,10 @@ pub unsafe fn logical_endpoint_bind_mem(
 ///
 /// # Safety
 ///
-/// - `le_id`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - The offset and size are exactly those of an earlier bind, and no work uses the range afterwards.
+/// - `le_id` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The offset and size are exactly those of an earlier bind, and no
+///   work uses the range afterwards.
 #[inline]
 pub unsafe fn logical_endpoint_unbind(
     le_id: CUlogicalEndpointId,
@@ -148,11 +157,11 @@ pub unsafe fn logical_endpoint_unbind(
 ///
 /// # Safety
 ///
-/// - `le_id`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `handle` points to writable storage for the kind of handle asked for: a `CUlogicalEndpointFabricHandle`
-///   for a fabric handle.
+/// - `le_id` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `handle` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `handle` points to writable storage for the kind of handle asked
+///   for: a `CUlogicalEndpointFabricHandle` for a fabric handle.
 #[inline]
 pub unsafe fn logical_endpoint_export(
     handle: *mut c_void,
@@ -169,11 +178,12 @@ pub unsafe fn logical_endpoint_export(
 ///
 /// # Safety
 ///
-/// - `le_id`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - The caller reserved `leId`, and does not use the endpoint before a query reports it ready. `handle`
-///   points to an exported handle of the kind that `handleType` names.
+/// - `le_id` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `handle` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. The caller reserved `le_id`, and does not use the endpoint before a
+///   query reports it ready. `handle` points to an exported handle of the kind that `handle_type`
+///   names.
 #[inline]
 pub unsafe fn logical_endpoint_import(
     le_id: CUlogicalEndpointId,
@@ -192,8 +202,8 @@ pub unsafe fn logical_endpoint_import(
 ///
 /// # Safety
 ///
-/// - `le_id`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `le_id` must be a live handle, or the address of enough allocated memory. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn logical_endpoint_query(
     le_id: CUlogicalEndpointId,

@@ -5,10 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUdevice, CUresult, CUuuid};
 use crate::revisions::driver::v11_8::status::unavailable;
-use super::types::{CUcheckpointOperationHandle, CUcliqueInfo};
+use crate::revisions::driver::v13_4::types::{CUcheckpointOperationHandle, CUcliqueInfo};
 
 functions! {
-    #![source(library = driver, file = LIBCUDA_SO_1, revision = "13.4")]
+    #![library = driver]
 
     /// `CUresult cuDeviceGetFabricClusterUuid(CUuuid *uuid, CUdevice dev)`
     ///

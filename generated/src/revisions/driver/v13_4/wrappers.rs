@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::driver::v11_8::types::{CUdevice, CUuuid};
 use crate::revisions::driver::v11_8::status::check_call as check;
-use super::types::{CUcheckpointOperationHandle, CUcliqueInfo};
+use crate::revisions::driver::v13_4::types::{CUcheckpointOperationHandle, CUcliqueInfo};
 use super::functions::{self as sys, symbols};
 
 /// `CUresult cuDeviceGetFabricClusterUuid(CUuuid *uuid, CUdevice dev)`
@@ -14,7 +14,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `uuid`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_fabric_cluster_uuid(dev: CUdevice) -> Result<CUuuid> {
     let mut uuid: CUuuid = Default::default();
@@ -29,7 +29,7 @@ pub fn device_get_fabric_cluster_uuid(dev: CUdevice) -> Result<CUuuid> {
 ///
 /// Returns `count`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_clique_count(dev: CUdevice) -> Result<usize> {
     let mut count: usize = 0;
@@ -44,7 +44,7 @@ pub fn device_get_clique_count(dev: CUdevice) -> Result<usize> {
 ///
 /// Returns `cliqueInfo`.
 ///
-/// Safe: Only queries. An unknown device is an error.
+/// Why this is safe: It only reads information. An unknown device is an error.
 #[inline]
 pub fn device_get_clique_info(dev: CUdevice) -> Result<Vec<CUcliqueInfo>> {
     let mut sizing = support::Sizing::new("cuDeviceGetCliqueInfo", 64);
@@ -71,10 +71,10 @@ pub fn device_get_clique_info(dev: CUdevice) -> Result<Vec<CUcliqueInfo>> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - All copies to or from custom storage are done, or queued on the operation's streams. The handle
-///   and the operation's mappings are not used again.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. All copies to or from custom storage are done, or queued on the
+///   operation's streams. The handle and the operation's mappings are not used again.
 #[inline]
 pub unsafe fn checkpoint_operation_complete(
     handle: CUcheckpointOperationHandle,

@@ -3,15 +3,15 @@
 //! The functions of `nccl` in 2.18, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
-    ncclComm_t, ncclConfig_t, ncclDataType_t, ncclRedOp_t, ncclResult_t,
-    ncclScalarResidence_t, ncclUniqueId,
+use crate::revisions::nccl::v2_18::types::{
+    ncclComm_t, ncclDataType_t, ncclRedOp_t, ncclResult_t, ncclScalarResidence_t,
+    ncclUniqueId,
 };
-use super::status::unavailable;
+use crate::revisions::nccl::v2_18::status::unavailable;
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 
 functions! {
-    #![source(library = nccl, file = LIBNCCL_SO_2, revision = "2.18")]
+    #![library = nccl]
 
     /// `ncclResult_t ncclGetVersion(int *version)`
     ///
@@ -22,17 +22,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclGetUniqueId>.
     pub fn ncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> ncclResult_t;
-
-    /// `ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank, ncclConfig_t *config)`
-    ///
-    /// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRankConfig>.
-    pub fn ncclCommInitRankConfig(
-        comm: *mut ncclComm_t,
-        nranks: c_int,
-        commId: ncclUniqueId,
-        rank: c_int,
-        config: *mut ncclConfig_t,
-    ) -> ncclResult_t;
 
     /// `ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank)`
     ///
@@ -67,17 +56,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommAbort>.
     pub fn ncclCommAbort(comm: ncclComm_t) -> ncclResult_t;
-
-    /// `ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newcomm, ncclConfig_t *config)`
-    ///
-    /// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommSplit>.
-    pub fn ncclCommSplit(
-        comm: ncclComm_t,
-        color: c_int,
-        key: c_int,
-        newcomm: *mut ncclComm_t,
-        config: *mut ncclConfig_t,
-    ) -> ncclResult_t;
 
     /// `const char *ncclGetErrorString(ncclResult_t result)`
     ///

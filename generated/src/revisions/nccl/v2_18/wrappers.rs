@@ -3,11 +3,11 @@
 //! The wrappers of `nccl` in 2.18, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
-    ncclComm_t, ncclConfig_t, ncclDataType_t, ncclRedOp_t, ncclResult_t,
-    ncclScalarResidence_t, ncclUniqueId,
+use crate::revisions::nccl::v2_18::types::{
+    ncclComm_t, ncclDataType_t, ncclRedOp_t, ncclResult_t, ncclScalarResidence_t,
+    ncclUniqueId,
 };
-use super::status::check_call as check;
+use crate::revisions::nccl::v2_18::status::check_call as check;
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 use super::functions::{self as sys, symbols};
 
@@ -17,7 +17,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `version`.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_version() -> Result<c_int> {
     let mut version: c_int = 0;
@@ -32,7 +32,7 @@ pub fn get_version() -> Result<c_int> {
 ///
 /// Returns `uniqueId`.
 ///
-/// Safe: Starts a listener for the ranks, and returns its address.
+/// Why this is safe: It starts a listener for the ranks, and returns its address.
 #[inline]
 pub fn get_unique_id() -> Result<ncclUniqueId> {
     let mut unique_id: ncclUniqueId = Default::default();
@@ -41,46 +41,17 @@ pub fn get_unique_id() -> Result<ncclUniqueId> {
     Ok(unique_id)
 }
 
-/// `ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank, ncclConfig_t *config)`
-///
-/// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRankConfig>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `comm`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_init_rank_config(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    comm_id: ncclUniqueId,
-    rank: c_int,
-    config: Option<&ncclConfig_t>,
-) -> Result<()> {
-    let status = sys::ncclCommInitRankConfig(
-        comm, nranks, comm_id, rank,
-        support::ptr(config),
-    );
-    check(&symbols::ncclCommInitRankConfig, status)
-}
-
 /// `ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank)`
 ///
 /// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRank>.
 ///
 /// # Safety
 ///
-/// - `comm`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
+/// - `comm` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. Every participating rank makes the matching call. The variable that
+///   receives the new handle stays valid until the call returns. Inside a group, or with a non-blocking
+///   communicator, it stays valid until the operation has finished. Any `config` was initialised with `Default`.
 #[inline]
 pub unsafe fn comm_init_rank(
     comm: *mut ncclComm_t,
@@ -98,9 +69,8 @@ pub unsafe fn comm_init_rank(
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - It is not called inside a group.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The call is not made inside a group.
 #[inline]
 pub unsafe fn comm_init_all(
     comm: &mut [ncclComm_t],
@@ -124,8 +94,7 @@ pub unsafe fn comm_init_all(
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn comm_finalize(comm: ncclComm_t) -> Result<()> {
     let status = sys::ncclCommFinalize(comm);
@@ -138,9 +107,8 @@ pub unsafe fn comm_finalize(comm: ncclComm_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The communicator is not used again.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The communicator is not used again.
 #[inline]
 pub unsafe fn comm_destroy(comm: ncclComm_t) -> Result<()> {
     let status = sys::ncclCommDestroy(comm);
@@ -153,41 +121,12 @@ pub unsafe fn comm_destroy(comm: ncclComm_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The communicator is not used again.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The communicator is not used again.
 #[inline]
 pub unsafe fn comm_abort(comm: ncclComm_t) -> Result<()> {
     let status = sys::ncclCommAbort(comm);
     check(&symbols::ncclCommAbort, status)
-}
-
-/// `ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newcomm, ncclConfig_t *config)`
-///
-/// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommSplit>.
-///
-/// # Safety
-///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `newcomm`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_split(
-    comm: ncclComm_t,
-    color: c_int,
-    key: c_int,
-    newcomm: *mut ncclComm_t,
-    config: Option<&ncclConfig_t>,
-) -> Result<()> {
-    let status = sys::ncclCommSplit(comm, color, key, newcomm, support::ptr(config));
-    check(&symbols::ncclCommSplit, status)
 }
 
 /// `const char *ncclGetErrorString(ncclResult_t result)`
@@ -196,11 +135,13 @@ pub unsafe fn comm_split(
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_error_string(result: ncclResult_t) -> Result<CString> {
     symbols::ncclGetErrorString.resolve()?;
     let returned = unsafe { sys::ncclGetErrorString(result) };
+    symbols::ncclGetErrorString.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -212,12 +153,12 @@ pub fn get_error_string(result: ncclResult_t) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_last_error(comm: ncclComm_t) -> Result<CString> {
     symbols::ncclGetLastError.resolve()?;
     let returned = sys::ncclGetLastError(comm);
+    symbols::ncclGetLastError.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -229,8 +170,7 @@ pub unsafe fn get_last_error(comm: ncclComm_t) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn comm_get_async_error(comm: ncclComm_t) -> Result<ncclResult_t> {
     let mut async_error: ncclResult_t = ncclResult_t(0);
@@ -247,8 +187,7 @@ pub unsafe fn comm_get_async_error(comm: ncclComm_t) -> Result<ncclResult_t> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn comm_count(comm: ncclComm_t) -> Result<c_int> {
     let mut count: c_int = 0;
@@ -265,8 +204,7 @@ pub unsafe fn comm_count(comm: ncclComm_t) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn comm_cu_device(comm: ncclComm_t) -> Result<c_int> {
     let mut device: c_int = 0;
@@ -283,8 +221,7 @@ pub unsafe fn comm_cu_device(comm: ncclComm_t) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn comm_user_rank(comm: ncclComm_t) -> Result<c_int> {
     let mut rank: c_int = 0;
@@ -301,11 +238,10 @@ pub unsafe fn comm_user_rank(comm: ncclComm_t) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `scalar`: the pointer is valid for all that the C function reads or writes through it.
-/// - `scalar` points to one value of `datatype`: on the host, or on the device for as long as the
-///   operator is used.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `scalar` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `scalar` points to one value of `datatype`, on the host or on the
+///   device. Device memory stays allocated for as long as the operator is used.
 #[inline]
 pub unsafe fn red_op_create_pre_mul_sum(
     scalar: *mut c_void,
@@ -328,8 +264,7 @@ pub unsafe fn red_op_create_pre_mul_sum(
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn red_op_destroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
     let status = sys::ncclRedOpDestroy(op, comm);
@@ -342,13 +277,14 @@ pub unsafe fn red_op_destroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `sendbuff`, `recvbuff`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - Each of `sendbuff` and `recvbuff` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn reduce(
     sendbuff: *const c_void,
@@ -372,13 +308,13 @@ pub unsafe fn reduce(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `buff`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - `buff` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn bcast(
     buff: *mut c_void,
@@ -398,13 +334,14 @@ pub unsafe fn bcast(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `sendbuff`, `recvbuff`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - Each of `sendbuff` and `recvbuff` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn broadcast(
     sendbuff: *const c_void,
@@ -427,13 +364,14 @@ pub unsafe fn broadcast(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `sendbuff`, `recvbuff`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - Each of `sendbuff` and `recvbuff` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn all_reduce(
     sendbuff: *const c_void,
@@ -456,13 +394,14 @@ pub unsafe fn all_reduce(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `sendbuff`, `recvbuff`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - Each of `sendbuff` and `recvbuff` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn reduce_scatter(
     sendbuff: *const c_void,
@@ -485,13 +424,14 @@ pub unsafe fn reduce_scatter(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `sendbuff`, `recvbuff`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - Each of `sendbuff` and `recvbuff` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn all_gather(
     sendbuff: *const c_void,
@@ -513,13 +453,13 @@ pub unsafe fn all_gather(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `sendbuff`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - `sendbuff` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn send(
     sendbuff: *const c_void,
@@ -539,13 +479,13 @@ pub unsafe fn send(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `recvbuff`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - `recvbuff` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn recv(
     recvbuff: *mut c_void,
@@ -565,7 +505,8 @@ pub unsafe fn recv(
 ///
 /// # Safety
 ///
-/// - All that the calls of the group are given stays valid until the matching `group_end`.
+/// - You must ensure the following. Everything that is passed to the group's calls stays valid until
+///   the matching `group_end`.
 #[inline]
 pub unsafe fn group_start() -> Result<()> {
     let status = sys::ncclGroupStart();
@@ -578,7 +519,7 @@ pub unsafe fn group_start() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - All that the calls of the group were given is still valid.
+/// - You must ensure the following. Everything that was passed to the group's calls is still valid.
 #[inline]
 pub unsafe fn group_end() -> Result<()> {
     let status = sys::ncclGroupEnd();

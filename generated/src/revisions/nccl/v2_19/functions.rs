@@ -7,7 +7,7 @@ use crate::revisions::nccl::v2_18::types::{ncclComm_t, ncclResult_t};
 use crate::revisions::nccl::v2_18::status::unavailable;
 
 functions! {
-    #![source(library = nccl, file = LIBNCCL_SO_2, revision = "2.19")]
+    #![library = nccl]
 
     /// `ncclResult_t ncclMemAlloc(void **ptr, size_t size)`
     ///

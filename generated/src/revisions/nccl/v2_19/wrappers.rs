@@ -13,7 +13,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `ptr`.
 ///
-/// Safe: Allocates device memory and returns its address; at worst it leaks.
+/// Why this is safe: It only allocates. Using the returned address is unsafe.
 #[inline]
 pub fn mem_alloc(size: usize) -> Result<*mut c_void> {
     let mut ptr: *mut c_void = core::ptr::null_mut();
@@ -28,9 +28,9 @@ pub fn mem_alloc(size: usize) -> Result<*mut c_void> {
 ///
 /// # Safety
 ///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - The memory comes from `mem_alloc`, and is not used again.
+/// - `ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The memory comes from `mem_alloc`, and is not used again.
 #[inline]
 pub unsafe fn mem_free(ptr: *mut c_void) -> Result<()> {
     let status = sys::ncclMemFree(ptr);
@@ -45,10 +45,9 @@ pub unsafe fn mem_free(ptr: *mut c_void) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `buff`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `buff` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
 #[inline]
 pub unsafe fn comm_register(
     comm: ncclComm_t,
@@ -67,10 +66,10 @@ pub unsafe fn comm_register(
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `handle` comes from `comm_register` on this communicator, and is not used again.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `handle` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `handle` comes from `comm_register` on this communicator, and is
+///   not used again.
 #[inline]
 pub unsafe fn comm_deregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
     let status = sys::ncclCommDeregister(comm, handle);

@@ -3,69 +3,19 @@
 //! The functions of `nccl` that are new or changed in 2.28.
 
 use crate::support::prelude::*;
-use crate::revisions::nccl::v2_18::types::{
-    ncclComm_t, ncclDataType_t, ncclResult_t, ncclUniqueId,
-};
+use crate::revisions::nccl::v2_18::types::{ncclComm_t, ncclDataType_t, ncclResult_t};
 use crate::revisions::nccl::v2_18::status::unavailable;
-use super::types::{ncclConfig_t, ncclWindow_t};
+use crate::revisions::nccl::v2_28::types::ncclWindow_t;
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 
 functions! {
-    #![source(library = nccl, file = LIBNCCL_SO_2, revision = "2.28")]
-
-    /// `ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank, ncclConfig_t *config)`
-    ///
-    /// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRankConfig>.
-    pub fn ncclCommInitRankConfig(
-        comm: *mut ncclComm_t,
-        nranks: c_int,
-        commId: ncclUniqueId,
-        rank: c_int,
-        config: *mut ncclConfig_t,
-    ) -> ncclResult_t;
+    #![library = nccl]
 
     /// `ncclResult_t ncclCommRevoke(ncclComm_t comm, int revokeFlags)`
     ///
     /// Since NCCL 2.28. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommRevoke>.
     #[since = "2.28"]
     pub fn ncclCommRevoke(comm: ncclComm_t, revokeFlags: c_int) -> ncclResult_t;
-
-    /// `ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newcomm, ncclConfig_t *config)`
-    ///
-    /// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommSplit>.
-    pub fn ncclCommSplit(
-        comm: ncclComm_t,
-        color: c_int,
-        key: c_int,
-        newcomm: *mut ncclComm_t,
-        config: *mut ncclConfig_t,
-    ) -> ncclResult_t;
-
-    /// `ncclResult_t ncclCommShrink(ncclComm_t comm, int *excludeRanksList, int excludeRanksCount, ncclComm_t *newcomm, ncclConfig_t *config, int shrinkFlags)`
-    ///
-    /// Since NCCL 2.27. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommShrink>.
-    #[since = "2.27"]
-    pub fn ncclCommShrink(
-        comm: ncclComm_t,
-        excludeRanksList: *mut c_int,
-        excludeRanksCount: c_int,
-        newcomm: *mut ncclComm_t,
-        config: *mut ncclConfig_t,
-        shrinkFlags: c_int,
-    ) -> ncclResult_t;
-
-    /// `ncclResult_t ncclCommInitRankScalable(ncclComm_t *newcomm, int nranks, int myrank, int nId, ncclUniqueId *commIds, ncclConfig_t *config)`
-    ///
-    /// Since NCCL 2.23. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRankScalable>.
-    #[since = "2.23"]
-    pub fn ncclCommInitRankScalable(
-        newcomm: *mut ncclComm_t,
-        nranks: c_int,
-        myrank: c_int,
-        nId: c_int,
-        commIds: *mut ncclUniqueId,
-        config: *mut ncclConfig_t,
-    ) -> ncclResult_t;
 
     /// `void ncclResetDebugInit(void)`
     ///

@@ -3,40 +3,11 @@
 //! The wrappers of `nccl` that are new or changed in 2.28.
 
 use crate::support::prelude::*;
-use crate::revisions::nccl::v2_18::types::{ncclComm_t, ncclDataType_t, ncclUniqueId};
+use crate::revisions::nccl::v2_18::types::{ncclComm_t, ncclDataType_t};
 use crate::revisions::nccl::v2_18::status::check_call as check;
-use super::types::{ncclConfig_t, ncclWindow_t};
+use crate::revisions::nccl::v2_28::types::ncclWindow_t;
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 use super::functions::{self as sys, symbols};
-
-/// `ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank, ncclConfig_t *config)`
-///
-/// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRankConfig>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `comm`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_init_rank_config(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    comm_id: ncclUniqueId,
-    rank: c_int,
-    config: Option<&ncclConfig_t>,
-) -> Result<()> {
-    let status = sys::ncclCommInitRankConfig(
-        comm, nranks, comm_id, rank,
-        support::ptr(config),
-    );
-    check(&symbols::ncclCommInitRankConfig, status)
-}
 
 /// `ncclResult_t ncclCommRevoke(ncclComm_t comm, int revokeFlags)`
 ///
@@ -44,109 +15,11 @@ pub unsafe fn comm_init_rank_config(
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn comm_revoke(comm: ncclComm_t, revoke_flags: c_int) -> Result<()> {
     let status = sys::ncclCommRevoke(comm, revoke_flags);
     check(&symbols::ncclCommRevoke, status)
-}
-
-/// `ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newcomm, ncclConfig_t *config)`
-///
-/// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommSplit>.
-///
-/// # Safety
-///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `newcomm`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_split(
-    comm: ncclComm_t,
-    color: c_int,
-    key: c_int,
-    newcomm: *mut ncclComm_t,
-    config: Option<&ncclConfig_t>,
-) -> Result<()> {
-    let status = sys::ncclCommSplit(comm, color, key, newcomm, support::ptr(config));
-    check(&symbols::ncclCommSplit, status)
-}
-
-/// `ncclResult_t ncclCommShrink(ncclComm_t comm, int *excludeRanksList, int excludeRanksCount, ncclComm_t *newcomm, ncclConfig_t *config, int shrinkFlags)`
-///
-/// Since NCCL 2.27. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommShrink>.
-///
-/// # Safety
-///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `newcomm`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_shrink(
-    comm: ncclComm_t,
-    exclude_ranks_list: &[c_int],
-    newcomm: *mut ncclComm_t,
-    config: Option<&ncclConfig_t>,
-    shrink_flags: c_int,
-) -> Result<()> {
-    let exclude_ranks_count: c_int = support::to_count(
-        "ncclCommShrink",
-        exclude_ranks_list.len(),
-    )?;
-    let status = sys::ncclCommShrink(
-        comm,
-        support::slice_ptr(exclude_ranks_list),
-        exclude_ranks_count, newcomm,
-        support::ptr(config),
-        shrink_flags,
-    );
-    check(&symbols::ncclCommShrink, status)
-}
-
-/// `ncclResult_t ncclCommInitRankScalable(ncclComm_t *newcomm, int nranks, int myrank, int nId, ncclUniqueId *commIds, ncclConfig_t *config)`
-///
-/// Since NCCL 2.23. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRankScalable>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `newcomm`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_init_rank_scalable(
-    newcomm: *mut ncclComm_t,
-    nranks: c_int,
-    myrank: c_int,
-    comm_ids: &[ncclUniqueId],
-    config: Option<&ncclConfig_t>,
-) -> Result<()> {
-    let n_id: c_int = support::to_count("ncclCommInitRankScalable", comm_ids.len())?;
-    let status = sys::ncclCommInitRankScalable(
-        newcomm, nranks, myrank, n_id,
-        support::slice_ptr(comm_ids),
-        support::ptr(config),
-    );
-    check(&symbols::ncclCommInitRankScalable, status)
 }
 
 /// `void ncclResetDebugInit(void)`
@@ -155,12 +28,13 @@ pub unsafe fn comm_init_rank_scalable(
 ///
 /// # Safety
 ///
-/// - No other thread is in NCCL, or is changing the environment.
+/// - You must ensure the following. No other thread is in NCCL, or is changing the environment.
 #[deprecated]
 #[inline]
 pub unsafe fn reset_debug_init() -> Result<()> {
     symbols::ncclResetDebugInit.resolve()?;
     sys::ncclResetDebugInit();
+    symbols::ncclResetDebugInit.check_refusal()?;
     Ok(())
 }
 
@@ -170,15 +44,14 @@ pub unsafe fn reset_debug_init() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `buff`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `win`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `buff` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - `win` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. Every participating rank makes the matching call. The variable that
+///   receives the new handle stays valid until the call returns. Inside a group, or with a non-blocking
+///   communicator, it stays valid until the operation has finished. Any `config` was initialised with `Default`.
 #[inline]
 pub unsafe fn comm_window_register(
     comm: ncclComm_t,
@@ -197,7 +70,7 @@ pub unsafe fn comm_window_register(
 ///
 /// # Safety
 ///
-/// - `comm`, `win`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `win` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn comm_window_deregister(comm: ncclComm_t, win: ncclWindow_t) -> Result<()> {
@@ -211,13 +84,14 @@ pub unsafe fn comm_window_deregister(comm: ncclComm_t, win: ncclWindow_t) -> Res
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `sendbuff`, `recvbuff`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - Each of `sendbuff` and `recvbuff` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn all_to_all(
     sendbuff: *const c_void,
@@ -237,13 +111,14 @@ pub unsafe fn all_to_all(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `sendbuff`, `recvbuff`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - Each of `sendbuff` and `recvbuff` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn gather(
     sendbuff: *const c_void,
@@ -266,13 +141,14 @@ pub unsafe fn gather(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `sendbuff`, `recvbuff`: each is valid, and free of conflicting access, for all that the call and
-///   its work do with it.
-/// - Every rank that takes part makes the matching call. Each buffer holds all that this operation
-///   reads or writes on this rank, which for a gather or scatter is the count times the number of
-///   ranks.
+/// - Each of `sendbuff` and `recvbuff` must point to enough allocated memory, normally on the device.
+///   Until this operation has finished, nothing else may write that memory or read what the operation
+///   writes.
+/// - You must ensure the following. Every participating rank makes the matching call. Each buffer is
+///   large enough for everything that this rank reads or writes. For a gather or a scatter, that is the
+///   count times the number of ranks.
 #[inline]
 pub unsafe fn scatter(
     sendbuff: *const c_void,

@@ -8,11 +8,11 @@ use crate::revisions::nccl::v2_18::types::{
 };
 use crate::revisions::nccl::v2_18::status::unavailable;
 use crate::revisions::nccl::v2_28::types::ncclWindow_t;
-use super::types::{ncclCommMemStat_t, ncclWaitSignalDesc_t};
+use crate::revisions::nccl::v2_29::types::{ncclCommMemStat_t, ncclWaitSignalDesc_t};
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 
 functions! {
-    #![source(library = nccl, file = LIBNCCL_SO_2, revision = "2.29")]
+    #![library = nccl]
 
     /// `ncclResult_t ncclCommGetUniqueId(ncclComm_t comm, ncclUniqueId *uniqueId)`
     ///

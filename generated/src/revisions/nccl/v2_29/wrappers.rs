@@ -6,7 +6,7 @@ use crate::support::prelude::*;
 use crate::revisions::nccl::v2_18::types::{ncclComm_t, ncclDataType_t, ncclUniqueId};
 use crate::revisions::nccl::v2_18::status::check_call as check;
 use crate::revisions::nccl::v2_28::types::ncclWindow_t;
-use super::types::{ncclCommMemStat_t, ncclWaitSignalDesc_t};
+use crate::revisions::nccl::v2_29::types::{ncclCommMemStat_t, ncclWaitSignalDesc_t};
 use crate::revisions::runtime::v11_8::types::cudaStream_t;
 use super::functions::{self as sys, symbols};
 
@@ -18,8 +18,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn comm_get_unique_id(comm: ncclComm_t) -> Result<ncclUniqueId> {
     let mut unique_id: ncclUniqueId = Default::default();
@@ -34,8 +33,7 @@ pub unsafe fn comm_get_unique_id(comm: ncclComm_t) -> Result<ncclUniqueId> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn comm_suspend(comm: ncclComm_t, flags: c_int) -> Result<()> {
     let status = sys::ncclCommSuspend(comm, flags);
@@ -48,8 +46,7 @@ pub unsafe fn comm_suspend(comm: ncclComm_t, flags: c_int) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn comm_resume(comm: ncclComm_t) -> Result<()> {
     let status = sys::ncclCommResume(comm);
@@ -64,8 +61,7 @@ pub unsafe fn comm_resume(comm: ncclComm_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `comm` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn comm_mem_stats(comm: ncclComm_t, stat: ncclCommMemStat_t) -> Result<u64> {
     let mut value: u64 = 0;
@@ -82,7 +78,7 @@ pub unsafe fn comm_mem_stats(comm: ncclComm_t, stat: ncclCommMemStat_t) -> Resul
 ///
 /// # Safety
 ///
-/// - `comm`, `win`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `win` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn win_get_user_ptr(
@@ -101,10 +97,10 @@ pub unsafe fn win_get_user_ptr(
 ///
 /// # Safety
 ///
-/// - `peer_win`, `comm`, `stream`: each came from the library and outlives the call and its work, or is
-///   a special value that C allows.
-/// - `localbuff`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - Each of `peer_win`, `comm` and `stream` must be a live handle until this operation has finished,
+///   or a special value that C allows.
+/// - `localbuff` must point to enough allocated memory, normally on the device. Until this operation
+///   has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn put_signal(
     localbuff: *const c_void,
@@ -132,7 +128,7 @@ pub unsafe fn put_signal(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn signal(
@@ -153,7 +149,7 @@ pub unsafe fn signal(
 ///
 /// # Safety
 ///
-/// - `comm`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `comm` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn wait_signal(

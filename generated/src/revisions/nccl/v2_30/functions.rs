@@ -3,73 +3,12 @@
 //! The functions of `nccl` that are new or changed in 2.30.
 
 use crate::support::prelude::*;
-use crate::revisions::nccl::v2_18::types::{ncclComm_t, ncclResult_t, ncclUniqueId};
+use crate::revisions::nccl::v2_18::types::ncclResult_t;
 use crate::revisions::nccl::v2_18::status::unavailable;
-use super::types::{ncclConfig_t, ncclParamHandle_t};
+use crate::revisions::nccl::v2_30::types::ncclParamHandle_t;
 
 functions! {
-    #![source(library = nccl, file = LIBNCCL_SO_2, revision = "2.30")]
-
-    /// `ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank, ncclConfig_t *config)`
-    ///
-    /// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRankConfig>.
-    pub fn ncclCommInitRankConfig(
-        comm: *mut ncclComm_t,
-        nranks: c_int,
-        commId: ncclUniqueId,
-        rank: c_int,
-        config: *mut ncclConfig_t,
-    ) -> ncclResult_t;
-
-    /// `ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newcomm, ncclConfig_t *config)`
-    ///
-    /// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommSplit>.
-    pub fn ncclCommSplit(
-        comm: ncclComm_t,
-        color: c_int,
-        key: c_int,
-        newcomm: *mut ncclComm_t,
-        config: *mut ncclConfig_t,
-    ) -> ncclResult_t;
-
-    /// `ncclResult_t ncclCommShrink(ncclComm_t comm, int *excludeRanksList, int excludeRanksCount, ncclComm_t *newcomm, ncclConfig_t *config, int shrinkFlags)`
-    ///
-    /// Since NCCL 2.27. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommShrink>.
-    #[since = "2.27"]
-    pub fn ncclCommShrink(
-        comm: ncclComm_t,
-        excludeRanksList: *mut c_int,
-        excludeRanksCount: c_int,
-        newcomm: *mut ncclComm_t,
-        config: *mut ncclConfig_t,
-        shrinkFlags: c_int,
-    ) -> ncclResult_t;
-
-    /// `ncclResult_t ncclCommGrow(ncclComm_t comm, int nRanks, const ncclUniqueId *uniqueId, int rank, ncclComm_t *newcomm, ncclConfig_t *config)`
-    ///
-    /// Since NCCL 2.29. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommGrow>.
-    #[since = "2.29"]
-    pub fn ncclCommGrow(
-        comm: ncclComm_t,
-        nRanks: c_int,
-        uniqueId: *const ncclUniqueId,
-        rank: c_int,
-        newcomm: *mut ncclComm_t,
-        config: *mut ncclConfig_t,
-    ) -> ncclResult_t;
-
-    /// `ncclResult_t ncclCommInitRankScalable(ncclComm_t *newcomm, int nranks, int myrank, int nId, ncclUniqueId *commIds, ncclConfig_t *config)`
-    ///
-    /// Since NCCL 2.23. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRankScalable>.
-    #[since = "2.23"]
-    pub fn ncclCommInitRankScalable(
-        newcomm: *mut ncclComm_t,
-        nranks: c_int,
-        myrank: c_int,
-        nId: c_int,
-        commIds: *mut ncclUniqueId,
-        config: *mut ncclConfig_t,
-    ) -> ncclResult_t;
+    #![library = nccl]
 
     /// `ncclResult_t ncclParamBind(ncclParamHandle_t *out, const char *key)`
     ///

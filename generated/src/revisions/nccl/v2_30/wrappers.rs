@@ -3,170 +3,9 @@
 //! The wrappers of `nccl` that are new or changed in 2.30.
 
 use crate::support::prelude::*;
-use crate::revisions::nccl::v2_18::types::{ncclComm_t, ncclUniqueId};
 use crate::revisions::nccl::v2_18::status::check_call as check;
-use super::types::{ncclConfig_t, ncclParamHandle_t};
+use crate::revisions::nccl::v2_30::types::ncclParamHandle_t;
 use super::functions::{self as sys, symbols};
-
-/// `ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank, ncclConfig_t *config)`
-///
-/// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRankConfig>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `comm`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_init_rank_config(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    comm_id: ncclUniqueId,
-    rank: c_int,
-    config: Option<&ncclConfig_t>,
-) -> Result<()> {
-    let status = sys::ncclCommInitRankConfig(
-        comm, nranks, comm_id, rank,
-        support::ptr(config),
-    );
-    check(&symbols::ncclCommInitRankConfig, status)
-}
-
-/// `ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newcomm, ncclConfig_t *config)`
-///
-/// See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommSplit>.
-///
-/// # Safety
-///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `newcomm`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_split(
-    comm: ncclComm_t,
-    color: c_int,
-    key: c_int,
-    newcomm: *mut ncclComm_t,
-    config: Option<&ncclConfig_t>,
-) -> Result<()> {
-    let status = sys::ncclCommSplit(comm, color, key, newcomm, support::ptr(config));
-    check(&symbols::ncclCommSplit, status)
-}
-
-/// `ncclResult_t ncclCommShrink(ncclComm_t comm, int *excludeRanksList, int excludeRanksCount, ncclComm_t *newcomm, ncclConfig_t *config, int shrinkFlags)`
-///
-/// Since NCCL 2.27. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommShrink>.
-///
-/// # Safety
-///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `newcomm`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_shrink(
-    comm: ncclComm_t,
-    exclude_ranks_list: &[c_int],
-    newcomm: *mut ncclComm_t,
-    config: Option<&ncclConfig_t>,
-    shrink_flags: c_int,
-) -> Result<()> {
-    let exclude_ranks_count: c_int = support::to_count(
-        "ncclCommShrink",
-        exclude_ranks_list.len(),
-    )?;
-    let status = sys::ncclCommShrink(
-        comm,
-        support::slice_ptr(exclude_ranks_list),
-        exclude_ranks_count, newcomm,
-        support::ptr(config),
-        shrink_flags,
-    );
-    check(&symbols::ncclCommShrink, status)
-}
-
-/// `ncclResult_t ncclCommGrow(ncclComm_t comm, int nRanks, const ncclUniqueId *uniqueId, int rank, ncclComm_t *newcomm, ncclConfig_t *config)`
-///
-/// Since NCCL 2.29. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommGrow>.
-///
-/// # Safety
-///
-/// - `comm`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `newcomm`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_grow(
-    comm: ncclComm_t,
-    n_ranks: c_int,
-    unique_id: Option<&ncclUniqueId>,
-    rank: c_int,
-    newcomm: *mut ncclComm_t,
-    config: Option<&ncclConfig_t>,
-) -> Result<()> {
-    let status = sys::ncclCommGrow(
-        comm, n_ranks,
-        support::ptr(unique_id),
-        rank, newcomm,
-        support::ptr(config),
-    );
-    check(&symbols::ncclCommGrow, status)
-}
-
-/// `ncclResult_t ncclCommInitRankScalable(ncclComm_t *newcomm, int nranks, int myrank, int nId, ncclUniqueId *commIds, ncclConfig_t *config)`
-///
-/// Since NCCL 2.23. See <https://docs.nvidia.com/deeplearning/nccl/user-guide/docs/api/comms.html#c.ncclCommInitRankScalable>.
-///
-/// # Safety
-///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `newcomm`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - Every rank that takes part makes the matching call. The new handle's place stays valid until the
-///   call returns or, in a group or without blocking, until the operation ends. A `config` starts as
-///   its `Default`.
-#[inline]
-pub unsafe fn comm_init_rank_scalable(
-    newcomm: *mut ncclComm_t,
-    nranks: c_int,
-    myrank: c_int,
-    comm_ids: &[ncclUniqueId],
-    config: Option<&ncclConfig_t>,
-) -> Result<()> {
-    let n_id: c_int = support::to_count("ncclCommInitRankScalable", comm_ids.len())?;
-    let status = sys::ncclCommInitRankScalable(
-        newcomm, nranks, myrank, n_id,
-        support::slice_ptr(comm_ids),
-        support::ptr(config),
-    );
-    check(&symbols::ncclCommInitRankScalable, status)
-}
 
 /// `ncclResult_t ncclParamBind(ncclParamHandle_t *out, const char *key)`
 ///
@@ -176,7 +15,7 @@ pub unsafe fn comm_init_rank_scalable(
 ///
 /// # Safety
 ///
-/// - No other thread sets NCCL's parameters.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_bind(key: &CStr) -> Result<ncclParamHandle_t> {
     let mut out: ncclParamHandle_t = core::ptr::null_mut();
@@ -193,9 +32,8 @@ pub unsafe fn param_bind(key: &CStr) -> Result<ncclParamHandle_t> {
 ///
 /// # Safety
 ///
-/// - `h`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No other thread sets NCCL's parameters.
+/// - `h` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_i8(h: ncclParamHandle_t) -> Result<i8> {
     let mut out: i8 = 0;
@@ -212,9 +50,8 @@ pub unsafe fn param_get_i8(h: ncclParamHandle_t) -> Result<i8> {
 ///
 /// # Safety
 ///
-/// - `h`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No other thread sets NCCL's parameters.
+/// - `h` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_i16(h: ncclParamHandle_t) -> Result<i16> {
     let mut out: i16 = 0;
@@ -231,9 +68,8 @@ pub unsafe fn param_get_i16(h: ncclParamHandle_t) -> Result<i16> {
 ///
 /// # Safety
 ///
-/// - `h`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No other thread sets NCCL's parameters.
+/// - `h` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_i32(h: ncclParamHandle_t) -> Result<i32> {
     let mut out: i32 = 0;
@@ -250,9 +86,8 @@ pub unsafe fn param_get_i32(h: ncclParamHandle_t) -> Result<i32> {
 ///
 /// # Safety
 ///
-/// - `h`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No other thread sets NCCL's parameters.
+/// - `h` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_i64(h: ncclParamHandle_t) -> Result<i64> {
     let mut out: i64 = 0;
@@ -269,9 +104,8 @@ pub unsafe fn param_get_i64(h: ncclParamHandle_t) -> Result<i64> {
 ///
 /// # Safety
 ///
-/// - `h`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No other thread sets NCCL's parameters.
+/// - `h` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_u8(h: ncclParamHandle_t) -> Result<u8> {
     let mut out: u8 = 0;
@@ -288,9 +122,8 @@ pub unsafe fn param_get_u8(h: ncclParamHandle_t) -> Result<u8> {
 ///
 /// # Safety
 ///
-/// - `h`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No other thread sets NCCL's parameters.
+/// - `h` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_u16(h: ncclParamHandle_t) -> Result<u16> {
     let mut out: u16 = 0;
@@ -307,9 +140,8 @@ pub unsafe fn param_get_u16(h: ncclParamHandle_t) -> Result<u16> {
 ///
 /// # Safety
 ///
-/// - `h`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No other thread sets NCCL's parameters.
+/// - `h` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_u32(h: ncclParamHandle_t) -> Result<u32> {
     let mut out: u32 = 0;
@@ -326,9 +158,8 @@ pub unsafe fn param_get_u32(h: ncclParamHandle_t) -> Result<u32> {
 ///
 /// # Safety
 ///
-/// - `h`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No other thread sets NCCL's parameters.
+/// - `h` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_u64(h: ncclParamHandle_t) -> Result<u64> {
     let mut out: u64 = 0;
@@ -345,9 +176,8 @@ pub unsafe fn param_get_u64(h: ncclParamHandle_t) -> Result<u64> {
 ///
 /// # Safety
 ///
-/// - `h`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No other thread sets NCCL's parameters.
+/// - `h` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_str(h: ncclParamHandle_t) -> Result<CString> {
     let mut out: *const c_char = core::ptr::null();
@@ -364,9 +194,8 @@ pub unsafe fn param_get_str(h: ncclParamHandle_t) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `h`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No other thread sets NCCL's parameters.
+/// - `h` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get(h: ncclParamHandle_t, out: &mut [u8]) -> Result<c_int> {
     let max_len: c_int = support::to_count("ncclParamGet", out.len())?;
@@ -389,7 +218,7 @@ pub unsafe fn param_get(h: ncclParamHandle_t, out: &mut [u8]) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - No other thread sets NCCL's parameters.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_parameter(key: &CStr) -> Result<(CString, c_int)> {
     let mut value: *const c_char = core::ptr::null();
@@ -411,7 +240,7 @@ pub unsafe fn param_get_parameter(key: &CStr) -> Result<(CString, c_int)> {
 ///
 /// # Safety
 ///
-/// - No other thread sets NCCL's parameters.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_get_all_parameter_keys() -> Result<Vec<*const c_char>> {
     let mut table: *const *const c_char = core::ptr::null();
@@ -430,10 +259,11 @@ pub unsafe fn param_get_all_parameter_keys() -> Result<Vec<*const c_char>> {
 ///
 /// # Safety
 ///
-/// - No other thread sets NCCL's parameters.
+/// - You must ensure the following. No other thread sets NCCL's parameters.
 #[inline]
 pub unsafe fn param_dump_all() -> Result<()> {
     symbols::ncclParamDumpAll.resolve()?;
     sys::ncclParamDumpAll();
+    symbols::ncclParamDumpAll.check_refusal()?;
     Ok(())
 }

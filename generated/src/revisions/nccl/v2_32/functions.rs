@@ -5,10 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::nccl::v2_18::types::ncclResult_t;
 use crate::revisions::nccl::v2_18::status::unavailable;
-use super::types::ncclEncryptionConfig_t;
+use crate::revisions::nccl::v2_32::types::ncclEncryptionConfig_t;
 
 functions! {
-    #![source(library = nccl, file = LIBNCCL_SO_2, revision = "2.32")]
+    #![library = nccl]
 
     /// `ncclResult_t ncclSetEncryption(const ncclEncryptionConfig_t *config)`
     ///

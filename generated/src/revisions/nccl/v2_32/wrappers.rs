@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::nccl::v2_18::status::check_call as check;
-use super::types::ncclEncryptionConfig_t;
+use crate::revisions::nccl::v2_32::types::ncclEncryptionConfig_t;
 use super::functions::{self as sys, symbols};
 
 /// `ncclResult_t ncclSetEncryption(const ncclEncryptionConfig_t *config)`
@@ -13,9 +13,9 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `config`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
+/// - `config` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
 #[inline]
 pub unsafe fn set_encryption(config: &ncclEncryptionConfig_t) -> Result<()> {
     let status = sys::ncclSetEncryption(config);

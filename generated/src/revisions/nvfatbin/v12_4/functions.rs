@@ -3,11 +3,11 @@
 //! The functions of `nvfatbin` in 12.4, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{nvFatbinHandle, nvFatbinResult};
-use super::status::unavailable;
+use crate::revisions::nvfatbin::v12_4::types::{nvFatbinHandle, nvFatbinResult};
+use crate::revisions::nvfatbin::v12_4::status::unavailable;
 
 functions! {
-    #![source(library = nvfatbin, file = LIBNVFATBIN_SO_12, revision = "12.4")]
+    #![library = nvfatbin]
 
     /// `const char *nvFatbinGetErrorString(nvFatbinResult result)`
     ///

@@ -3,8 +3,8 @@
 //! The wrappers of `nvfatbin` in 12.4, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{nvFatbinHandle, nvFatbinResult};
-use super::status::check_call as check;
+use crate::revisions::nvfatbin::v12_4::types::{nvFatbinHandle, nvFatbinResult};
+use crate::revisions::nvfatbin::v12_4::status::check_call as check;
 use super::functions::{self as sys, symbols};
 
 /// `const char *nvFatbinGetErrorString(nvFatbinResult result)`
@@ -13,35 +13,14 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string or null, which the wrapper copies.
+/// Why this is safe: The library returns a static string or null for every code, even an unknown one.
+/// The wrapper copies it.
 #[inline]
 pub fn get_error_string(result: nvFatbinResult) -> Result<CString> {
     symbols::nvFatbinGetErrorString.resolve()?;
     let returned = unsafe { sys::nvFatbinGetErrorString(result) };
+    symbols::nvFatbinGetErrorString.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
-}
-
-/// `nvFatbinResult nvFatbinCreate(nvFatbinHandle *handle_indirect, const char **options, size_t optionsCount)`
-///
-/// See <https://docs.nvidia.com/cuda/nvfatbin/#_CPPv414nvFatbinCreateP14nvFatbinHandlePPKc6size_t>.
-///
-/// Returns `handle_indirect`.
-///
-/// Safe: Copies its options into a new object; at worst that leaks.
-#[inline]
-pub fn create(options: &[&CStr]) -> Result<nvFatbinHandle> {
-    let options_count: usize = options.len();
-    let mut handle_indirect: nvFatbinHandle = core::ptr::null_mut();
-    let options = support::string_ptrs(options);
-    let status = unsafe {
-        sys::nvFatbinCreate(
-            &raw mut handle_indirect,
-            support::slice_ptr(&options).cast(),
-            options_count,
-        )
-    };
-    check(&symbols::nvFatbinCreate, status)?;
-    Ok(handle_indirect)
 }
 
 /// `nvFatbinResult nvFatbinDestroy(nvFatbinHandle *handle_indirect)`
@@ -50,9 +29,9 @@ pub fn create(options: &[&CStr]) -> Result<nvFatbinHandle> {
 ///
 /// # Safety
 ///
-/// - `handle_indirect`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - No copy of the handle is used again.
+/// - `handle_indirect` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. No copy of the handle is used again.
 #[inline]
 pub unsafe fn destroy(handle_indirect: &mut nvFatbinHandle) -> Result<()> {
     let status = sys::nvFatbinDestroy(handle_indirect);
@@ -65,9 +44,10 @@ pub unsafe fn destroy(handle_indirect: &mut nvFatbinHandle) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `code` is a whole, well-formed input of its kind. PTX ends in a zero.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. `code` is a whole, well-formed input of its kind. PTX ends in a
+///   zero byte.
 #[inline]
 pub unsafe fn add_ptx(
     handle: nvFatbinHandle,
@@ -94,9 +74,10 @@ pub unsafe fn add_ptx(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `code` is a whole, well-formed input of its kind. PTX ends in a zero.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. `code` is a whole, well-formed input of its kind. PTX ends in a
+///   zero byte.
 #[inline]
 pub unsafe fn add_cubin(
     handle: nvFatbinHandle,
@@ -121,9 +102,10 @@ pub unsafe fn add_cubin(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `code` is a whole, well-formed input of its kind. PTX ends in a zero.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. `code` is a whole, well-formed input of its kind. PTX ends in a
+///   zero byte.
 #[inline]
 pub unsafe fn add_ltoir(
     handle: nvFatbinHandle,
@@ -152,8 +134,8 @@ pub unsafe fn add_ltoir(
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn size(handle: nvFatbinHandle) -> Result<usize> {
     let mut size: usize = 0;
@@ -170,8 +152,8 @@ pub unsafe fn size(handle: nvFatbinHandle) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get(handle: nvFatbinHandle) -> Result<Vec<u8>> {
     let mut size: usize = 0;
@@ -189,7 +171,7 @@ pub unsafe fn get(handle: nvFatbinHandle) -> Result<Vec<u8>> {
 ///
 /// Returns `major`, `minor`.
 ///
-/// Safe: Only reports two numbers.
+/// Why this is safe: It only reports two numbers.
 #[inline]
 pub fn version() -> Result<(c_uint, c_uint)> {
     let mut major: c_uint = 0;

@@ -7,7 +7,7 @@ use crate::revisions::nvfatbin::v12_4::types::{nvFatbinHandle, nvFatbinResult};
 use crate::revisions::nvfatbin::v12_4::status::unavailable;
 
 functions! {
-    #![source(library = nvfatbin, file = LIBNVFATBIN_SO_13, revision = "13.1")]
+    #![library = nvfatbin]
 
     /// `nvFatbinResult nvFatbinAddTileIR(nvFatbinHandle handle, const void *code, size_t size, const char *identifier, const char *optionsCmdLine)`
     ///

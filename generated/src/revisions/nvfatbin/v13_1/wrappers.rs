@@ -13,9 +13,10 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `code` is a whole, well-formed input of its kind. PTX ends in a zero.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. `code` is a whole, well-formed input of its kind. PTX ends in a
+///   zero byte.
 #[inline]
 pub unsafe fn add_tile_ir(
     handle: nvFatbinHandle,

@@ -27,7 +27,7 @@ pub(crate) fn check_call(
     if status == NVJITLINK_SUCCESS { Ok(()) } else { explain_failure(symbol, status) }
 }
 
-/// A failure may only mean that `sys` had nothing to call.
+/// A failure may only mean that `sys` had nothing to call, or that an adapter refused an argument.
 #[cold]
 #[inline(never)]
 fn explain_failure(
@@ -35,6 +35,7 @@ fn explain_failure(
     status: nvJitLinkResult,
 ) -> Result<()> {
     symbol.resolve()?;
+    symbol.check_refusal()?;
     check_by_name(symbol.function(), status)
 }
 

@@ -9,13 +9,14 @@ use crate::revisions::nvjitlink::v12_0::types::{
 use crate::revisions::nvjitlink::v12_0::status::unavailable;
 
 functions! {
-    #![source(library = nvjitlink, file = LIBNVJITLINK_SO_13, revision = "13.5")]
+    #![library = nvjitlink]
 
     /// `nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle *handle, uint32_t numOptions, const char **options)`
     ///
-    /// Binds `__nvJitLinkCreate_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv415nvJitLinkCreateP15nvJitLinkHandle8uint32_tPPKc>.
+    /// Binds `__nvJitLinkCreate_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv415nvJitLinkCreateP15nvJitLinkHandle8uint32_tPPKc>.
     #[symbol = "__nvJitLinkCreate_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkCreate(
         handle: *mut nvJitLinkHandle,
         numOptions: u32,
@@ -24,16 +25,18 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle *handle)`
     ///
-    /// Binds `__nvJitLinkDestroy_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkDestroyP15nvJitLinkHandle>.
+    /// Binds `__nvJitLinkDestroy_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkDestroyP15nvJitLinkHandle>.
     #[symbol = "__nvJitLinkDestroy_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkDestroy(handle: *mut nvJitLinkHandle) -> nvJitLinkResult;
 
     /// `nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType inputType, const void *data, size_t size, const char *name)`
     ///
-    /// Binds `__nvJitLinkAddData_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkAddData15nvJitLinkHandle18nvJitLinkInputTypePKv6size_tPKc>.
+    /// Binds `__nvJitLinkAddData_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkAddData15nvJitLinkHandle18nvJitLinkInputTypePKv6size_tPKc>.
     #[symbol = "__nvJitLinkAddData_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkAddData(
         handle: nvJitLinkHandle,
         inputType: nvJitLinkInputType,
@@ -44,9 +47,10 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkAddFile(nvJitLinkHandle handle, nvJitLinkInputType inputType, const char *fileName)`
     ///
-    /// Binds `__nvJitLinkAddFile_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkAddFile15nvJitLinkHandle18nvJitLinkInputTypePKc>.
+    /// Binds `__nvJitLinkAddFile_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkAddFile15nvJitLinkHandle18nvJitLinkInputTypePKc>.
     #[symbol = "__nvJitLinkAddFile_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkAddFile(
         handle: nvJitLinkHandle,
         inputType: nvJitLinkInputType,
@@ -55,16 +59,18 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkComplete(nvJitLinkHandle handle)`
     ///
-    /// Binds `__nvJitLinkComplete_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv417nvJitLinkComplete15nvJitLinkHandle>.
+    /// Binds `__nvJitLinkComplete_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv417nvJitLinkComplete15nvJitLinkHandle>.
     #[symbol = "__nvJitLinkComplete_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkComplete(handle: nvJitLinkHandle) -> nvJitLinkResult;
 
     /// `nvJitLinkResult nvJitLinkGetLinkedCubinSize(nvJitLinkHandle handle, size_t *size)`
     ///
-    /// Binds `__nvJitLinkGetLinkedCubinSize_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv427nvJitLinkGetLinkedCubinSize15nvJitLinkHandleP6size_t>.
+    /// Binds `__nvJitLinkGetLinkedCubinSize_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv427nvJitLinkGetLinkedCubinSize15nvJitLinkHandleP6size_t>.
     #[symbol = "__nvJitLinkGetLinkedCubinSize_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkGetLinkedCubinSize(
         handle: nvJitLinkHandle,
         size: *mut usize,
@@ -72,9 +78,10 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkGetLinkedCubin(nvJitLinkHandle handle, void *cubin)`
     ///
-    /// Binds `__nvJitLinkGetLinkedCubin_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetLinkedCubin15nvJitLinkHandlePv>.
+    /// Binds `__nvJitLinkGetLinkedCubin_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetLinkedCubin15nvJitLinkHandlePv>.
     #[symbol = "__nvJitLinkGetLinkedCubin_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkGetLinkedCubin(
         handle: nvJitLinkHandle,
         cubin: *mut c_void,
@@ -82,9 +89,10 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkGetLinkedPtxSize(nvJitLinkHandle handle, size_t *size)`
     ///
-    /// Binds `__nvJitLinkGetLinkedPtxSize_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv425nvJitLinkGetLinkedPtxSize15nvJitLinkHandleP6size_t>.
+    /// Binds `__nvJitLinkGetLinkedPtxSize_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv425nvJitLinkGetLinkedPtxSize15nvJitLinkHandleP6size_t>.
     #[symbol = "__nvJitLinkGetLinkedPtxSize_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkGetLinkedPtxSize(
         handle: nvJitLinkHandle,
         size: *mut usize,
@@ -92,9 +100,10 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkGetLinkedPtx(nvJitLinkHandle handle, char *ptx)`
     ///
-    /// Binds `__nvJitLinkGetLinkedPtx_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv421nvJitLinkGetLinkedPtx15nvJitLinkHandlePc>.
+    /// Binds `__nvJitLinkGetLinkedPtx_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv421nvJitLinkGetLinkedPtx15nvJitLinkHandlePc>.
     #[symbol = "__nvJitLinkGetLinkedPtx_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkGetLinkedPtx(
         handle: nvJitLinkHandle,
         ptx: *mut c_char,
@@ -102,9 +111,10 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkGetLinkedLTOIRSize(nvJitLinkHandle handle, size_t *size)`
     ///
-    /// Binds `__nvJitLinkGetLinkedLTOIRSize_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv427nvJitLinkGetLinkedLTOIRSize15nvJitLinkHandleP6size_t>.
+    /// Binds `__nvJitLinkGetLinkedLTOIRSize_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 13.3. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv427nvJitLinkGetLinkedLTOIRSize15nvJitLinkHandleP6size_t>.
     #[symbol = "__nvJitLinkGetLinkedLTOIRSize_13_5"]
     #[since = "13.5"]
+    #[oldest = "13.3"]
     pub fn nvJitLinkGetLinkedLTOIRSize(
         handle: nvJitLinkHandle,
         size: *mut usize,
@@ -112,9 +122,10 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkGetLinkedLTOIR(nvJitLinkHandle handle, void *ltoir)`
     ///
-    /// Binds `__nvJitLinkGetLinkedLTOIR_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetLinkedLTOIR15nvJitLinkHandlePv>.
+    /// Binds `__nvJitLinkGetLinkedLTOIR_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 13.3. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetLinkedLTOIR15nvJitLinkHandlePv>.
     #[symbol = "__nvJitLinkGetLinkedLTOIR_13_5"]
     #[since = "13.5"]
+    #[oldest = "13.3"]
     pub fn nvJitLinkGetLinkedLTOIR(
         handle: nvJitLinkHandle,
         ltoir: *mut c_void,
@@ -122,9 +133,10 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkGetErrorLogSize(nvJitLinkHandle handle, size_t *size)`
     ///
-    /// Binds `__nvJitLinkGetErrorLogSize_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv424nvJitLinkGetErrorLogSize15nvJitLinkHandleP6size_t>.
+    /// Binds `__nvJitLinkGetErrorLogSize_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv424nvJitLinkGetErrorLogSize15nvJitLinkHandleP6size_t>.
     #[symbol = "__nvJitLinkGetErrorLogSize_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkGetErrorLogSize(
         handle: nvJitLinkHandle,
         size: *mut usize,
@@ -132,9 +144,10 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkGetErrorLog(nvJitLinkHandle handle, char *log)`
     ///
-    /// Binds `__nvJitLinkGetErrorLog_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv420nvJitLinkGetErrorLog15nvJitLinkHandlePc>.
+    /// Binds `__nvJitLinkGetErrorLog_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv420nvJitLinkGetErrorLog15nvJitLinkHandlePc>.
     #[symbol = "__nvJitLinkGetErrorLog_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkGetErrorLog(
         handle: nvJitLinkHandle,
         log: *mut c_char,
@@ -142,9 +155,10 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkGetInfoLogSize(nvJitLinkHandle handle, size_t *size)`
     ///
-    /// Binds `__nvJitLinkGetInfoLogSize_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetInfoLogSize15nvJitLinkHandleP6size_t>.
+    /// Binds `__nvJitLinkGetInfoLogSize_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetInfoLogSize15nvJitLinkHandleP6size_t>.
     #[symbol = "__nvJitLinkGetInfoLogSize_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkGetInfoLogSize(
         handle: nvJitLinkHandle,
         size: *mut usize,
@@ -152,9 +166,10 @@ functions! {
 
     /// `nvJitLinkResult nvJitLinkGetInfoLog(nvJitLinkHandle handle, char *log)`
     ///
-    /// Binds `__nvJitLinkGetInfoLog_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv419nvJitLinkGetInfoLog15nvJitLinkHandlePc>.
+    /// Binds `__nvJitLinkGetInfoLog_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv419nvJitLinkGetInfoLog15nvJitLinkHandlePc>.
     #[symbol = "__nvJitLinkGetInfoLog_13_5"]
     #[since = "13.5"]
+    #[oldest = "any"]
     pub fn nvJitLinkGetInfoLog(
         handle: nvJitLinkHandle,
         log: *mut c_char,

@@ -7,38 +7,15 @@ use crate::revisions::nvjitlink::v12_0::types::{nvJitLinkHandle, nvJitLinkInputT
 use crate::revisions::nvjitlink::v12_0::status::check_call as check;
 use super::functions::{self as sys, symbols};
 
-/// `nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle *handle, uint32_t numOptions, const char **options)`
-///
-/// Binds `__nvJitLinkCreate_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv415nvJitLinkCreateP15nvJitLinkHandle8uint32_tPPKc>.
-///
-/// Returns `handle`.
-///
-/// Safe: Copies its options into a new linker; at worst that leaks.
-#[inline]
-pub fn create(options: &[&CStr]) -> Result<nvJitLinkHandle> {
-    let num_options: u32 = support::to_count("nvJitLinkCreate", options.len())?;
-    let mut handle: nvJitLinkHandle = core::ptr::null_mut();
-    let options = support::string_ptrs(options);
-    let status = unsafe {
-        sys::nvJitLinkCreate(
-            &raw mut handle,
-            num_options,
-            support::slice_ptr(&options).cast(),
-        )
-    };
-    check(&symbols::nvJitLinkCreate, status)?;
-    Ok(handle)
-}
-
 /// `nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle *handle)`
 ///
-/// Binds `__nvJitLinkDestroy_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkDestroyP15nvJitLinkHandle>.
+/// Binds `__nvJitLinkDestroy_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkDestroyP15nvJitLinkHandle>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No copy of the handle is used again.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No copy of the handle is used again.
 #[inline]
 pub unsafe fn destroy(handle: &mut nvJitLinkHandle) -> Result<()> {
     let status = sys::nvJitLinkDestroy(handle);
@@ -47,13 +24,14 @@ pub unsafe fn destroy(handle: &mut nvJitLinkHandle) -> Result<()> {
 
 /// `nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType inputType, const void *data, size_t size, const char *name)`
 ///
-/// Binds `__nvJitLinkAddData_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkAddData15nvJitLinkHandle18nvJitLinkInputTypePKv6size_tPKc>.
+/// Binds `__nvJitLinkAddData_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkAddData15nvJitLinkHandle18nvJitLinkInputTypePKv6size_tPKc>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `data` is a whole, well-formed input of its type. PTX ends in a zero.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. `data` is a whole, well-formed input of its type. PTX ends in a
+///   zero byte.
 #[inline]
 pub unsafe fn add_data(
     handle: nvJitLinkHandle,
@@ -73,13 +51,13 @@ pub unsafe fn add_data(
 
 /// `nvJitLinkResult nvJitLinkAddFile(nvJitLinkHandle handle, nvJitLinkInputType inputType, const char *fileName)`
 ///
-/// Binds `__nvJitLinkAddFile_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkAddFile15nvJitLinkHandle18nvJitLinkInputTypePKc>.
+/// Binds `__nvJitLinkAddFile_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv416nvJitLinkAddFile15nvJitLinkHandle18nvJitLinkInputTypePKc>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The file is a whole, well-formed input of its type.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The file is a whole, well-formed input of its type.
 #[inline]
 pub unsafe fn add_file(
     handle: nvJitLinkHandle,
@@ -95,12 +73,12 @@ pub unsafe fn add_file(
 
 /// `nvJitLinkResult nvJitLinkComplete(nvJitLinkHandle handle)`
 ///
-/// Binds `__nvJitLinkComplete_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv417nvJitLinkComplete15nvJitLinkHandle>.
+/// Binds `__nvJitLinkComplete_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv417nvJitLinkComplete15nvJitLinkHandle>.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn complete(handle: nvJitLinkHandle) -> Result<()> {
     let status = sys::nvJitLinkComplete(handle);
@@ -109,14 +87,14 @@ pub unsafe fn complete(handle: nvJitLinkHandle) -> Result<()> {
 
 /// `nvJitLinkResult nvJitLinkGetLinkedCubinSize(nvJitLinkHandle handle, size_t *size)`
 ///
-/// Binds `__nvJitLinkGetLinkedCubinSize_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv427nvJitLinkGetLinkedCubinSize15nvJitLinkHandleP6size_t>.
+/// Binds `__nvJitLinkGetLinkedCubinSize_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv427nvJitLinkGetLinkedCubinSize15nvJitLinkHandleP6size_t>.
 ///
 /// Returns `size`.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_linked_cubin_size(handle: nvJitLinkHandle) -> Result<usize> {
     let mut size: usize = 0;
@@ -127,14 +105,14 @@ pub unsafe fn get_linked_cubin_size(handle: nvJitLinkHandle) -> Result<usize> {
 
 /// `nvJitLinkResult nvJitLinkGetLinkedCubin(nvJitLinkHandle handle, void *cubin)`
 ///
-/// Binds `__nvJitLinkGetLinkedCubin_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetLinkedCubin15nvJitLinkHandlePv>.
+/// Binds `__nvJitLinkGetLinkedCubin_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetLinkedCubin15nvJitLinkHandlePv>.
 ///
 /// Returns `cubin`.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_linked_cubin(handle: nvJitLinkHandle) -> Result<Vec<u8>> {
     let mut size: usize = 0;
@@ -152,14 +130,14 @@ pub unsafe fn get_linked_cubin(handle: nvJitLinkHandle) -> Result<Vec<u8>> {
 
 /// `nvJitLinkResult nvJitLinkGetLinkedPtxSize(nvJitLinkHandle handle, size_t *size)`
 ///
-/// Binds `__nvJitLinkGetLinkedPtxSize_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv425nvJitLinkGetLinkedPtxSize15nvJitLinkHandleP6size_t>.
+/// Binds `__nvJitLinkGetLinkedPtxSize_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv425nvJitLinkGetLinkedPtxSize15nvJitLinkHandleP6size_t>.
 ///
 /// Returns `size`.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_linked_ptx_size(handle: nvJitLinkHandle) -> Result<usize> {
     let mut size: usize = 0;
@@ -170,14 +148,14 @@ pub unsafe fn get_linked_ptx_size(handle: nvJitLinkHandle) -> Result<usize> {
 
 /// `nvJitLinkResult nvJitLinkGetLinkedPtx(nvJitLinkHandle handle, char *ptx)`
 ///
-/// Binds `__nvJitLinkGetLinkedPtx_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv421nvJitLinkGetLinkedPtx15nvJitLinkHandlePc>.
+/// Binds `__nvJitLinkGetLinkedPtx_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv421nvJitLinkGetLinkedPtx15nvJitLinkHandlePc>.
 ///
 /// Returns `ptx`.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_linked_ptx(handle: nvJitLinkHandle) -> Result<CString> {
     let mut size: usize = 0;
@@ -191,14 +169,14 @@ pub unsafe fn get_linked_ptx(handle: nvJitLinkHandle) -> Result<CString> {
 
 /// `nvJitLinkResult nvJitLinkGetLinkedLTOIRSize(nvJitLinkHandle handle, size_t *size)`
 ///
-/// Binds `__nvJitLinkGetLinkedLTOIRSize_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv427nvJitLinkGetLinkedLTOIRSize15nvJitLinkHandleP6size_t>.
+/// Binds `__nvJitLinkGetLinkedLTOIRSize_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 13.3. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv427nvJitLinkGetLinkedLTOIRSize15nvJitLinkHandleP6size_t>.
 ///
 /// Returns `size`.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_linked_ltoir_size(handle: nvJitLinkHandle) -> Result<usize> {
     let mut size: usize = 0;
@@ -209,14 +187,14 @@ pub unsafe fn get_linked_ltoir_size(handle: nvJitLinkHandle) -> Result<usize> {
 
 /// `nvJitLinkResult nvJitLinkGetLinkedLTOIR(nvJitLinkHandle handle, void *ltoir)`
 ///
-/// Binds `__nvJitLinkGetLinkedLTOIR_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetLinkedLTOIR15nvJitLinkHandlePv>.
+/// Binds `__nvJitLinkGetLinkedLTOIR_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 13.3. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetLinkedLTOIR15nvJitLinkHandlePv>.
 ///
 /// Returns `ltoir`.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_linked_ltoir(handle: nvJitLinkHandle) -> Result<Vec<u8>> {
     let mut size: usize = 0;
@@ -234,14 +212,14 @@ pub unsafe fn get_linked_ltoir(handle: nvJitLinkHandle) -> Result<Vec<u8>> {
 
 /// `nvJitLinkResult nvJitLinkGetErrorLogSize(nvJitLinkHandle handle, size_t *size)`
 ///
-/// Binds `__nvJitLinkGetErrorLogSize_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv424nvJitLinkGetErrorLogSize15nvJitLinkHandleP6size_t>.
+/// Binds `__nvJitLinkGetErrorLogSize_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv424nvJitLinkGetErrorLogSize15nvJitLinkHandleP6size_t>.
 ///
 /// Returns `size`.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_error_log_size(handle: nvJitLinkHandle) -> Result<usize> {
     let mut size: usize = 0;
@@ -252,14 +230,14 @@ pub unsafe fn get_error_log_size(handle: nvJitLinkHandle) -> Result<usize> {
 
 /// `nvJitLinkResult nvJitLinkGetErrorLog(nvJitLinkHandle handle, char *log)`
 ///
-/// Binds `__nvJitLinkGetErrorLog_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv420nvJitLinkGetErrorLog15nvJitLinkHandlePc>.
+/// Binds `__nvJitLinkGetErrorLog_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv420nvJitLinkGetErrorLog15nvJitLinkHandlePc>.
 ///
 /// Returns `log`.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_error_log(handle: nvJitLinkHandle) -> Result<CString> {
     let mut size: usize = 0;
@@ -273,14 +251,14 @@ pub unsafe fn get_error_log(handle: nvJitLinkHandle) -> Result<CString> {
 
 /// `nvJitLinkResult nvJitLinkGetInfoLogSize(nvJitLinkHandle handle, size_t *size)`
 ///
-/// Binds `__nvJitLinkGetInfoLogSize_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetInfoLogSize15nvJitLinkHandleP6size_t>.
+/// Binds `__nvJitLinkGetInfoLogSize_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv423nvJitLinkGetInfoLogSize15nvJitLinkHandleP6size_t>.
 ///
 /// Returns `size`.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_info_log_size(handle: nvJitLinkHandle) -> Result<usize> {
     let mut size: usize = 0;
@@ -291,14 +269,14 @@ pub unsafe fn get_info_log_size(handle: nvJitLinkHandle) -> Result<usize> {
 
 /// `nvJitLinkResult nvJitLinkGetInfoLog(nvJitLinkHandle handle, char *log)`
 ///
-/// Binds `__nvJitLinkGetInfoLog_13_5`. Since CUDA 13.5. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv419nvJitLinkGetInfoLog15nvJitLinkHandlePc>.
+/// Binds `__nvJitLinkGetInfoLog_13_5`. Since CUDA 13.5. In the portable module it works from CUDA 12.0. See <https://docs.nvidia.com/cuda/nvjitlink/#_CPPv419nvJitLinkGetInfoLog15nvJitLinkHandlePc>.
 ///
 /// Returns `log`.
 ///
 /// # Safety
 ///
-/// - `handle`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `handle` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn get_info_log(handle: nvJitLinkHandle) -> Result<CString> {
     let mut size: usize = 0;

@@ -3,34 +3,32 @@
 //! The functions of `nvml` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::nvml::v11_8::types::{
     nvmlAccountingStats_t, nvmlAffinityScope_t, nvmlBAR1Memory_t, nvmlBrandType_t,
     nvmlBusType_t, nvmlClockId_t, nvmlClockType_t, nvmlComputeInstanceProfileInfo_t,
     nvmlComputeInstanceProfileInfo_v2_t, nvmlComputeInstance_t, nvmlComputeMode_t,
     nvmlDetachGpuState_t, nvmlDeviceArchitecture_t, nvmlDeviceAttributes_t, nvmlDevice_t,
-    nvmlDriverModel_t, nvmlEccCounterType_t, nvmlEccErrorCounts_t, nvmlEnableState_t,
-    nvmlEncoderSessionInfo_t, nvmlEncoderType_t, nvmlEventData_t, nvmlEventSet_t,
-    nvmlFBCSessionInfo_t, nvmlFBCStats_t, nvmlGpmSample_t, nvmlGpmSupport_t,
-    nvmlGpuInstancePlacement_t, nvmlGpuInstanceProfileInfo_t,
-    nvmlGpuInstanceProfileInfo_v2_t, nvmlGpuInstance_t, nvmlGpuOperationMode_t,
-    nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_t, nvmlGpuTopologyLevel_t,
-    nvmlGpuVirtualizationMode_t, nvmlHostVgpuMode_t, nvmlHwbcEntry_t,
-    nvmlInforomObject_t, nvmlIntNvLinkDeviceType_t, nvmlLedColor_t, nvmlLedState_t,
-    nvmlMemoryErrorType_t, nvmlMemoryLocation_t, nvmlMemory_t, nvmlMemory_v2_t,
-    nvmlNvLinkCapability_t, nvmlNvLinkErrorCounter_t, nvmlNvLinkUtilizationControl_t,
-    nvmlPSUInfo_t, nvmlPageRetirementCause_t, nvmlPciInfo_t, nvmlPcieLinkState_t,
-    nvmlPcieUtilCounter_t, nvmlPerfPolicyType_t, nvmlPowerSource_t, nvmlProcessInfo_t,
-    nvmlProcessInfo_v1_t, nvmlProcessInfo_v2_t, nvmlProcessUtilizationSample_t,
-    nvmlPstates_t, nvmlRestrictedAPI_t, nvmlReturn_t, nvmlRowRemapperHistogramValues_t,
-    nvmlTemperatureSensors_t, nvmlTemperatureThresholds_t, nvmlUnitInfo_t, nvmlUnit_t,
-    nvmlUtilization_t, nvmlVgpuCapability_t, nvmlVgpuInstance_t, nvmlVgpuMetadata_t,
-    nvmlVgpuProcessUtilizationSample_t, nvmlVgpuTypeId_t, nvmlVgpuVersion_t,
-    nvmlVgpuVmIdType_t, nvmlViolationTime_t,
+    nvmlDriverModel_t, nvmlEccCounterType_t, nvmlEnableState_t, nvmlEncoderSessionInfo_t,
+    nvmlEncoderType_t, nvmlEventData_t, nvmlEventSet_t, nvmlFBCSessionInfo_t,
+    nvmlFBCStats_t, nvmlGpmSample_t, nvmlGpmSupport_t, nvmlGpuInstancePlacement_t,
+    nvmlGpuInstanceProfileInfo_t, nvmlGpuInstanceProfileInfo_v2_t, nvmlGpuInstance_t,
+    nvmlGpuOperationMode_t, nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_t,
+    nvmlGpuTopologyLevel_t, nvmlGpuVirtualizationMode_t, nvmlHostVgpuMode_t,
+    nvmlHwbcEntry_t, nvmlInforomObject_t, nvmlIntNvLinkDeviceType_t, nvmlLedColor_t,
+    nvmlLedState_t, nvmlMemoryErrorType_t, nvmlMemoryLocation_t, nvmlMemory_t,
+    nvmlMemory_v2_t, nvmlNvLinkCapability_t, nvmlNvLinkErrorCounter_t, nvmlPSUInfo_t,
+    nvmlPageRetirementCause_t, nvmlPciInfo_t, nvmlPcieLinkState_t, nvmlPcieUtilCounter_t,
+    nvmlPowerSource_t, nvmlProcessInfo_v1_t, nvmlProcessInfo_v2_t,
+    nvmlProcessUtilizationSample_t, nvmlPstates_t, nvmlRestrictedAPI_t, nvmlReturn_t,
+    nvmlRowRemapperHistogramValues_t, nvmlTemperatureThresholds_t, nvmlUnitInfo_t,
+    nvmlUnit_t, nvmlUtilization_t, nvmlVgpuCapability_t, nvmlVgpuInstance_t,
+    nvmlVgpuMetadata_t, nvmlVgpuProcessUtilizationSample_t, nvmlVgpuTypeId_t,
+    nvmlVgpuVersion_t, nvmlVgpuVmIdType_t,
 };
-use super::status::unavailable;
+use crate::revisions::nvml::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "11.8")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlInit(void)`
     ///
@@ -172,14 +170,6 @@ functions! {
     #[symbol = "nvmlDeviceGetHandleByIndex_v2"]
     pub fn nvmlDeviceGetHandleByIndex(
         index: c_uint,
-        device: *mut nvmlDevice_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv427nvmlDeviceGetHandleBySerialPKcP12nvmlDevice_t>.
-    pub fn nvmlDeviceGetHandleBySerial(
-        serial: *const c_char,
         device: *mut nvmlDevice_t,
     ) -> nvmlReturn_t;
 
@@ -475,29 +465,6 @@ functions! {
         clock: *mut c_uint,
     ) -> nvmlReturn_t;
 
-    /// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv430nvmlDeviceGetApplicationsClock12nvmlDevice_t15nvmlClockType_tPj>.
-    pub fn nvmlDeviceGetApplicationsClock(
-        device: nvmlDevice_t,
-        clockType: nvmlClockType_t,
-        clockMHz: *mut c_uint,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv437nvmlDeviceGetDefaultApplicationsClock12nvmlDevice_t15nvmlClockType_tPj>.
-    pub fn nvmlDeviceGetDefaultApplicationsClock(
-        device: nvmlDevice_t,
-        clockType: nvmlClockType_t,
-        clockMHz: *mut c_uint,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv433nvmlDeviceResetApplicationsClocks12nvmlDevice_t>.
-    pub fn nvmlDeviceResetApplicationsClocks(device: nvmlDevice_t) -> nvmlReturn_t;
-
     /// `nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int *clockMHz)`
     ///
     /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv418nvmlDeviceGetClock12nvmlDevice_t15nvmlClockType_t13nvmlClockId_tPj>.
@@ -613,15 +580,6 @@ functions! {
         numFans: *mut c_uint,
     ) -> nvmlReturn_t;
 
-    /// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv424nvmlDeviceGetTemperature12nvmlDevice_t24nvmlTemperatureSensors_tPj>.
-    pub fn nvmlDeviceGetTemperature(
-        device: nvmlDevice_t,
-        sensorType: nvmlTemperatureSensors_t,
-        temp: *mut c_uint,
-    ) -> nvmlReturn_t;
-
     /// `nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, unsigned int *temp)`
     ///
     /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv433nvmlDeviceGetTemperatureThreshold12nvmlDevice_t27nvmlTemperatureThresholds_tPj>.
@@ -646,38 +604,6 @@ functions! {
     pub fn nvmlDeviceGetPerformanceState(
         device: nvmlDevice_t,
         pState: *mut nvmlPstates_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv441nvmlDeviceGetCurrentClocksThrottleReasons12nvmlDevice_tPy>.
-    pub fn nvmlDeviceGetCurrentClocksThrottleReasons(
-        device: nvmlDevice_t,
-        clocksThrottleReasons: *mut u64,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv443nvmlDeviceGetSupportedClocksThrottleReasons12nvmlDevice_tPy>.
-    pub fn nvmlDeviceGetSupportedClocksThrottleReasons(
-        device: nvmlDevice_t,
-        supportedClocksThrottleReasons: *mut u64,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv423nvmlDeviceGetPowerState12nvmlDevice_tP13nvmlPstates_t>.
-    pub fn nvmlDeviceGetPowerState(
-        device: nvmlDevice_t,
-        pState: *mut nvmlPstates_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv432nvmlDeviceGetPowerManagementMode12nvmlDevice_tP17nvmlEnableState_t>.
-    pub fn nvmlDeviceGetPowerManagementMode(
-        device: nvmlDevice_t,
-        mode: *mut nvmlEnableState_t,
     ) -> nvmlReturn_t;
 
     /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)`
@@ -711,30 +637,6 @@ functions! {
     pub fn nvmlDeviceGetPowerUsage(
         device: nvmlDevice_t,
         power: *mut c_uint,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetPowerMode(nvmlDevice_t device, unsigned int *powerModeId)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv422nvmlDeviceGetPowerMode12nvmlDevice_tPj>.
-    pub fn nvmlDeviceGetPowerMode(
-        device: nvmlDevice_t,
-        powerModeId: *mut c_uint,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetSupportedPowerModes(nvmlDevice_t device, unsigned int *supportedPowerModes)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv432nvmlDeviceGetSupportedPowerModes12nvmlDevice_tPj>.
-    pub fn nvmlDeviceGetSupportedPowerModes(
-        device: nvmlDevice_t,
-        supportedPowerModes: *mut c_uint,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceSetPowerMode(nvmlDevice_t device, unsigned int powerModeId)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv422nvmlDeviceSetPowerMode12nvmlDevice_tj>.
-    pub fn nvmlDeviceSetPowerMode(
-        device: nvmlDevice_t,
-        powerModeId: c_uint,
     ) -> nvmlReturn_t;
 
     /// `nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)`
@@ -838,16 +740,6 @@ functions! {
         eccCounts: *mut u64,
     ) -> nvmlReturn_t;
 
-    /// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv430nvmlDeviceGetDetailedEccErrors12nvmlDevice_t21nvmlMemoryErrorType_t20nvmlEccCounterType_tP20nvmlEccErrorCounts_t>.
-    pub fn nvmlDeviceGetDetailedEccErrors(
-        device: nvmlDevice_t,
-        errorType: nvmlMemoryErrorType_t,
-        counterType: nvmlEccCounterType_t,
-        eccCounts: *mut nvmlEccErrorCounts_t,
-    ) -> nvmlReturn_t;
-
     /// `nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlMemoryLocation_t locationType, unsigned long long *count)`
     ///
     /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv431nvmlDeviceGetMemoryErrorCounter12nvmlDevice_t21nvmlMemoryErrorType_t20nvmlEccCounterType_t20nvmlMemoryLocation_tPy>.
@@ -930,15 +822,6 @@ functions! {
         sessionInfo: *mut nvmlFBCSessionInfo_t,
     ) -> nvmlReturn_t;
 
-    /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv424nvmlDeviceGetDriverModel12nvmlDevice_tP17nvmlDriverModel_tP17nvmlDriverModel_t>.
-    pub fn nvmlDeviceGetDriverModel(
-        device: nvmlDevice_t,
-        current: *mut nvmlDriverModel_t,
-        pending: *mut nvmlDriverModel_t,
-    ) -> nvmlReturn_t;
-
     /// `nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned int length)`
     ///
     /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv425nvmlDeviceGetVbiosVersion12nvmlDevice_tPcj>.
@@ -946,39 +829,6 @@ functions! {
         device: nvmlDevice_t,
         version: *mut c_char,
         length: c_uint,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-    ///
-    /// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv439nvmlDeviceGetComputeRunningProcesses_v312nvmlDevice_tPjP17nvmlProcessInfo_t>.
-    #[symbol = "nvmlDeviceGetComputeRunningProcesses_v3"]
-    #[flags = "guarded"]
-    pub fn nvmlDeviceGetComputeRunningProcesses(
-        device: nvmlDevice_t,
-        infoCount: *mut c_uint,
-        infos: *mut nvmlProcessInfo_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-    ///
-    /// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv440nvmlDeviceGetGraphicsRunningProcesses_v312nvmlDevice_tPjP17nvmlProcessInfo_t>.
-    #[symbol = "nvmlDeviceGetGraphicsRunningProcesses_v3"]
-    #[flags = "guarded"]
-    pub fn nvmlDeviceGetGraphicsRunningProcesses(
-        device: nvmlDevice_t,
-        infoCount: *mut c_uint,
-        infos: *mut nvmlProcessInfo_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-    ///
-    /// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv442nvmlDeviceGetMPSComputeRunningProcesses_v312nvmlDevice_tPjP17nvmlProcessInfo_t>.
-    #[symbol = "nvmlDeviceGetMPSComputeRunningProcesses_v3"]
-    #[flags = "guarded"]
-    pub fn nvmlDeviceGetMPSComputeRunningProcesses(
-        device: nvmlDevice_t,
-        infoCount: *mut c_uint,
-        infos: *mut nvmlProcessInfo_t,
     ) -> nvmlReturn_t;
 
     /// `nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2, int *onSameBoard)`
@@ -1005,15 +855,6 @@ functions! {
     pub fn nvmlDeviceGetBAR1MemoryInfo(
         device: nvmlDevice_t,
         bar1Memory: *mut nvmlBAR1Memory_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv428nvmlDeviceGetViolationStatus12nvmlDevice_t20nvmlPerfPolicyType_tP19nvmlViolationTime_t>.
-    pub fn nvmlDeviceGetViolationStatus(
-        device: nvmlDevice_t,
-        perfPolicyType: nvmlPerfPolicyType_t,
-        violTime: *mut nvmlViolationTime_t,
     ) -> nvmlReturn_t;
 
     /// `nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum)`
@@ -1236,15 +1077,6 @@ functions! {
     /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceCommands.html#_CPPv433nvmlDeviceResetMemoryLockedClocks12nvmlDevice_t>.
     pub fn nvmlDeviceResetMemoryLockedClocks(device: nvmlDevice_t) -> nvmlReturn_t;
 
-    /// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceCommands.html#_CPPv431nvmlDeviceSetApplicationsClocks12nvmlDevice_tjj>.
-    pub fn nvmlDeviceSetApplicationsClocks(
-        device: nvmlDevice_t,
-        memClockMHz: c_uint,
-        graphicsClockMHz: c_uint,
-    ) -> nvmlReturn_t;
-
     /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)`
     ///
     /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceCommands.html#_CPPv433nvmlDeviceSetPowerManagementLimit12nvmlDevice_tj>.
@@ -1337,57 +1169,6 @@ functions! {
     pub fn nvmlDeviceResetNvLinkErrorCounters(
         device: nvmlDevice_t,
         link: c_uint,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__NvLink.html#_CPPv437nvmlDeviceSetNvLinkUtilizationControl12nvmlDevice_tjjP30nvmlNvLinkUtilizationControl_tj>.
-    pub fn nvmlDeviceSetNvLinkUtilizationControl(
-        device: nvmlDevice_t,
-        link: c_uint,
-        counter: c_uint,
-        control: *mut nvmlNvLinkUtilizationControl_t,
-        reset: c_uint,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__NvLink.html#_CPPv437nvmlDeviceGetNvLinkUtilizationControl12nvmlDevice_tjjP30nvmlNvLinkUtilizationControl_t>.
-    pub fn nvmlDeviceGetNvLinkUtilizationControl(
-        device: nvmlDevice_t,
-        link: c_uint,
-        counter: c_uint,
-        control: *mut nvmlNvLinkUtilizationControl_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__NvLink.html#_CPPv437nvmlDeviceGetNvLinkUtilizationCounter12nvmlDevice_tjjPyPy>.
-    pub fn nvmlDeviceGetNvLinkUtilizationCounter(
-        device: nvmlDevice_t,
-        link: c_uint,
-        counter: c_uint,
-        rxcounter: *mut u64,
-        txcounter: *mut u64,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__NvLink.html#_CPPv440nvmlDeviceFreezeNvLinkUtilizationCounter12nvmlDevice_tjj17nvmlEnableState_t>.
-    pub fn nvmlDeviceFreezeNvLinkUtilizationCounter(
-        device: nvmlDevice_t,
-        link: c_uint,
-        counter: c_uint,
-        freeze: nvmlEnableState_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__NvLink.html#_CPPv439nvmlDeviceResetNvLinkUtilizationCounter12nvmlDevice_tjj>.
-    pub fn nvmlDeviceResetNvLinkUtilizationCounter(
-        device: nvmlDevice_t,
-        link: c_uint,
-        counter: c_uint,
     ) -> nvmlReturn_t;
 
     /// `nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)`
@@ -1674,14 +1455,6 @@ functions! {
     pub fn nvmlVgpuInstanceGetFbUsage(
         vgpuInstance: nvmlVgpuInstance_t,
         fbUsage: *mut u64,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpu.html#_CPPv432nvmlVgpuInstanceGetLicenseStatus18nvmlVgpuInstance_tPj>.
-    pub fn nvmlVgpuInstanceGetLicenseStatus(
-        vgpuInstance: nvmlVgpuInstance_t,
-        licensed: *mut c_uint,
     ) -> nvmlReturn_t;
 
     /// `nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuTypeId_t *vgpuTypeId)`
@@ -2102,28 +1875,12 @@ functions! {
         offset: *mut c_int,
     ) -> nvmlReturn_t;
 
-    /// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlMultiInstanceGPU.html#_CPPv427nvmlDeviceSetGpcClkVfOffset12nvmlDevice_ti>.
-    pub fn nvmlDeviceSetGpcClkVfOffset(
-        device: nvmlDevice_t,
-        offset: c_int,
-    ) -> nvmlReturn_t;
-
     /// `nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset)`
     ///
     /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlMultiInstanceGPU.html#_CPPv427nvmlDeviceGetMemClkVfOffset12nvmlDevice_tPi>.
     pub fn nvmlDeviceGetMemClkVfOffset(
         device: nvmlDevice_t,
         offset: *mut c_int,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
-    ///
-    /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlMultiInstanceGPU.html#_CPPv427nvmlDeviceSetMemClkVfOffset12nvmlDevice_ti>.
-    pub fn nvmlDeviceSetMemClkVfOffset(
-        device: nvmlDevice_t,
-        offset: c_int,
     ) -> nvmlReturn_t;
 
     /// `nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz)`

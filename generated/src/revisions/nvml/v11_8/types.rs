@@ -1128,7 +1128,7 @@ impl nvmlGpmMetric_t_metricInfo {
     ///
     /// # Safety
     ///
-    /// `shortName` is null, or points to a C string.
+    /// `shortName` must be null, or point to a C string.
     #[inline]
     pub unsafe fn short_name(&self) -> CString {
         unsafe { support::owned_string(self.shortName as _) }
@@ -1138,7 +1138,7 @@ impl nvmlGpmMetric_t_metricInfo {
     ///
     /// # Safety
     ///
-    /// `longName` is null, or points to a C string.
+    /// `longName` must be null, or point to a C string.
     #[inline]
     pub unsafe fn long_name(&self) -> CString {
         unsafe { support::owned_string(self.longName as _) }
@@ -1148,7 +1148,7 @@ impl nvmlGpmMetric_t_metricInfo {
     ///
     /// # Safety
     ///
-    /// `unit` is null, or points to a C string.
+    /// `unit` must be null, or point to a C string.
     #[inline]
     pub unsafe fn unit(&self) -> CString {
         unsafe { support::owned_string(self.unit as _) }

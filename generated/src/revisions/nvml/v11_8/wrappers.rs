@@ -3,39 +3,37 @@
 //! The wrappers of `nvml` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::nvml::v11_8::types::{
     nvmlAccountingStats_t, nvmlAffinityScope_t, nvmlBAR1Memory_t, nvmlBrandType_t,
     nvmlBusType_t, nvmlClockId_t, nvmlClockType_t, nvmlComputeInstanceProfileInfo_t,
     nvmlComputeInstanceProfileInfo_v2_t, nvmlComputeInstance_t, nvmlComputeMode_t,
     nvmlDetachGpuState_t, nvmlDeviceArchitecture_t, nvmlDeviceAttributes_t, nvmlDevice_t,
-    nvmlDriverModel_t, nvmlEccCounterType_t, nvmlEccErrorCounts_t, nvmlEnableState_t,
-    nvmlEncoderSessionInfo_t, nvmlEncoderType_t, nvmlEventData_t, nvmlEventSet_t,
-    nvmlFBCSessionInfo_t, nvmlFBCStats_t, nvmlGpmSample_t, nvmlGpmSupport_t,
-    nvmlGpuInstancePlacement_t, nvmlGpuInstanceProfileInfo_t,
-    nvmlGpuInstanceProfileInfo_v2_t, nvmlGpuInstance_t, nvmlGpuOperationMode_t,
-    nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_t, nvmlGpuTopologyLevel_t,
-    nvmlGpuVirtualizationMode_t, nvmlHostVgpuMode_t, nvmlHwbcEntry_t,
-    nvmlInforomObject_t, nvmlIntNvLinkDeviceType_t, nvmlLedColor_t, nvmlLedState_t,
-    nvmlMemoryErrorType_t, nvmlMemoryLocation_t, nvmlMemory_t, nvmlMemory_v2_t,
-    nvmlNvLinkCapability_t, nvmlNvLinkErrorCounter_t, nvmlNvLinkUtilizationControl_t,
-    nvmlPSUInfo_t, nvmlPageRetirementCause_t, nvmlPciInfo_t, nvmlPcieLinkState_t,
-    nvmlPcieUtilCounter_t, nvmlPerfPolicyType_t, nvmlPowerSource_t, nvmlProcessInfo_t,
-    nvmlProcessInfo_v1_t, nvmlProcessInfo_v2_t, nvmlProcessUtilizationSample_t,
-    nvmlPstates_t, nvmlRestrictedAPI_t, nvmlReturn_t, nvmlRowRemapperHistogramValues_t,
-    nvmlTemperatureSensors_t, nvmlTemperatureThresholds_t, nvmlUnitInfo_t, nvmlUnit_t,
-    nvmlUtilization_t, nvmlVgpuCapability_t, nvmlVgpuInstance_t,
+    nvmlDriverModel_t, nvmlEccCounterType_t, nvmlEnableState_t, nvmlEncoderSessionInfo_t,
+    nvmlEncoderType_t, nvmlEventData_t, nvmlEventSet_t, nvmlFBCSessionInfo_t,
+    nvmlFBCStats_t, nvmlGpmSample_t, nvmlGpmSupport_t, nvmlGpuInstancePlacement_t,
+    nvmlGpuInstanceProfileInfo_t, nvmlGpuInstanceProfileInfo_v2_t, nvmlGpuInstance_t,
+    nvmlGpuOperationMode_t, nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_t,
+    nvmlGpuTopologyLevel_t, nvmlGpuVirtualizationMode_t, nvmlHostVgpuMode_t,
+    nvmlHwbcEntry_t, nvmlInforomObject_t, nvmlIntNvLinkDeviceType_t, nvmlLedColor_t,
+    nvmlLedState_t, nvmlMemoryErrorType_t, nvmlMemoryLocation_t, nvmlMemory_t,
+    nvmlMemory_v2_t, nvmlNvLinkCapability_t, nvmlNvLinkErrorCounter_t, nvmlPSUInfo_t,
+    nvmlPageRetirementCause_t, nvmlPciInfo_t, nvmlPcieLinkState_t, nvmlPcieUtilCounter_t,
+    nvmlPowerSource_t, nvmlProcessInfo_v1_t, nvmlProcessInfo_v2_t,
+    nvmlProcessUtilizationSample_t, nvmlPstates_t, nvmlRestrictedAPI_t, nvmlReturn_t,
+    nvmlRowRemapperHistogramValues_t, nvmlTemperatureThresholds_t, nvmlUnitInfo_t,
+    nvmlUnit_t, nvmlUtilization_t, nvmlVgpuCapability_t, nvmlVgpuInstance_t,
     nvmlVgpuProcessUtilizationSample_t, nvmlVgpuTypeId_t, nvmlVgpuVersion_t,
-    nvmlVgpuVmIdType_t, nvmlViolationTime_t,
+    nvmlVgpuVmIdType_t,
 };
-use super::constants::NVML_ERROR_INSUFFICIENT_SIZE;
-use super::status::check_call as check;
+use crate::revisions::nvml::v11_8::constants::NVML_ERROR_INSUFFICIENT_SIZE;
+use crate::revisions::nvml::v11_8::status::check_call as check;
 use super::functions::{self as sys, symbols};
 
 /// `nvmlReturn_t nvmlInit(void)`
 ///
 /// Binds `nvmlInit_v2`. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlInitializationAndCleanup.html#_CPPv411nvmlInit_v2v>.
 ///
-/// Safe: Starts the library, or counts one more user of it.
+/// Why this is safe: It starts the library, or adds one to the library's count of users.
 #[inline]
 pub fn init() -> Result<()> {
     let status = unsafe { sys::nvmlInit() };
@@ -46,7 +44,7 @@ pub fn init() -> Result<()> {
 ///
 /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlInitializationAndCleanup.html#_CPPv417nvmlInitWithFlagsj>.
 ///
-/// Safe: Starts the library, or counts one more user of it.
+/// Why this is safe: It starts the library, or adds one to the library's count of users.
 #[inline]
 pub fn init_with_flags(flags: c_uint) -> Result<()> {
     let status = unsafe { sys::nvmlInitWithFlags(flags) };
@@ -59,8 +57,9 @@ pub fn init_with_flags(flags: c_uint) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The call matches an initialisation that the caller made. If it is the last, no other thread is
-///   inside NVML, and no handle obtained so far is used again.
+/// - You must ensure the following. The caller initialised NVML, and has not yet shut that
+///   initialisation down. If no other initialisation remains, then no other thread is in an NVML call,
+///   and no existing handle is used again.
 #[inline]
 pub unsafe fn shutdown() -> Result<()> {
     let status = sys::nvmlShutdown();
@@ -73,11 +72,13 @@ pub unsafe fn shutdown() -> Result<()> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn error_string(result: nvmlReturn_t) -> Result<CString> {
     symbols::nvmlErrorString.resolve()?;
     let returned = unsafe { sys::nvmlErrorString(result) };
+    symbols::nvmlErrorString.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -87,7 +88,7 @@ pub fn error_string(result: nvmlReturn_t) -> Result<CString> {
 ///
 /// Returns `version`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_driver_version() -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 81];
@@ -104,7 +105,7 @@ pub fn system_get_driver_version() -> Result<CString> {
 ///
 /// Returns `version`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_nvml_version() -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 81];
@@ -121,7 +122,7 @@ pub fn system_get_nvml_version() -> Result<CString> {
 ///
 /// Returns `cudaDriverVersion`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_cuda_driver_version() -> Result<c_int> {
     let mut cuda_driver_version: c_int = 0;
@@ -138,7 +139,7 @@ pub fn system_get_cuda_driver_version() -> Result<c_int> {
 ///
 /// Returns `cudaDriverVersion`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_cuda_driver_version_v2() -> Result<c_int> {
     let mut cuda_driver_version: c_int = 0;
@@ -155,7 +156,7 @@ pub fn system_get_cuda_driver_version_v2() -> Result<c_int> {
 ///
 /// Returns `name`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_process_name(pid: c_uint) -> Result<CString> {
     let mut name: Vec<u8> = vec![0; 4097];
@@ -172,7 +173,7 @@ pub fn system_get_process_name(pid: c_uint) -> Result<CString> {
 ///
 /// Returns `unitCount`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn unit_get_count() -> Result<c_uint> {
     let mut unit_count: c_uint = 0;
@@ -187,7 +188,7 @@ pub fn unit_get_count() -> Result<c_uint> {
 ///
 /// Returns `unit`.
 ///
-/// Safe: Only returns handles, and using those is unsafe.
+/// Why this is safe: It only returns handles. Using them is unsafe.
 #[inline]
 pub fn unit_get_handle_by_index(index: c_uint) -> Result<nvmlUnit_t> {
     let mut unit: nvmlUnit_t = core::ptr::null_mut();
@@ -204,8 +205,7 @@ pub fn unit_get_handle_by_index(index: c_uint) -> Result<nvmlUnit_t> {
 ///
 /// # Safety
 ///
-/// - `unit`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `unit` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn unit_get_unit_info(unit: nvmlUnit_t) -> Result<nvmlUnitInfo_t> {
     let mut info: nvmlUnitInfo_t = Default::default();
@@ -222,8 +222,7 @@ pub unsafe fn unit_get_unit_info(unit: nvmlUnit_t) -> Result<nvmlUnitInfo_t> {
 ///
 /// # Safety
 ///
-/// - `unit`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `unit` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn unit_get_led_state(unit: nvmlUnit_t) -> Result<nvmlLedState_t> {
     let mut state: nvmlLedState_t = Default::default();
@@ -240,8 +239,7 @@ pub unsafe fn unit_get_led_state(unit: nvmlUnit_t) -> Result<nvmlLedState_t> {
 ///
 /// # Safety
 ///
-/// - `unit`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `unit` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn unit_get_psu_info(unit: nvmlUnit_t) -> Result<nvmlPSUInfo_t> {
     let mut psu: nvmlPSUInfo_t = Default::default();
@@ -258,8 +256,7 @@ pub unsafe fn unit_get_psu_info(unit: nvmlUnit_t) -> Result<nvmlPSUInfo_t> {
 ///
 /// # Safety
 ///
-/// - `unit`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `unit` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn unit_get_temperature(unit: nvmlUnit_t, type_: c_uint) -> Result<c_uint> {
     let mut temp: c_uint = 0;
@@ -276,8 +273,7 @@ pub unsafe fn unit_get_temperature(unit: nvmlUnit_t, type_: c_uint) -> Result<c_
 ///
 /// # Safety
 ///
-/// - `unit`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `unit` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn unit_get_devices(unit: nvmlUnit_t) -> Result<Vec<nvmlDevice_t>> {
     let mut sizing = support::Sizing::new("nvmlUnitGetDevices", 64);
@@ -305,7 +301,7 @@ pub unsafe fn unit_get_devices(unit: nvmlUnit_t) -> Result<Vec<nvmlDevice_t>> {
 ///
 /// Returns `hwbcEntries`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_hic_version() -> Result<Vec<nvmlHwbcEntry_t>> {
     let mut sizing = support::Sizing::new("nvmlSystemGetHicVersion", 64);
@@ -334,7 +330,7 @@ pub fn system_get_hic_version() -> Result<Vec<nvmlHwbcEntry_t>> {
 ///
 /// Returns `deviceCount`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_get_count() -> Result<c_uint> {
     let mut device_count: c_uint = 0;
@@ -351,8 +347,8 @@ pub fn device_get_count() -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_attributes(
     device: nvmlDevice_t,
@@ -369,32 +365,12 @@ pub unsafe fn device_get_attributes(
 ///
 /// Returns `device`.
 ///
-/// Safe: Only returns handles, and using those is unsafe.
+/// Why this is safe: It only returns handles. Using them is unsafe.
 #[inline]
 pub fn device_get_handle_by_index(index: c_uint) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = core::ptr::null_mut();
     let status = unsafe { sys::nvmlDeviceGetHandleByIndex(index, &raw mut device) };
     check(&symbols::nvmlDeviceGetHandleByIndex, status)?;
-    Ok(device)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv427nvmlDeviceGetHandleBySerialPKcP12nvmlDevice_t>.
-///
-/// Returns `device`.
-///
-/// Safe: Only returns handles, and using those is unsafe.
-#[inline]
-pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
-    let mut device: nvmlDevice_t = core::ptr::null_mut();
-    let status = unsafe {
-        sys::nvmlDeviceGetHandleBySerial(
-            support::string_ptr(Some(serial)),
-            &raw mut device,
-        )
-    };
-    check(&symbols::nvmlDeviceGetHandleBySerial, status)?;
     Ok(device)
 }
 
@@ -404,7 +380,7 @@ pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
 ///
 /// Returns `device`.
 ///
-/// Safe: Only returns handles, and using those is unsafe.
+/// Why this is safe: It only returns handles. Using them is unsafe.
 #[inline]
 pub fn device_get_handle_by_uuid(uuid: &CStr) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = core::ptr::null_mut();
@@ -421,7 +397,7 @@ pub fn device_get_handle_by_uuid(uuid: &CStr) -> Result<nvmlDevice_t> {
 ///
 /// Returns `device`.
 ///
-/// Safe: Only returns handles, and using those is unsafe.
+/// Why this is safe: It only returns handles. Using them is unsafe.
 #[inline]
 pub fn device_get_handle_by_pci_bus_id(pci_bus_id: &CStr) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = core::ptr::null_mut();
@@ -443,8 +419,8 @@ pub fn device_get_handle_by_pci_bus_id(pci_bus_id: &CStr) -> Result<nvmlDevice_t
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_name(device: nvmlDevice_t) -> Result<CString> {
     let mut name: Vec<u8> = vec![0; 97];
@@ -461,8 +437,8 @@ pub unsafe fn device_get_name(device: nvmlDevice_t) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_brand(device: nvmlDevice_t) -> Result<nvmlBrandType_t> {
     let mut type_: nvmlBrandType_t = nvmlBrandType_t(0);
@@ -479,8 +455,8 @@ pub unsafe fn device_get_brand(device: nvmlDevice_t) -> Result<nvmlBrandType_t> 
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_index(device: nvmlDevice_t) -> Result<c_uint> {
     let mut index: c_uint = 0;
@@ -497,8 +473,8 @@ pub unsafe fn device_get_index(device: nvmlDevice_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_serial(device: nvmlDevice_t) -> Result<CString> {
     let mut serial: Vec<u8> = vec![0; 31];
@@ -515,8 +491,8 @@ pub unsafe fn device_get_serial(device: nvmlDevice_t) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_memory_affinity(
     device: nvmlDevice_t,
@@ -544,8 +520,8 @@ pub unsafe fn device_get_memory_affinity(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_cpu_affinity_within_scope(
     device: nvmlDevice_t,
@@ -573,8 +549,8 @@ pub unsafe fn device_get_cpu_affinity_within_scope(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_cpu_affinity(
     device: nvmlDevice_t,
@@ -598,8 +574,8 @@ pub unsafe fn device_get_cpu_affinity(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
     let status = sys::nvmlDeviceSetCpuAffinity(device);
@@ -612,8 +588,8 @@ pub unsafe fn device_set_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_clear_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
     let status = sys::nvmlDeviceClearCpuAffinity(device);
@@ -628,7 +604,7 @@ pub unsafe fn device_clear_cpu_affinity(device: nvmlDevice_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `device1`, `device2`: each came from the library and outlives the call and its work, or is a
+/// - Each of `device1` and `device2` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn device_get_topology_common_ancestor(
@@ -652,8 +628,8 @@ pub unsafe fn device_get_topology_common_ancestor(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_topology_nearest_gpus(
     device: nvmlDevice_t,
@@ -684,7 +660,7 @@ pub unsafe fn device_get_topology_nearest_gpus(
 ///
 /// Returns `deviceArray`.
 ///
-/// Safe: Only returns handles, and using those is unsafe.
+/// Why this is safe: It only returns handles. Using them is unsafe.
 #[inline]
 pub fn system_get_topology_gpu_set(cpu_number: c_uint) -> Result<Vec<nvmlDevice_t>> {
     let mut sizing = support::Sizing::new("nvmlSystemGetTopologyGpuSet", 0);
@@ -716,7 +692,7 @@ pub fn system_get_topology_gpu_set(cpu_number: c_uint) -> Result<Vec<nvmlDevice_
 ///
 /// # Safety
 ///
-/// - `device1`, `device2`: each came from the library and outlives the call and its work, or is a
+/// - Each of `device1` and `device2` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn device_get_p2p_status(
@@ -741,8 +717,8 @@ pub unsafe fn device_get_p2p_status(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_uuid(device: nvmlDevice_t) -> Result<CString> {
     let mut uuid: Vec<u8> = vec![0; 97];
@@ -759,8 +735,8 @@ pub unsafe fn device_get_uuid(device: nvmlDevice_t) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_mdev_uuid(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -783,8 +759,8 @@ pub unsafe fn vgpu_instance_get_mdev_uuid(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_minor_number(device: nvmlDevice_t) -> Result<c_uint> {
     let mut minor_number: c_uint = 0;
@@ -801,8 +777,8 @@ pub unsafe fn device_get_minor_number(device: nvmlDevice_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_board_part_number(device: nvmlDevice_t) -> Result<CString> {
     let mut part_number: Vec<u8> = vec![0; 81];
@@ -823,8 +799,8 @@ pub unsafe fn device_get_board_part_number(device: nvmlDevice_t) -> Result<CStri
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_inforom_version(
     device: nvmlDevice_t,
@@ -848,8 +824,8 @@ pub unsafe fn device_get_inforom_version(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_inforom_image_version(device: nvmlDevice_t) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 17];
@@ -870,8 +846,8 @@ pub unsafe fn device_get_inforom_image_version(device: nvmlDevice_t) -> Result<C
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_inforom_configuration_checksum(
     device: nvmlDevice_t,
@@ -891,8 +867,8 @@ pub unsafe fn device_get_inforom_configuration_checksum(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_validate_inforom(device: nvmlDevice_t) -> Result<()> {
     let status = sys::nvmlDeviceValidateInforom(device);
@@ -907,8 +883,8 @@ pub unsafe fn device_validate_inforom(device: nvmlDevice_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_display_mode(
     device: nvmlDevice_t,
@@ -927,8 +903,8 @@ pub unsafe fn device_get_display_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_display_active(
     device: nvmlDevice_t,
@@ -947,8 +923,8 @@ pub unsafe fn device_get_display_active(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_persistence_mode(
     device: nvmlDevice_t,
@@ -967,8 +943,8 @@ pub unsafe fn device_get_persistence_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_pci_info(device: nvmlDevice_t) -> Result<nvmlPciInfo_t> {
     let mut pci: nvmlPciInfo_t = Default::default();
@@ -985,8 +961,8 @@ pub unsafe fn device_get_pci_info(device: nvmlDevice_t) -> Result<nvmlPciInfo_t>
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_max_pcie_link_generation(
     device: nvmlDevice_t,
@@ -1005,8 +981,8 @@ pub unsafe fn device_get_max_pcie_link_generation(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_max_pcie_link_width(device: nvmlDevice_t) -> Result<c_uint> {
     let mut max_link_width: c_uint = 0;
@@ -1023,8 +999,8 @@ pub unsafe fn device_get_max_pcie_link_width(device: nvmlDevice_t) -> Result<c_u
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_curr_pcie_link_generation(
     device: nvmlDevice_t,
@@ -1046,8 +1022,8 @@ pub unsafe fn device_get_curr_pcie_link_generation(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_curr_pcie_link_width(device: nvmlDevice_t) -> Result<c_uint> {
     let mut curr_link_width: c_uint = 0;
@@ -1064,8 +1040,8 @@ pub unsafe fn device_get_curr_pcie_link_width(device: nvmlDevice_t) -> Result<c_
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_pcie_throughput(
     device: nvmlDevice_t,
@@ -1085,8 +1061,8 @@ pub unsafe fn device_get_pcie_throughput(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_pcie_replay_counter(device: nvmlDevice_t) -> Result<c_uint> {
     let mut value: c_uint = 0;
@@ -1103,8 +1079,8 @@ pub unsafe fn device_get_pcie_replay_counter(device: nvmlDevice_t) -> Result<c_u
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_clock_info(
     device: nvmlDevice_t,
@@ -1124,8 +1100,8 @@ pub unsafe fn device_get_clock_info(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_max_clock_info(
     device: nvmlDevice_t,
@@ -1137,68 +1113,6 @@ pub unsafe fn device_get_max_clock_info(
     Ok(clock)
 }
 
-/// `nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv430nvmlDeviceGetApplicationsClock12nvmlDevice_t15nvmlClockType_tPj>.
-///
-/// Returns `clockMHz`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_applications_clock(
-    device: nvmlDevice_t,
-    clock_type: nvmlClockType_t,
-) -> Result<c_uint> {
-    let mut clock_m_hz: c_uint = 0;
-    let status = sys::nvmlDeviceGetApplicationsClock(
-        device, clock_type,
-        &raw mut clock_m_hz,
-    );
-    check(&symbols::nvmlDeviceGetApplicationsClock, status)?;
-    Ok(clock_m_hz)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device, nvmlClockType_t clockType, unsigned int *clockMHz)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv437nvmlDeviceGetDefaultApplicationsClock12nvmlDevice_t15nvmlClockType_tPj>.
-///
-/// Returns `clockMHz`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_default_applications_clock(
-    device: nvmlDevice_t,
-    clock_type: nvmlClockType_t,
-) -> Result<c_uint> {
-    let mut clock_m_hz: c_uint = 0;
-    let status = sys::nvmlDeviceGetDefaultApplicationsClock(
-        device, clock_type,
-        &raw mut clock_m_hz,
-    );
-    check(&symbols::nvmlDeviceGetDefaultApplicationsClock, status)?;
-    Ok(clock_m_hz)
-}
-
-/// `nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv433nvmlDeviceResetApplicationsClocks12nvmlDevice_t>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<()> {
-    let status = sys::nvmlDeviceResetApplicationsClocks(device);
-    check(&symbols::nvmlDeviceResetApplicationsClocks, status)
-}
-
 /// `nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType, nvmlClockId_t clockId, unsigned int *clockMHz)`
 ///
 /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv418nvmlDeviceGetClock12nvmlDevice_t15nvmlClockType_t13nvmlClockId_tPj>.
@@ -1207,8 +1121,8 @@ pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_clock(
     device: nvmlDevice_t,
@@ -1232,8 +1146,8 @@ pub unsafe fn device_get_clock(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_max_customer_boost_clock(
     device: nvmlDevice_t,
@@ -1256,8 +1170,8 @@ pub unsafe fn device_get_max_customer_boost_clock(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_supported_memory_clocks(
     device: nvmlDevice_t,
@@ -1289,8 +1203,8 @@ pub unsafe fn device_get_supported_memory_clocks(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_supported_graphics_clocks(
     device: nvmlDevice_t,
@@ -1323,8 +1237,8 @@ pub unsafe fn device_get_supported_graphics_clocks(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_auto_boosted_clocks_enabled(
     device: nvmlDevice_t,
@@ -1346,8 +1260,8 @@ pub unsafe fn device_get_auto_boosted_clocks_enabled(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_auto_boosted_clocks_enabled(
     device: nvmlDevice_t,
@@ -1363,8 +1277,8 @@ pub unsafe fn device_set_auto_boosted_clocks_enabled(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_default_auto_boosted_clocks_enabled(
     device: nvmlDevice_t,
@@ -1385,8 +1299,8 @@ pub unsafe fn device_set_default_auto_boosted_clocks_enabled(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_fan_speed(device: nvmlDevice_t) -> Result<c_uint> {
     let mut speed: c_uint = 0;
@@ -1403,8 +1317,8 @@ pub unsafe fn device_get_fan_speed(device: nvmlDevice_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_fan_speed_v2(
     device: nvmlDevice_t,
@@ -1424,8 +1338,8 @@ pub unsafe fn device_get_fan_speed_v2(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_target_fan_speed(
     device: nvmlDevice_t,
@@ -1443,8 +1357,8 @@ pub unsafe fn device_get_target_fan_speed(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_default_fan_speed_v2(
     device: nvmlDevice_t,
@@ -1462,8 +1376,8 @@ pub unsafe fn device_set_default_fan_speed_v2(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_min_max_fan_speed(
     device: nvmlDevice_t,
@@ -1487,35 +1401,14 @@ pub unsafe fn device_get_min_max_fan_speed(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_num_fans(device: nvmlDevice_t) -> Result<c_uint> {
     let mut num_fans: c_uint = 0;
     let status = sys::nvmlDeviceGetNumFans(device, &raw mut num_fans);
     check(&symbols::nvmlDeviceGetNumFans, status)?;
     Ok(num_fans)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType, unsigned int *temp)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv424nvmlDeviceGetTemperature12nvmlDevice_t24nvmlTemperatureSensors_tPj>.
-///
-/// Returns `temp`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_temperature(
-    device: nvmlDevice_t,
-    sensor_type: nvmlTemperatureSensors_t,
-) -> Result<c_uint> {
-    let mut temp: c_uint = 0;
-    let status = sys::nvmlDeviceGetTemperature(device, sensor_type, &raw mut temp);
-    check(&symbols::nvmlDeviceGetTemperature, status)?;
-    Ok(temp)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device, nvmlTemperatureThresholds_t thresholdType, unsigned int *temp)`
@@ -1526,8 +1419,8 @@ pub unsafe fn device_get_temperature(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_temperature_threshold(
     device: nvmlDevice_t,
@@ -1548,8 +1441,8 @@ pub unsafe fn device_get_temperature_threshold(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_temperature_threshold(
     device: nvmlDevice_t,
@@ -1568,8 +1461,8 @@ pub unsafe fn device_set_temperature_threshold(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_performance_state(
     device: nvmlDevice_t,
@@ -1580,90 +1473,6 @@ pub unsafe fn device_get_performance_state(
     Ok(p_state)
 }
 
-/// `nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *clocksThrottleReasons)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv441nvmlDeviceGetCurrentClocksThrottleReasons12nvmlDevice_tPy>.
-///
-/// Returns `clocksThrottleReasons`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_current_clocks_throttle_reasons(
-    device: nvmlDevice_t,
-) -> Result<u64> {
-    let mut clocks_throttle_reasons: u64 = 0;
-    let status = sys::nvmlDeviceGetCurrentClocksThrottleReasons(
-        device,
-        &raw mut clocks_throttle_reasons,
-    );
-    check(&symbols::nvmlDeviceGetCurrentClocksThrottleReasons, status)?;
-    Ok(clocks_throttle_reasons)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device, unsigned long long *supportedClocksThrottleReasons)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv443nvmlDeviceGetSupportedClocksThrottleReasons12nvmlDevice_tPy>.
-///
-/// Returns `supportedClocksThrottleReasons`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_supported_clocks_throttle_reasons(
-    device: nvmlDevice_t,
-) -> Result<u64> {
-    let mut supported_clocks_throttle_reasons: u64 = 0;
-    let status = sys::nvmlDeviceGetSupportedClocksThrottleReasons(
-        device,
-        &raw mut supported_clocks_throttle_reasons,
-    );
-    check(&symbols::nvmlDeviceGetSupportedClocksThrottleReasons, status)?;
-    Ok(supported_clocks_throttle_reasons)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv423nvmlDeviceGetPowerState12nvmlDevice_tP13nvmlPstates_t>.
-///
-/// Returns `pState`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates_t> {
-    let mut p_state: nvmlPstates_t = nvmlPstates_t(0);
-    let status = sys::nvmlDeviceGetPowerState(device, &raw mut p_state);
-    check(&symbols::nvmlDeviceGetPowerState, status)?;
-    Ok(p_state)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv432nvmlDeviceGetPowerManagementMode12nvmlDevice_tP17nvmlEnableState_t>.
-///
-/// Returns `mode`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_power_management_mode(
-    device: nvmlDevice_t,
-) -> Result<nvmlEnableState_t> {
-    let mut mode: nvmlEnableState_t = nvmlEnableState_t(0);
-    let status = sys::nvmlDeviceGetPowerManagementMode(device, &raw mut mode);
-    check(&symbols::nvmlDeviceGetPowerManagementMode, status)?;
-    Ok(mode)
-}
-
 /// `nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)`
 ///
 /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv433nvmlDeviceGetPowerManagementLimit12nvmlDevice_tPj>.
@@ -1672,8 +1481,8 @@ pub unsafe fn device_get_power_management_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_power_management_limit(device: nvmlDevice_t) -> Result<c_uint> {
     let mut limit: c_uint = 0;
@@ -1690,8 +1499,8 @@ pub unsafe fn device_get_power_management_limit(device: nvmlDevice_t) -> Result<
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_power_management_limit_constraints(
     device: nvmlDevice_t,
@@ -1715,8 +1524,8 @@ pub unsafe fn device_get_power_management_limit_constraints(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_power_management_default_limit(
     device: nvmlDevice_t,
@@ -1738,70 +1547,14 @@ pub unsafe fn device_get_power_management_default_limit(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_power_usage(device: nvmlDevice_t) -> Result<c_uint> {
     let mut power: c_uint = 0;
     let status = sys::nvmlDeviceGetPowerUsage(device, &raw mut power);
     check(&symbols::nvmlDeviceGetPowerUsage, status)?;
     Ok(power)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetPowerMode(nvmlDevice_t device, unsigned int *powerModeId)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv422nvmlDeviceGetPowerMode12nvmlDevice_tPj>.
-///
-/// Returns `powerModeId`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_power_mode(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut power_mode_id: c_uint = 0;
-    let status = sys::nvmlDeviceGetPowerMode(device, &raw mut power_mode_id);
-    check(&symbols::nvmlDeviceGetPowerMode, status)?;
-    Ok(power_mode_id)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetSupportedPowerModes(nvmlDevice_t device, unsigned int *supportedPowerModes)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv432nvmlDeviceGetSupportedPowerModes12nvmlDevice_tPj>.
-///
-/// Returns `supportedPowerModes`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_supported_power_modes(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut supported_power_modes: c_uint = 0;
-    let status = sys::nvmlDeviceGetSupportedPowerModes(
-        device,
-        &raw mut supported_power_modes,
-    );
-    check(&symbols::nvmlDeviceGetSupportedPowerModes, status)?;
-    Ok(supported_power_modes)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetPowerMode(nvmlDevice_t device, unsigned int powerModeId)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv422nvmlDeviceSetPowerMode12nvmlDevice_tj>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_set_power_mode(
-    device: nvmlDevice_t,
-    power_mode_id: c_uint,
-) -> Result<()> {
-    let status = sys::nvmlDeviceSetPowerMode(device, power_mode_id);
-    check(&symbols::nvmlDeviceSetPowerMode, status)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)`
@@ -1812,8 +1565,8 @@ pub unsafe fn device_set_power_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_total_energy_consumption(device: nvmlDevice_t) -> Result<u64> {
     let mut energy: u64 = 0;
@@ -1830,8 +1583,8 @@ pub unsafe fn device_get_total_energy_consumption(device: nvmlDevice_t) -> Resul
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_enforced_power_limit(device: nvmlDevice_t) -> Result<c_uint> {
     let mut limit: c_uint = 0;
@@ -1848,8 +1601,8 @@ pub unsafe fn device_get_enforced_power_limit(device: nvmlDevice_t) -> Result<c_
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_operation_mode(
     device: nvmlDevice_t,
@@ -1873,8 +1626,8 @@ pub unsafe fn device_get_gpu_operation_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_memory_info(device: nvmlDevice_t) -> Result<nvmlMemory_t> {
     let mut memory: nvmlMemory_t = Default::default();
@@ -1891,8 +1644,8 @@ pub unsafe fn device_get_memory_info(device: nvmlDevice_t) -> Result<nvmlMemory_
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_memory_info_v2(
     device: nvmlDevice_t,
@@ -1911,8 +1664,8 @@ pub unsafe fn device_get_memory_info_v2(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_compute_mode(
     device: nvmlDevice_t,
@@ -1931,8 +1684,8 @@ pub unsafe fn device_get_compute_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_cuda_compute_capability(
     device: nvmlDevice_t,
@@ -1956,8 +1709,8 @@ pub unsafe fn device_get_cuda_compute_capability(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_ecc_mode(
     device: nvmlDevice_t,
@@ -1977,8 +1730,8 @@ pub unsafe fn device_get_ecc_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_default_ecc_mode(
     device: nvmlDevice_t,
@@ -1997,8 +1750,8 @@ pub unsafe fn device_get_default_ecc_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_board_id(device: nvmlDevice_t) -> Result<c_uint> {
     let mut board_id: c_uint = 0;
@@ -2015,8 +1768,8 @@ pub unsafe fn device_get_board_id(device: nvmlDevice_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_multi_gpu_board(device: nvmlDevice_t) -> Result<c_uint> {
     let mut multi_gpu_bool: c_uint = 0;
@@ -2033,8 +1786,8 @@ pub unsafe fn device_get_multi_gpu_board(device: nvmlDevice_t) -> Result<c_uint>
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_total_ecc_errors(
     device: nvmlDevice_t,
@@ -2050,31 +1803,6 @@ pub unsafe fn device_get_total_ecc_errors(
     Ok(ecc_counts)
 }
 
-/// `nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlEccErrorCounts_t *eccCounts)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv430nvmlDeviceGetDetailedEccErrors12nvmlDevice_t21nvmlMemoryErrorType_t20nvmlEccCounterType_tP20nvmlEccErrorCounts_t>.
-///
-/// Returns `eccCounts`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_detailed_ecc_errors(
-    device: nvmlDevice_t,
-    error_type: nvmlMemoryErrorType_t,
-    counter_type: nvmlEccCounterType_t,
-) -> Result<nvmlEccErrorCounts_t> {
-    let mut ecc_counts: nvmlEccErrorCounts_t = Default::default();
-    let status = sys::nvmlDeviceGetDetailedEccErrors(
-        device, error_type, counter_type,
-        &raw mut ecc_counts,
-    );
-    check(&symbols::nvmlDeviceGetDetailedEccErrors, status)?;
-    Ok(ecc_counts)
-}
-
 /// `nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType, nvmlMemoryLocation_t locationType, unsigned long long *count)`
 ///
 /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv431nvmlDeviceGetMemoryErrorCounter12nvmlDevice_t21nvmlMemoryErrorType_t20nvmlEccCounterType_t20nvmlMemoryLocation_tPy>.
@@ -2083,8 +1811,8 @@ pub unsafe fn device_get_detailed_ecc_errors(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_memory_error_counter(
     device: nvmlDevice_t,
@@ -2109,8 +1837,8 @@ pub unsafe fn device_get_memory_error_counter(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_utilization_rates(
     device: nvmlDevice_t,
@@ -2129,8 +1857,8 @@ pub unsafe fn device_get_utilization_rates(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_encoder_utilization(
     device: nvmlDevice_t,
@@ -2154,8 +1882,8 @@ pub unsafe fn device_get_encoder_utilization(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_encoder_capacity(
     device: nvmlDevice_t,
@@ -2178,8 +1906,8 @@ pub unsafe fn device_get_encoder_capacity(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_encoder_stats(
     device: nvmlDevice_t,
@@ -2205,8 +1933,8 @@ pub unsafe fn device_get_encoder_stats(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_encoder_sessions(
     device: nvmlDevice_t,
@@ -2239,8 +1967,8 @@ pub unsafe fn device_get_encoder_sessions(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_decoder_utilization(
     device: nvmlDevice_t,
@@ -2264,8 +1992,8 @@ pub unsafe fn device_get_decoder_utilization(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_fbc_stats(device: nvmlDevice_t) -> Result<nvmlFBCStats_t> {
     let mut fbc_stats: nvmlFBCStats_t = Default::default();
@@ -2282,8 +2010,8 @@ pub unsafe fn device_get_fbc_stats(device: nvmlDevice_t) -> Result<nvmlFBCStats_
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_fbc_sessions(
     device: nvmlDevice_t,
@@ -2308,31 +2036,6 @@ pub unsafe fn device_get_fbc_sessions(
     }
 }
 
-/// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv424nvmlDeviceGetDriverModel12nvmlDevice_tP17nvmlDriverModel_tP17nvmlDriverModel_t>.
-///
-/// Returns `current`, `pending`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_driver_model(
-    device: nvmlDevice_t,
-) -> Result<(nvmlDriverModel_t, nvmlDriverModel_t)> {
-    let mut current: nvmlDriverModel_t = nvmlDriverModel_t(0);
-    let mut pending: nvmlDriverModel_t = nvmlDriverModel_t(0);
-    let status = sys::nvmlDeviceGetDriverModel(
-        device,
-        &raw mut current,
-        &raw mut pending,
-    );
-    check(&symbols::nvmlDeviceGetDriverModel, status)?;
-    Ok((current, pending))
-}
-
 /// `nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned int length)`
 ///
 /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv425nvmlDeviceGetVbiosVersion12nvmlDevice_tPcj>.
@@ -2341,113 +2044,14 @@ pub unsafe fn device_get_driver_model(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_vbios_version(device: nvmlDevice_t) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 33];
     let status = sys::nvmlDeviceGetVbiosVersion(device, version.as_mut_ptr().cast(), 32);
     check(&symbols::nvmlDeviceGetVbiosVersion, status)?;
     Ok(support::c_string(&version))
-}
-
-/// `nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-///
-/// Binds `nvmlDeviceGetComputeRunningProcesses_v3`. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv439nvmlDeviceGetComputeRunningProcesses_v312nvmlDevice_tPjP17nvmlProcessInfo_t>.
-///
-/// Returns `infos`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_compute_running_processes(
-    device: nvmlDevice_t,
-) -> Result<Vec<nvmlProcessInfo_t>> {
-    let mut sizing = support::Sizing::new("nvmlDeviceGetComputeRunningProcesses", 0);
-    loop {
-        let mut info_count: c_uint = sizing.capacity()?;
-        let mut infos: Vec<nvmlProcessInfo_t> = sizing.buffer(Default::default())?;
-        let status = sys::nvmlDeviceGetComputeRunningProcesses(
-            device,
-            &raw mut info_count,
-            support::slice_mut_ptr(&mut infos),
-        );
-        if status == NVML_ERROR_INSUFFICIENT_SIZE && sizing.grow(info_count) {
-            continue;
-        }
-        check(&symbols::nvmlDeviceGetComputeRunningProcesses, status)?;
-        if sizing.was_enough(info_count)? {
-            return Ok(support::truncated(infos, info_count));
-        }
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-///
-/// Binds `nvmlDeviceGetGraphicsRunningProcesses_v3`. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv440nvmlDeviceGetGraphicsRunningProcesses_v312nvmlDevice_tPjP17nvmlProcessInfo_t>.
-///
-/// Returns `infos`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_graphics_running_processes(
-    device: nvmlDevice_t,
-) -> Result<Vec<nvmlProcessInfo_t>> {
-    let mut sizing = support::Sizing::new("nvmlDeviceGetGraphicsRunningProcesses", 0);
-    loop {
-        let mut info_count: c_uint = sizing.capacity()?;
-        let mut infos: Vec<nvmlProcessInfo_t> = sizing.buffer(Default::default())?;
-        let status = sys::nvmlDeviceGetGraphicsRunningProcesses(
-            device,
-            &raw mut info_count,
-            support::slice_mut_ptr(&mut infos),
-        );
-        if status == NVML_ERROR_INSUFFICIENT_SIZE && sizing.grow(info_count) {
-            continue;
-        }
-        check(&symbols::nvmlDeviceGetGraphicsRunningProcesses, status)?;
-        if sizing.was_enough(info_count)? {
-            return Ok(support::truncated(infos, info_count));
-        }
-    }
-}
-
-/// `nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)`
-///
-/// Binds `nvmlDeviceGetMPSComputeRunningProcesses_v3`. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv442nvmlDeviceGetMPSComputeRunningProcesses_v312nvmlDevice_tPjP17nvmlProcessInfo_t>.
-///
-/// Returns `infos`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_mps_compute_running_processes(
-    device: nvmlDevice_t,
-) -> Result<Vec<nvmlProcessInfo_t>> {
-    let mut sizing = support::Sizing::new("nvmlDeviceGetMPSComputeRunningProcesses", 0);
-    loop {
-        let mut info_count: c_uint = sizing.capacity()?;
-        let mut infos: Vec<nvmlProcessInfo_t> = sizing.buffer(Default::default())?;
-        let status = sys::nvmlDeviceGetMPSComputeRunningProcesses(
-            device,
-            &raw mut info_count,
-            support::slice_mut_ptr(&mut infos),
-        );
-        if status == NVML_ERROR_INSUFFICIENT_SIZE && sizing.grow(info_count) {
-            continue;
-        }
-        check(&symbols::nvmlDeviceGetMPSComputeRunningProcesses, status)?;
-        if sizing.was_enough(info_count)? {
-            return Ok(support::truncated(infos, info_count));
-        }
-    }
 }
 
 /// `nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2, int *onSameBoard)`
@@ -2458,7 +2062,7 @@ pub unsafe fn device_get_mps_compute_running_processes(
 ///
 /// # Safety
 ///
-/// - `device1`, `device2`: each came from the library and outlives the call and its work, or is a
+/// - Each of `device1` and `device2` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn device_on_same_board(
@@ -2479,8 +2083,8 @@ pub unsafe fn device_on_same_board(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_api_restriction(
     device: nvmlDevice_t,
@@ -2503,8 +2107,8 @@ pub unsafe fn device_get_api_restriction(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_bar1_memory_info(
     device: nvmlDevice_t,
@@ -2515,30 +2119,6 @@ pub unsafe fn device_get_bar1_memory_info(
     Ok(bar1_memory)
 }
 
-/// `nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device, nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv428nvmlDeviceGetViolationStatus12nvmlDevice_t20nvmlPerfPolicyType_tP19nvmlViolationTime_t>.
-///
-/// Returns `violTime`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_violation_status(
-    device: nvmlDevice_t,
-    perf_policy_type: nvmlPerfPolicyType_t,
-) -> Result<nvmlViolationTime_t> {
-    let mut viol_time: nvmlViolationTime_t = Default::default();
-    let status = sys::nvmlDeviceGetViolationStatus(
-        device, perf_policy_type,
-        &raw mut viol_time,
-    );
-    check(&symbols::nvmlDeviceGetViolationStatus, status)?;
-    Ok(viol_time)
-}
-
 /// `nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum)`
 ///
 /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv419nvmlDeviceGetIrqNum12nvmlDevice_tPj>.
@@ -2547,8 +2127,8 @@ pub unsafe fn device_get_violation_status(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_irq_num(device: nvmlDevice_t) -> Result<c_uint> {
     let mut irq_num: c_uint = 0;
@@ -2565,8 +2145,8 @@ pub unsafe fn device_get_irq_num(device: nvmlDevice_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_num_gpu_cores(device: nvmlDevice_t) -> Result<c_uint> {
     let mut num_cores: c_uint = 0;
@@ -2583,8 +2163,8 @@ pub unsafe fn device_get_num_gpu_cores(device: nvmlDevice_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_power_source(
     device: nvmlDevice_t,
@@ -2603,8 +2183,8 @@ pub unsafe fn device_get_power_source(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_memory_bus_width(device: nvmlDevice_t) -> Result<c_uint> {
     let mut bus_width: c_uint = 0;
@@ -2621,8 +2201,8 @@ pub unsafe fn device_get_memory_bus_width(device: nvmlDevice_t) -> Result<c_uint
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_pcie_link_max_speed(device: nvmlDevice_t) -> Result<c_uint> {
     let mut max_speed: c_uint = 0;
@@ -2639,8 +2219,8 @@ pub unsafe fn device_get_pcie_link_max_speed(device: nvmlDevice_t) -> Result<c_u
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_pcie_speed(device: nvmlDevice_t) -> Result<c_uint> {
     let mut pcie_speed: c_uint = 0;
@@ -2657,8 +2237,8 @@ pub unsafe fn device_get_pcie_speed(device: nvmlDevice_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_adaptive_clock_info_status(
     device: nvmlDevice_t,
@@ -2680,8 +2260,8 @@ pub unsafe fn device_get_adaptive_clock_info_status(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_accounting_mode(
     device: nvmlDevice_t,
@@ -2700,8 +2280,8 @@ pub unsafe fn device_get_accounting_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_accounting_stats(
     device: nvmlDevice_t,
@@ -2721,8 +2301,8 @@ pub unsafe fn device_get_accounting_stats(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_uint>> {
     let mut sizing = support::Sizing::new("nvmlDeviceGetAccountingPids", 0);
@@ -2752,8 +2332,8 @@ pub unsafe fn device_get_accounting_pids(device: nvmlDevice_t) -> Result<Vec<c_u
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_accounting_buffer_size(device: nvmlDevice_t) -> Result<c_uint> {
     let mut buffer_size: c_uint = 0;
@@ -2770,8 +2350,8 @@ pub unsafe fn device_get_accounting_buffer_size(device: nvmlDevice_t) -> Result<
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_retired_pages(
     device: nvmlDevice_t,
@@ -2804,8 +2384,8 @@ pub unsafe fn device_get_retired_pages(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_retired_pages_v2(
     device: nvmlDevice_t,
@@ -2843,8 +2423,8 @@ pub unsafe fn device_get_retired_pages_v2(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_retired_pages_pending_status(
     device: nvmlDevice_t,
@@ -2866,8 +2446,8 @@ pub unsafe fn device_get_retired_pages_pending_status(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_remapped_rows(
     device: nvmlDevice_t,
@@ -2895,8 +2475,8 @@ pub unsafe fn device_get_remapped_rows(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_row_remapper_histogram(
     device: nvmlDevice_t,
@@ -2915,8 +2495,8 @@ pub unsafe fn device_get_row_remapper_histogram(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_architecture(
     device: nvmlDevice_t,
@@ -2933,8 +2513,7 @@ pub unsafe fn device_get_architecture(
 ///
 /// # Safety
 ///
-/// - `unit`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `unit` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn unit_set_led_state(unit: nvmlUnit_t, color: nvmlLedColor_t) -> Result<()> {
     let status = sys::nvmlUnitSetLedState(unit, color);
@@ -2947,8 +2526,8 @@ pub unsafe fn unit_set_led_state(unit: nvmlUnit_t, color: nvmlLedColor_t) -> Res
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_persistence_mode(
     device: nvmlDevice_t,
@@ -2964,8 +2543,8 @@ pub unsafe fn device_set_persistence_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_compute_mode(
     device: nvmlDevice_t,
@@ -2981,8 +2560,8 @@ pub unsafe fn device_set_compute_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_ecc_mode(
     device: nvmlDevice_t,
@@ -2998,8 +2577,8 @@ pub unsafe fn device_set_ecc_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_clear_ecc_error_counts(
     device: nvmlDevice_t,
@@ -3015,8 +2594,8 @@ pub unsafe fn device_clear_ecc_error_counts(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_driver_model(
     device: nvmlDevice_t,
@@ -3033,8 +2612,8 @@ pub unsafe fn device_set_driver_model(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_gpu_locked_clocks(
     device: nvmlDevice_t,
@@ -3053,8 +2632,8 @@ pub unsafe fn device_set_gpu_locked_clocks(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_reset_gpu_locked_clocks(device: nvmlDevice_t) -> Result<()> {
     let status = sys::nvmlDeviceResetGpuLockedClocks(device);
@@ -3067,8 +2646,8 @@ pub unsafe fn device_reset_gpu_locked_clocks(device: nvmlDevice_t) -> Result<()>
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_memory_locked_clocks(
     device: nvmlDevice_t,
@@ -3087,32 +2666,12 @@ pub unsafe fn device_set_memory_locked_clocks(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_reset_memory_locked_clocks(device: nvmlDevice_t) -> Result<()> {
     let status = sys::nvmlDeviceResetMemoryLockedClocks(device);
     check(&symbols::nvmlDeviceResetMemoryLockedClocks, status)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device, unsigned int memClockMHz, unsigned int graphicsClockMHz)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceCommands.html#_CPPv431nvmlDeviceSetApplicationsClocks12nvmlDevice_tjj>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_set_applications_clocks(
-    device: nvmlDevice_t,
-    mem_clock_m_hz: c_uint,
-    graphics_clock_m_hz: c_uint,
-) -> Result<()> {
-    let status = sys::nvmlDeviceSetApplicationsClocks(
-        device, mem_clock_m_hz, graphics_clock_m_hz,
-    );
-    check(&symbols::nvmlDeviceSetApplicationsClocks, status)
 }
 
 /// `nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)`
@@ -3121,8 +2680,8 @@ pub unsafe fn device_set_applications_clocks(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_power_management_limit(
     device: nvmlDevice_t,
@@ -3138,8 +2697,8 @@ pub unsafe fn device_set_power_management_limit(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_gpu_operation_mode(
     device: nvmlDevice_t,
@@ -3155,8 +2714,8 @@ pub unsafe fn device_set_gpu_operation_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_api_restriction(
     device: nvmlDevice_t,
@@ -3173,8 +2732,8 @@ pub unsafe fn device_set_api_restriction(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_accounting_mode(
     device: nvmlDevice_t,
@@ -3190,8 +2749,8 @@ pub unsafe fn device_set_accounting_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_clear_accounting_pids(device: nvmlDevice_t) -> Result<()> {
     let status = sys::nvmlDeviceClearAccountingPids(device);
@@ -3206,8 +2765,8 @@ pub unsafe fn device_clear_accounting_pids(device: nvmlDevice_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_nvlink_state(
     device: nvmlDevice_t,
@@ -3227,8 +2786,8 @@ pub unsafe fn device_get_nvlink_state(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_nvlink_version(
     device: nvmlDevice_t,
@@ -3248,8 +2807,8 @@ pub unsafe fn device_get_nvlink_version(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_nvlink_capability(
     device: nvmlDevice_t,
@@ -3273,8 +2832,8 @@ pub unsafe fn device_get_nvlink_capability(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_nvlink_remote_pci_info(
     device: nvmlDevice_t,
@@ -3294,8 +2853,8 @@ pub unsafe fn device_get_nvlink_remote_pci_info(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_nvlink_error_counter(
     device: nvmlDevice_t,
@@ -3317,8 +2876,8 @@ pub unsafe fn device_get_nvlink_error_counter(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_reset_nvlink_error_counters(
     device: nvmlDevice_t,
@@ -3326,121 +2885,6 @@ pub unsafe fn device_reset_nvlink_error_counters(
 ) -> Result<()> {
     let status = sys::nvmlDeviceResetNvLinkErrorCounters(device, link);
     check(&symbols::nvmlDeviceResetNvLinkErrorCounters, status)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control, unsigned int reset)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__NvLink.html#_CPPv437nvmlDeviceSetNvLinkUtilizationControl12nvmlDevice_tjjP30nvmlNvLinkUtilizationControl_tj>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_set_nvlink_utilization_control(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-    control: &nvmlNvLinkUtilizationControl_t,
-    reset: c_uint,
-) -> Result<()> {
-    let status = sys::nvmlDeviceSetNvLinkUtilizationControl(
-        device, link, counter,
-        support::ptr(Some(control)),
-        reset,
-    );
-    check(&symbols::nvmlDeviceSetNvLinkUtilizationControl, status)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__NvLink.html#_CPPv437nvmlDeviceGetNvLinkUtilizationControl12nvmlDevice_tjjP30nvmlNvLinkUtilizationControl_t>.
-///
-/// Returns `control`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_nvlink_utilization_control(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-) -> Result<nvmlNvLinkUtilizationControl_t> {
-    let mut control: nvmlNvLinkUtilizationControl_t = Default::default();
-    let status = sys::nvmlDeviceGetNvLinkUtilizationControl(
-        device, link, counter,
-        &raw mut control,
-    );
-    check(&symbols::nvmlDeviceGetNvLinkUtilizationControl, status)?;
-    Ok(control)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, unsigned long long *rxcounter, unsigned long long *txcounter)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__NvLink.html#_CPPv437nvmlDeviceGetNvLinkUtilizationCounter12nvmlDevice_tjjPyPy>.
-///
-/// Returns `rxcounter`, `txcounter`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_nvlink_utilization_counter(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-) -> Result<(u64, u64)> {
-    let mut rxcounter: u64 = 0;
-    let mut txcounter: u64 = 0;
-    let status = sys::nvmlDeviceGetNvLinkUtilizationCounter(
-        device, link, counter,
-        &raw mut rxcounter,
-        &raw mut txcounter,
-    );
-    check(&symbols::nvmlDeviceGetNvLinkUtilizationCounter, status)?;
-    Ok((rxcounter, txcounter))
-}
-
-/// `nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter, nvmlEnableState_t freeze)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__NvLink.html#_CPPv440nvmlDeviceFreezeNvLinkUtilizationCounter12nvmlDevice_tjj17nvmlEnableState_t>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_freeze_nvlink_utilization_counter(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-    freeze: nvmlEnableState_t,
-) -> Result<()> {
-    let status = sys::nvmlDeviceFreezeNvLinkUtilizationCounter(
-        device, link, counter, freeze,
-    );
-    check(&symbols::nvmlDeviceFreezeNvLinkUtilizationCounter, status)
-}
-
-/// `nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device, unsigned int link, unsigned int counter)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__NvLink.html#_CPPv439nvmlDeviceResetNvLinkUtilizationCounter12nvmlDevice_tjj>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_reset_nvlink_utilization_counter(
-    device: nvmlDevice_t,
-    link: c_uint,
-    counter: c_uint,
-) -> Result<()> {
-    let status = sys::nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter);
-    check(&symbols::nvmlDeviceResetNvLinkUtilizationCounter, status)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)`
@@ -3451,8 +2895,8 @@ pub unsafe fn device_reset_nvlink_utilization_counter(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_nvlink_remote_device_type(
     device: nvmlDevice_t,
@@ -3475,7 +2919,7 @@ pub unsafe fn device_get_nvlink_remote_device_type(
 ///
 /// Returns `set`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn event_set_create() -> Result<nvmlEventSet_t> {
     let mut set: nvmlEventSet_t = core::ptr::null_mut();
@@ -3490,7 +2934,7 @@ pub fn event_set_create() -> Result<nvmlEventSet_t> {
 ///
 /// # Safety
 ///
-/// - `device`, `set`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `device` and `set` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn device_register_events(
@@ -3510,8 +2954,8 @@ pub unsafe fn device_register_events(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_supported_event_types(device: nvmlDevice_t) -> Result<u64> {
     let mut event_types: u64 = 0;
@@ -3528,8 +2972,7 @@ pub unsafe fn device_get_supported_event_types(device: nvmlDevice_t) -> Result<u
 ///
 /// # Safety
 ///
-/// - `set`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `set` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn event_set_wait(
     set: nvmlEventSet_t,
@@ -3547,9 +2990,8 @@ pub unsafe fn event_set_wait(
 ///
 /// # Safety
 ///
-/// - `set`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - No thread uses `set` during or after the call.
+/// - `set` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No thread uses `set` during or after the call.
 #[inline]
 pub unsafe fn event_set_free(set: nvmlEventSet_t) -> Result<()> {
     let status = sys::nvmlEventSetFree(set);
@@ -3562,7 +3004,7 @@ pub unsafe fn event_set_free(set: nvmlEventSet_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - The bus ids in `pciInfo` each contain a zero byte.
+/// - You must ensure the following. The bus ids in `pci_info` each contain a zero byte.
 #[inline]
 pub unsafe fn device_modify_drain_state(
     pci_info: &nvmlPciInfo_t,
@@ -3583,7 +3025,7 @@ pub unsafe fn device_modify_drain_state(
 ///
 /// # Safety
 ///
-/// - The bus ids in `pciInfo` each contain a zero byte.
+/// - You must ensure the following. The bus ids in `pci_info` each contain a zero byte.
 #[inline]
 pub unsafe fn device_query_drain_state(
     pci_info: &nvmlPciInfo_t,
@@ -3603,8 +3045,8 @@ pub unsafe fn device_query_drain_state(
 ///
 /// # Safety
 ///
-/// - The bus ids in `pciInfo` each contain a zero byte. Handles of that GPU, and of those numbered
-///   after it, are not used again.
+/// - You must ensure the following. The bus ids in `pci_info` each contain a zero byte. Handles of that
+///   GPU, and of those numbered after it, are not used again.
 #[inline]
 pub unsafe fn device_remove_gpu(
     pci_info: &nvmlPciInfo_t,
@@ -3624,8 +3066,8 @@ pub unsafe fn device_remove_gpu(
 ///
 /// # Safety
 ///
-/// - The bus ids in `pciInfo` each contain a zero byte. Device handles obtained earlier are not used
-///   again, as the GPUs may be renumbered.
+/// - You must ensure the following. The bus ids in `pci_info` each contain a zero byte. Device handles
+///   obtained earlier are not used again, as the GPUs may be renumbered.
 #[inline]
 pub unsafe fn device_discover_gpus(pci_info: &nvmlPciInfo_t) -> Result<()> {
     let status = sys::nvmlDeviceDiscoverGpus(support::ptr(Some(pci_info)));
@@ -3640,8 +3082,8 @@ pub unsafe fn device_discover_gpus(pci_info: &nvmlPciInfo_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_virtualization_mode(
     device: nvmlDevice_t,
@@ -3660,8 +3102,8 @@ pub unsafe fn device_get_virtualization_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_host_vgpu_mode(
     device: nvmlDevice_t,
@@ -3678,8 +3120,8 @@ pub unsafe fn device_get_host_vgpu_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_virtualization_mode(
     device: nvmlDevice_t,
@@ -3697,8 +3139,8 @@ pub unsafe fn device_set_virtualization_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_process_utilization(
     device: nvmlDevice_t,
@@ -3733,8 +3175,8 @@ pub unsafe fn device_get_process_utilization(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gsp_firmware_version(device: nvmlDevice_t) -> Result<CString> {
     let mut version: Vec<u8> = vec![0; 65];
@@ -3754,8 +3196,8 @@ pub unsafe fn device_get_gsp_firmware_version(device: nvmlDevice_t) -> Result<CS
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gsp_firmware_mode(
     device: nvmlDevice_t,
@@ -3779,8 +3221,8 @@ pub unsafe fn device_get_gsp_firmware_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_supported_vgpus(
     device: nvmlDevice_t,
@@ -3812,8 +3254,8 @@ pub unsafe fn device_get_supported_vgpus(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_creatable_vgpus(
     device: nvmlDevice_t,
@@ -3845,8 +3287,8 @@ pub unsafe fn device_get_creatable_vgpus(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_class(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
     let mut vgpu_type_class: Vec<u8> = vec![0; 97];
@@ -3868,8 +3310,8 @@ pub unsafe fn vgpu_type_get_class(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CStr
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_name(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
     let mut vgpu_type_name: Vec<u8> = vec![0; 97];
@@ -3891,8 +3333,8 @@ pub unsafe fn vgpu_type_get_name(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CStri
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_gpu_instance_profile_id(
     vgpu_type_id: nvmlVgpuTypeId_t,
@@ -3914,8 +3356,8 @@ pub unsafe fn vgpu_type_get_gpu_instance_profile_id(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_device_id(
     vgpu_type_id: nvmlVgpuTypeId_t,
@@ -3939,8 +3381,8 @@ pub unsafe fn vgpu_type_get_device_id(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_framebuffer_size(
     vgpu_type_id: nvmlVgpuTypeId_t,
@@ -3959,8 +3401,8 @@ pub unsafe fn vgpu_type_get_framebuffer_size(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_num_display_heads(
     vgpu_type_id: nvmlVgpuTypeId_t,
@@ -3982,8 +3424,8 @@ pub unsafe fn vgpu_type_get_num_display_heads(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_resolution(
     vgpu_type_id: nvmlVgpuTypeId_t,
@@ -4008,8 +3450,8 @@ pub unsafe fn vgpu_type_get_resolution(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_license(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CString> {
     let mut vgpu_type_license_string: Vec<u8> = vec![0; 129];
@@ -4030,8 +3472,8 @@ pub unsafe fn vgpu_type_get_license(vgpu_type_id: nvmlVgpuTypeId_t) -> Result<CS
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_frame_rate_limit(
     vgpu_type_id: nvmlVgpuTypeId_t,
@@ -4053,10 +3495,10 @@ pub unsafe fn vgpu_type_get_frame_rate_limit(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_max_instances(
     device: nvmlDevice_t,
@@ -4079,8 +3521,8 @@ pub unsafe fn vgpu_type_get_max_instances(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_max_instances_per_vm(
     vgpu_type_id: nvmlVgpuTypeId_t,
@@ -4102,8 +3544,8 @@ pub unsafe fn vgpu_type_get_max_instances_per_vm(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_active_vgpus(
     device: nvmlDevice_t,
@@ -4135,8 +3577,8 @@ pub unsafe fn device_get_active_vgpus(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_vm_id(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4161,8 +3603,8 @@ pub unsafe fn vgpu_instance_get_vm_id(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_uuid(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4185,8 +3627,8 @@ pub unsafe fn vgpu_instance_get_uuid(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_vm_driver_version(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4209,8 +3651,8 @@ pub unsafe fn vgpu_instance_get_vm_driver_version(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_fb_usage(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4221,26 +3663,6 @@ pub unsafe fn vgpu_instance_get_fb_usage(
     Ok(fb_usage)
 }
 
-/// `nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance, unsigned int *licensed)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpu.html#_CPPv432nvmlVgpuInstanceGetLicenseStatus18nvmlVgpuInstance_tPj>.
-///
-/// Returns `licensed`.
-///
-/// # Safety
-///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-#[inline]
-pub unsafe fn vgpu_instance_get_license_status(
-    vgpu_instance: nvmlVgpuInstance_t,
-) -> Result<c_uint> {
-    let mut licensed: c_uint = 0;
-    let status = sys::nvmlVgpuInstanceGetLicenseStatus(vgpu_instance, &raw mut licensed);
-    check(&symbols::nvmlVgpuInstanceGetLicenseStatus, status)?;
-    Ok(licensed)
-}
-
 /// `nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance, nvmlVgpuTypeId_t *vgpuTypeId)`
 ///
 /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpu.html#_CPPv423nvmlVgpuInstanceGetType18nvmlVgpuInstance_tP16nvmlVgpuTypeId_t>.
@@ -4249,8 +3671,8 @@ pub unsafe fn vgpu_instance_get_license_status(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_type(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4269,8 +3691,8 @@ pub unsafe fn vgpu_instance_get_type(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_frame_rate_limit(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4292,8 +3714,8 @@ pub unsafe fn vgpu_instance_get_frame_rate_limit(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_ecc_mode(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4312,8 +3734,8 @@ pub unsafe fn vgpu_instance_get_ecc_mode(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_encoder_capacity(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4333,8 +3755,8 @@ pub unsafe fn vgpu_instance_get_encoder_capacity(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_set_encoder_capacity(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4354,8 +3776,8 @@ pub unsafe fn vgpu_instance_set_encoder_capacity(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_encoder_stats(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4381,8 +3803,8 @@ pub unsafe fn vgpu_instance_get_encoder_stats(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_encoder_sessions(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4415,8 +3837,8 @@ pub unsafe fn vgpu_instance_get_encoder_sessions(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_fbc_stats(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4435,8 +3857,8 @@ pub unsafe fn vgpu_instance_get_fbc_stats(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_fbc_sessions(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4469,8 +3891,8 @@ pub unsafe fn vgpu_instance_get_fbc_sessions(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_gpu_instance_id(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4492,8 +3914,8 @@ pub unsafe fn vgpu_instance_get_gpu_instance_id(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_gpu_pci_id(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4517,8 +3939,8 @@ pub unsafe fn vgpu_instance_get_gpu_pci_id(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_capabilities(
     vgpu_type_id: nvmlVgpuTypeId_t,
@@ -4539,7 +3961,7 @@ pub unsafe fn vgpu_type_get_capabilities(
 ///
 /// Returns `supported`, `current`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_vgpu_version() -> Result<(nvmlVgpuVersion_t, nvmlVgpuVersion_t)> {
     let mut supported: nvmlVgpuVersion_t = Default::default();
@@ -4557,7 +3979,8 @@ pub fn get_vgpu_version() -> Result<(nvmlVgpuVersion_t, nvmlVgpuVersion_t)> {
 ///
 /// # Safety
 ///
-/// - No running work relies on the old setting, which applies to the whole machine.
+/// - You must ensure the following. No running work relies on the old setting, which applies to the
+///   whole machine.
 #[inline]
 pub unsafe fn set_vgpu_version(vgpu_version: &nvmlVgpuVersion_t) -> Result<()> {
     let status = sys::nvmlSetVgpuVersion(support::ptr(Some(vgpu_version)));
@@ -4572,8 +3995,8 @@ pub unsafe fn set_vgpu_version(vgpu_version: &nvmlVgpuVersion_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_vgpu_process_utilization(
     device: nvmlDevice_t,
@@ -4611,8 +4034,8 @@ pub unsafe fn device_get_vgpu_process_utilization(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_accounting_mode(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4631,8 +4054,8 @@ pub unsafe fn vgpu_instance_get_accounting_mode(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_accounting_pids(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4664,8 +4087,8 @@ pub unsafe fn vgpu_instance_get_accounting_pids(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_accounting_stats(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4686,8 +4109,8 @@ pub unsafe fn vgpu_instance_get_accounting_stats(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_clear_accounting_pids(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -4702,7 +4125,7 @@ pub unsafe fn vgpu_instance_clear_accounting_pids(
 ///
 /// Returns `deviceCount`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_excluded_device_count() -> Result<c_uint> {
     let mut device_count: c_uint = 0;
@@ -4717,9 +4140,10 @@ pub fn get_excluded_device_count() -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The GPU may be reset: no work or allocation on it is still needed.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No work or allocation on the GPU is still needed, because the call
+///   may reset the GPU.
 #[inline]
 pub unsafe fn device_set_mig_mode(
     device: nvmlDevice_t,
@@ -4738,8 +4162,8 @@ pub unsafe fn device_set_mig_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_mig_mode(device: nvmlDevice_t) -> Result<(c_uint, c_uint)> {
     let mut current_mode: c_uint = 0;
@@ -4761,8 +4185,8 @@ pub unsafe fn device_get_mig_mode(device: nvmlDevice_t) -> Result<(c_uint, c_uin
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_instance_profile_info(
     device: nvmlDevice_t,
@@ -4785,8 +4209,8 @@ pub unsafe fn device_get_gpu_instance_profile_info(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_instance_profile_info_v(
     device: nvmlDevice_t,
@@ -4809,8 +4233,8 @@ pub unsafe fn device_get_gpu_instance_profile_info_v(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_instance_possible_placements(
     device: nvmlDevice_t,
@@ -4847,8 +4271,8 @@ pub unsafe fn device_get_gpu_instance_possible_placements(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_instance_remaining_capacity(
     device: nvmlDevice_t,
@@ -4871,8 +4295,8 @@ pub unsafe fn device_get_gpu_instance_remaining_capacity(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_create_gpu_instance(
     device: nvmlDevice_t,
@@ -4895,8 +4319,8 @@ pub unsafe fn device_create_gpu_instance(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_create_gpu_instance_with_placement(
     device: nvmlDevice_t,
@@ -4918,9 +4342,9 @@ pub unsafe fn device_create_gpu_instance_with_placement(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - No thread uses `gpuInstance` during or after the call.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No thread uses `gpu_instance` during or after the call.
 #[inline]
 pub unsafe fn gpu_instance_destroy(gpu_instance: nvmlGpuInstance_t) -> Result<()> {
     let status = sys::nvmlGpuInstanceDestroy(gpu_instance);
@@ -4935,8 +4359,8 @@ pub unsafe fn gpu_instance_destroy(gpu_instance: nvmlGpuInstance_t) -> Result<()
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_instances(
     device: nvmlDevice_t,
@@ -4970,8 +4394,8 @@ pub unsafe fn device_get_gpu_instances(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_instance_by_id(
     device: nvmlDevice_t,
@@ -4991,8 +4415,8 @@ pub unsafe fn device_get_gpu_instance_by_id(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_get_compute_instance_profile_info(
     gpu_instance: nvmlGpuInstance_t,
@@ -5016,8 +4440,8 @@ pub unsafe fn gpu_instance_get_compute_instance_profile_info(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_get_compute_instance_profile_info_v(
     gpu_instance: nvmlGpuInstance_t,
@@ -5041,8 +4465,8 @@ pub unsafe fn gpu_instance_get_compute_instance_profile_info_v(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_get_compute_instance_remaining_capacity(
     gpu_instance: nvmlGpuInstance_t,
@@ -5065,8 +4489,8 @@ pub unsafe fn gpu_instance_get_compute_instance_remaining_capacity(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_create_compute_instance(
     gpu_instance: nvmlGpuInstance_t,
@@ -5087,9 +4511,9 @@ pub unsafe fn gpu_instance_create_compute_instance(
 ///
 /// # Safety
 ///
-/// - `compute_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - No thread uses `computeInstance` during or after the call.
+/// - `compute_instance` must be a live handle until this operation has finished, or a special value
+///   that C allows.
+/// - You must ensure the following. No thread uses `compute_instance` during or after the call.
 #[inline]
 pub unsafe fn compute_instance_destroy(
     compute_instance: nvmlComputeInstance_t,
@@ -5106,8 +4530,8 @@ pub unsafe fn compute_instance_destroy(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_get_compute_instances(
     gpu_instance: nvmlGpuInstance_t,
@@ -5141,8 +4565,8 @@ pub unsafe fn gpu_instance_get_compute_instances(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_get_compute_instance_by_id(
     gpu_instance: nvmlGpuInstance_t,
@@ -5165,8 +4589,8 @@ pub unsafe fn gpu_instance_get_compute_instance_by_id(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_is_mig_device_handle(device: nvmlDevice_t) -> Result<c_uint> {
     let mut is_mig_device: c_uint = 0;
@@ -5183,8 +4607,8 @@ pub unsafe fn device_is_mig_device_handle(device: nvmlDevice_t) -> Result<c_uint
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_instance_id(device: nvmlDevice_t) -> Result<c_uint> {
     let mut id: c_uint = 0;
@@ -5201,8 +4625,8 @@ pub unsafe fn device_get_gpu_instance_id(device: nvmlDevice_t) -> Result<c_uint>
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_compute_instance_id(device: nvmlDevice_t) -> Result<c_uint> {
     let mut id: c_uint = 0;
@@ -5219,8 +4643,8 @@ pub unsafe fn device_get_compute_instance_id(device: nvmlDevice_t) -> Result<c_u
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_max_mig_device_count(device: nvmlDevice_t) -> Result<c_uint> {
     let mut count: c_uint = 0;
@@ -5237,8 +4661,8 @@ pub unsafe fn device_get_max_mig_device_count(device: nvmlDevice_t) -> Result<c_
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_mig_device_handle_by_index(
     device: nvmlDevice_t,
@@ -5261,8 +4685,8 @@ pub unsafe fn device_get_mig_device_handle_by_index(
 ///
 /// # Safety
 ///
-/// - `mig_device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `mig_device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_device_handle_from_mig_device_handle(
     mig_device: nvmlDevice_t,
@@ -5284,8 +4708,8 @@ pub unsafe fn device_get_device_handle_from_mig_device_handle(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_bus_type(device: nvmlDevice_t) -> Result<nvmlBusType_t> {
     let mut type_: nvmlBusType_t = 0;
@@ -5300,8 +4724,8 @@ pub unsafe fn device_get_bus_type(device: nvmlDevice_t) -> Result<nvmlBusType_t>
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_fan_speed_v2(
     device: nvmlDevice_t,
@@ -5320,31 +4744,14 @@ pub unsafe fn device_set_fan_speed_v2(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpc_clk_vf_offset(device: nvmlDevice_t) -> Result<c_int> {
     let mut offset: c_int = 0;
     let status = sys::nvmlDeviceGetGpcClkVfOffset(device, &raw mut offset);
     check(&symbols::nvmlDeviceGetGpcClkVfOffset, status)?;
     Ok(offset)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlMultiInstanceGPU.html#_CPPv427nvmlDeviceSetGpcClkVfOffset12nvmlDevice_ti>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_set_gpc_clk_vf_offset(
-    device: nvmlDevice_t,
-    offset: c_int,
-) -> Result<()> {
-    let status = sys::nvmlDeviceSetGpcClkVfOffset(device, offset);
-    check(&symbols::nvmlDeviceSetGpcClkVfOffset, status)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset)`
@@ -5355,31 +4762,14 @@ pub unsafe fn device_set_gpc_clk_vf_offset(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_mem_clk_vf_offset(device: nvmlDevice_t) -> Result<c_int> {
     let mut offset: c_int = 0;
     let status = sys::nvmlDeviceGetMemClkVfOffset(device, &raw mut offset);
     check(&symbols::nvmlDeviceGetMemClkVfOffset, status)?;
     Ok(offset)
-}
-
-/// `nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlMultiInstanceGPU.html#_CPPv427nvmlDeviceSetMemClkVfOffset12nvmlDevice_ti>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_set_mem_clk_vf_offset(
-    device: nvmlDevice_t,
-    offset: c_int,
-) -> Result<()> {
-    let status = sys::nvmlDeviceSetMemClkVfOffset(device, offset);
-    check(&symbols::nvmlDeviceSetMemClkVfOffset, status)
 }
 
 /// `nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type, nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz)`
@@ -5390,8 +4780,8 @@ pub unsafe fn device_set_mem_clk_vf_offset(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_min_max_clock_of_pstate(
     device: nvmlDevice_t,
@@ -5417,10 +4807,10 @@ pub unsafe fn device_get_min_max_clock_of_pstate(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
-pub unsafe fn device_list_supported_performance_states(
+pub unsafe fn device_get_supported_performance_states(
     device: nvmlDevice_t,
 ) -> Result<Vec<nvmlPstates_t>> {
     let mut pstates: Vec<nvmlPstates_t> = support::filled(
@@ -5437,32 +4827,6 @@ pub unsafe fn device_list_supported_performance_states(
     Ok(support::cut_at(pstates, nvmlPstates_t(32)))
 }
 
-/// `nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, nvmlPstates_t *pstates, unsigned int size)`
-///
-/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlMultiInstanceGPU.html#_CPPv439nvmlDeviceGetSupportedPerformanceStates12nvmlDevice_tP13nvmlPstates_tj>.
-///
-/// Returns `pstates`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[deprecated = "Use `device_list_supported_performance_states`. This one asks for the size of a buffer that is its own, and ignores the answer."]
-#[inline]
-pub unsafe fn device_get_supported_performance_states(
-    device: nvmlDevice_t,
-    _size: c_uint,
-) -> Result<[nvmlPstates_t; 16]> {
-    let mut pstates: [nvmlPstates_t; 16] = [nvmlPstates_t(0); 16];
-    let status = sys::nvmlDeviceGetSupportedPerformanceStates(
-        device,
-        support::slice_mut_ptr(&mut pstates),
-        64,
-    );
-    check(&symbols::nvmlDeviceGetSupportedPerformanceStates, status)?;
-    Ok(pstates)
-}
-
 /// `nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, int *maxOffset)`
 ///
 /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlMultiInstanceGPU.html#_CPPv433nvmlDeviceGetGpcClkMinMaxVfOffset12nvmlDevice_tPiPi>.
@@ -5471,8 +4835,8 @@ pub unsafe fn device_get_supported_performance_states(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpc_clk_min_max_vf_offset(
     device: nvmlDevice_t,
@@ -5496,8 +4860,8 @@ pub unsafe fn device_get_gpc_clk_min_max_vf_offset(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_mem_clk_min_max_vf_offset(
     device: nvmlDevice_t,
@@ -5519,9 +4883,9 @@ pub unsafe fn device_get_mem_clk_min_max_vf_offset(
 ///
 /// # Safety
 ///
-/// - `gpm_sample`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No thread uses `gpmSample` during or after the call.
+/// - `gpm_sample` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No thread uses `gpm_sample` during or after the call.
 #[inline]
 pub unsafe fn gpm_sample_free(gpm_sample: nvmlGpmSample_t) -> Result<()> {
     let status = sys::nvmlGpmSampleFree(gpm_sample);
@@ -5534,7 +4898,7 @@ pub unsafe fn gpm_sample_free(gpm_sample: nvmlGpmSample_t) -> Result<()> {
 ///
 /// Returns `gpmSample`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn gpm_sample_alloc() -> Result<nvmlGpmSample_t> {
     let mut gpm_sample: nvmlGpmSample_t = core::ptr::null_mut();
@@ -5549,7 +4913,7 @@ pub fn gpm_sample_alloc() -> Result<nvmlGpmSample_t> {
 ///
 /// # Safety
 ///
-/// - `device`, `gpm_sample`: each came from the library and outlives the call and its work, or is a
+/// - Each of `device` and `gpm_sample` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn gpm_sample_get(
@@ -5568,8 +4932,8 @@ pub unsafe fn gpm_sample_get(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpm_query_device_support(
     device: nvmlDevice_t,
@@ -5584,7 +4948,7 @@ pub unsafe fn gpm_query_device_support(
 ///
 /// Binds `nvmlInit`. See <https://docs.nvidia.com/search/?term=nvmlInit_v1>.
 ///
-/// Safe: Starts the library, or counts one more user of it.
+/// Why this is safe: It starts the library, or adds one to the library's count of users.
 #[inline]
 pub fn init_v1() -> Result<()> {
     let status = unsafe { sys::nvmlInit_v1() };
@@ -5597,7 +4961,7 @@ pub fn init_v1() -> Result<()> {
 ///
 /// Returns `deviceCount`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_get_count_v1() -> Result<c_uint> {
     let mut device_count: c_uint = 0;
@@ -5612,7 +4976,7 @@ pub fn device_get_count_v1() -> Result<c_uint> {
 ///
 /// Returns `device`.
 ///
-/// Safe: Only returns handles, and using those is unsafe.
+/// Why this is safe: It only returns handles. Using them is unsafe.
 #[inline]
 pub fn device_get_handle_by_index_v1(index: c_uint) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = core::ptr::null_mut();
@@ -5627,7 +4991,7 @@ pub fn device_get_handle_by_index_v1(index: c_uint) -> Result<nvmlDevice_t> {
 ///
 /// Returns `device`.
 ///
-/// Safe: Only returns handles, and using those is unsafe.
+/// Why this is safe: It only returns handles. Using them is unsafe.
 #[inline]
 pub fn device_get_handle_by_pci_bus_id_v1(pci_bus_id: &CStr) -> Result<nvmlDevice_t> {
     let mut device: nvmlDevice_t = core::ptr::null_mut();
@@ -5649,8 +5013,8 @@ pub fn device_get_handle_by_pci_bus_id_v1(pci_bus_id: &CStr) -> Result<nvmlDevic
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_compute_running_processes_v1(
     device: nvmlDevice_t,
@@ -5682,8 +5046,8 @@ pub unsafe fn device_get_compute_running_processes_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_compute_running_processes_v2(
     device: nvmlDevice_t,
@@ -5715,8 +5079,8 @@ pub unsafe fn device_get_compute_running_processes_v2(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_graphics_running_processes_v1(
     device: nvmlDevice_t,
@@ -5748,8 +5112,8 @@ pub unsafe fn device_get_graphics_running_processes_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_graphics_running_processes_v2(
     device: nvmlDevice_t,
@@ -5781,8 +5145,8 @@ pub unsafe fn device_get_graphics_running_processes_v2(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_mps_compute_running_processes_v1(
     device: nvmlDevice_t,
@@ -5817,8 +5181,8 @@ pub unsafe fn device_get_mps_compute_running_processes_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_mps_compute_running_processes_v2(
     device: nvmlDevice_t,

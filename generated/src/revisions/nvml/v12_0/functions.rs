@@ -8,13 +8,13 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlGpuInstance_t, nvmlReturn_t,
 };
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{
-    nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t, nvmlGpuFabricInfo_t,
-    nvmlNvLinkPowerThres_t, nvmlVgpuDriverCapability_t, nvmlVgpuSchedulerCapabilities_t,
+use crate::revisions::nvml::v12_0::types::{
+    nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t, nvmlNvLinkPowerThres_t,
+    nvmlVgpuDriverCapability_t, nvmlVgpuSchedulerCapabilities_t,
 };
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.0")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device, unsigned int *maxLinkGenDevice)`
     ///
@@ -66,8 +66,9 @@ functions! {
 
     /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
     ///
-    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpuMigration.html#_CPPv438nvmlDeviceGetVgpuSchedulerCapabilities12nvmlDevice_tP31nvmlVgpuSchedulerCapabilities_t>.
+    /// Since CUDA 12.0. In the portable module it works from CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpuMigration.html#_CPPv438nvmlDeviceGetVgpuSchedulerCapabilities12nvmlDevice_tP31nvmlVgpuSchedulerCapabilities_t>.
     #[since = "12.0"]
+    #[oldest = "12.2"]
     pub fn nvmlDeviceGetVgpuSchedulerCapabilities(
         device: nvmlDevice_t,
         pCapabilities: *mut nvmlVgpuSchedulerCapabilities_t,
@@ -95,15 +96,6 @@ functions! {
         computeInstance: *mut nvmlComputeInstance_t,
     ) -> nvmlReturn_t;
 
-    /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
-    ///
-    /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlMultiInstanceGPU.html#_CPPv426nvmlDeviceGetGpuFabricInfo12nvmlDevice_tP19nvmlGpuFabricInfo_t>.
-    #[since = "12.0"]
-    pub fn nvmlDeviceGetGpuFabricInfo(
-        device: nvmlDevice_t,
-        gpuFabricInfo: *mut nvmlGpuFabricInfo_t,
-    ) -> nvmlReturn_t;
-
     /// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
     ///
     /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlGpmFunctions.html#_CPPv419nvmlGpmMigSampleGet12nvmlDevice_tj15nvmlGpmSample_t>.
@@ -112,24 +104,6 @@ functions! {
         device: nvmlDevice_t,
         gpuInstanceId: c_uint,
         gpmSample: nvmlGpmSample_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
-    ///
-    /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=nvmlDeviceCcuGetStreamState>.
-    #[since = "12.0"]
-    pub fn nvmlDeviceCcuGetStreamState(
-        device: nvmlDevice_t,
-        state: *mut c_uint,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
-    ///
-    /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=nvmlDeviceCcuSetStreamState>.
-    #[since = "12.0"]
-    pub fn nvmlDeviceCcuSetStreamState(
-        device: nvmlDevice_t,
-        state: c_uint,
     ) -> nvmlReturn_t;
 
     /// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`

@@ -9,9 +9,9 @@ use crate::revisions::nvml::v11_8::types::{
 };
 use crate::revisions::nvml::v11_8::constants::NVML_ERROR_INSUFFICIENT_SIZE;
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{
-    nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t, nvmlGpuFabricInfo_t,
-    nvmlNvLinkPowerThres_t, nvmlVgpuDriverCapability_t, nvmlVgpuSchedulerCapabilities_t,
+use crate::revisions::nvml::v12_0::types::{
+    nvmlDeviceVgpuCapability_t, nvmlFanControlPolicy_t, nvmlNvLinkPowerThres_t,
+    nvmlVgpuDriverCapability_t, nvmlVgpuSchedulerCapabilities_t,
 };
 use super::functions::{self as sys, symbols};
 
@@ -23,8 +23,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_max_pcie_link_generation(
     device: nvmlDevice_t,
@@ -46,8 +46,8 @@ pub unsafe fn device_get_gpu_max_pcie_link_generation(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_fan_control_policy_v2(
     device: nvmlDevice_t,
@@ -65,8 +65,8 @@ pub unsafe fn device_get_fan_control_policy_v2(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_fan_control_policy(
     device: nvmlDevice_t,
@@ -83,7 +83,7 @@ pub unsafe fn device_set_fan_control_policy(
 ///
 /// Returns `capResult`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_vgpu_driver_capabilities(
     capability: nvmlVgpuDriverCapability_t,
@@ -104,8 +104,8 @@ pub fn get_vgpu_driver_capabilities(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_vgpu_capabilities(
     device: nvmlDevice_t,
@@ -122,14 +122,14 @@ pub unsafe fn device_get_vgpu_capabilities(
 
 /// `nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device, nvmlVgpuSchedulerCapabilities_t *pCapabilities)`
 ///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpuMigration.html#_CPPv438nvmlDeviceGetVgpuSchedulerCapabilities12nvmlDevice_tP31nvmlVgpuSchedulerCapabilities_t>.
+/// Since CUDA 12.0. In the portable module it works from CUDA 12.2. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpuMigration.html#_CPPv438nvmlDeviceGetVgpuSchedulerCapabilities12nvmlDevice_tP31nvmlVgpuSchedulerCapabilities_t>.
 ///
 /// Returns `pCapabilities`.
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_vgpu_scheduler_capabilities(
     device: nvmlDevice_t,
@@ -151,8 +151,8 @@ pub unsafe fn device_get_vgpu_scheduler_capabilities(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_get_compute_instance_possible_placements(
     gpu_instance: nvmlGpuInstance_t,
@@ -189,8 +189,8 @@ pub unsafe fn gpu_instance_get_compute_instance_possible_placements(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_create_compute_instance_with_placement(
     gpu_instance: nvmlGpuInstance_t,
@@ -206,33 +206,13 @@ pub unsafe fn gpu_instance_create_compute_instance_with_placement(
     Ok(compute_instance)
 }
 
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlMultiInstanceGPU.html#_CPPv426nvmlDeviceGetGpuFabricInfo12nvmlDevice_tP19nvmlGpuFabricInfo_t>.
-///
-/// Returns `gpuFabricInfo`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_gpu_fabric_info(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuFabricInfo_t> {
-    let mut gpu_fabric_info: nvmlGpuFabricInfo_t = Default::default();
-    let status = sys::nvmlDeviceGetGpuFabricInfo(device, &raw mut gpu_fabric_info);
-    check(&symbols::nvmlDeviceGetGpuFabricInfo, status)?;
-    Ok(gpu_fabric_info)
-}
-
 /// `nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId, nvmlGpmSample_t gpmSample)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlGpmFunctions.html#_CPPv419nvmlGpmMigSampleGet12nvmlDevice_tj15nvmlGpmSample_t>.
 ///
 /// # Safety
 ///
-/// - `device`, `gpm_sample`: each came from the library and outlives the call and its work, or is a
+/// - Each of `device` and `gpm_sample` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
 #[inline]
 pub unsafe fn gpm_mig_sample_get(
@@ -244,49 +224,14 @@ pub unsafe fn gpm_mig_sample_get(
     check(&symbols::nvmlGpmMigSampleGet, status)
 }
 
-/// `nvmlReturn_t nvmlDeviceCcuGetStreamState(nvmlDevice_t device, unsigned int *state)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=nvmlDeviceCcuGetStreamState>.
-///
-/// Returns `state`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_ccu_get_stream_state(device: nvmlDevice_t) -> Result<c_uint> {
-    let mut state: c_uint = 0;
-    let status = sys::nvmlDeviceCcuGetStreamState(device, &raw mut state);
-    check(&symbols::nvmlDeviceCcuGetStreamState, status)?;
-    Ok(state)
-}
-
-/// `nvmlReturn_t nvmlDeviceCcuSetStreamState(nvmlDevice_t device, unsigned int state)`
-///
-/// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=nvmlDeviceCcuSetStreamState>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_ccu_set_stream_state(
-    device: nvmlDevice_t,
-    state: c_uint,
-) -> Result<()> {
-    let status = sys::nvmlDeviceCcuSetStreamState(device, state);
-    check(&symbols::nvmlDeviceCcuSetStreamState, status)
-}
-
 /// `nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, nvmlNvLinkPowerThres_t *info)`
 ///
 /// Since CUDA 12.0. See <https://docs.nvidia.com/search/?term=nvmlDeviceSetNvLinkDeviceLowPowerThreshold>.
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_nvlink_device_low_power_threshold(
     device: nvmlDevice_t,

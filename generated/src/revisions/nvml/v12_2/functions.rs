@@ -5,14 +5,14 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlMemory_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::nvml::v12_2::types::{
     nvmlConfComputeGpuAttestationReport_t, nvmlConfComputeGpuCertificate_t,
     nvmlConfComputeMemSizeInfo_t, nvmlConfComputeSystemCaps_t,
     nvmlConfComputeSystemState_t, nvmlPowerValue_v2_t, nvmlProcessInfo_t,
 };
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.2")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int *moduleId)`
     ///

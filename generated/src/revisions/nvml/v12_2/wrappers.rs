@@ -6,7 +6,7 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlMemory_t};
 use crate::revisions::nvml::v11_8::constants::NVML_ERROR_INSUFFICIENT_SIZE;
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::nvml::v12_2::types::{
     nvmlConfComputeGpuAttestationReport_t, nvmlConfComputeGpuCertificate_t,
     nvmlConfComputeMemSizeInfo_t, nvmlConfComputeSystemCaps_t,
     nvmlConfComputeSystemState_t, nvmlPowerValue_v2_t, nvmlProcessInfo_t,
@@ -21,8 +21,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_module_id(device: nvmlDevice_t) -> Result<c_uint> {
     let mut module_id: c_uint = 0;
@@ -39,8 +39,8 @@ pub unsafe fn device_get_module_id(device: nvmlDevice_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_current_clocks_event_reasons(
     device: nvmlDevice_t,
@@ -62,8 +62,8 @@ pub unsafe fn device_get_current_clocks_event_reasons(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_supported_clocks_event_reasons(
     device: nvmlDevice_t,
@@ -85,8 +85,8 @@ pub unsafe fn device_get_supported_clocks_event_reasons(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_jpg_utilization(
     device: nvmlDevice_t,
@@ -110,8 +110,8 @@ pub unsafe fn device_get_jpg_utilization(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_ofa_utilization(
     device: nvmlDevice_t,
@@ -135,8 +135,8 @@ pub unsafe fn device_get_ofa_utilization(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_compute_running_processes(
     device: nvmlDevice_t,
@@ -168,8 +168,8 @@ pub unsafe fn device_get_compute_running_processes(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_graphics_running_processes(
     device: nvmlDevice_t,
@@ -201,8 +201,8 @@ pub unsafe fn device_get_graphics_running_processes(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_mps_compute_running_processes(
     device: nvmlDevice_t,
@@ -232,7 +232,7 @@ pub unsafe fn device_get_mps_compute_running_processes(
 ///
 /// Returns `capabilities`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_capabilities() -> Result<nvmlConfComputeSystemCaps_t> {
     let mut capabilities: nvmlConfComputeSystemCaps_t = Default::default();
@@ -249,7 +249,7 @@ pub fn system_get_conf_compute_capabilities() -> Result<nvmlConfComputeSystemCap
 ///
 /// Returns `state`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_state() -> Result<nvmlConfComputeSystemState_t> {
     let mut state: nvmlConfComputeSystemState_t = Default::default();
@@ -266,8 +266,8 @@ pub fn system_get_conf_compute_state() -> Result<nvmlConfComputeSystemState_t> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_conf_compute_mem_size_info(
     device: nvmlDevice_t,
@@ -284,7 +284,7 @@ pub unsafe fn device_get_conf_compute_mem_size_info(
 ///
 /// Returns `isAcceptingWork`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_gpus_ready_state() -> Result<c_uint> {
     let mut is_accepting_work: c_uint = 0;
@@ -303,8 +303,8 @@ pub fn system_get_conf_compute_gpus_ready_state() -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_conf_compute_protected_memory_usage(
     device: nvmlDevice_t,
@@ -326,8 +326,8 @@ pub unsafe fn device_get_conf_compute_protected_memory_usage(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_conf_compute_gpu_certificate(
     device: nvmlDevice_t,
@@ -344,8 +344,8 @@ pub unsafe fn device_get_conf_compute_gpu_certificate(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_conf_compute_gpu_attestation_report(
     device: nvmlDevice_t,
@@ -363,8 +363,8 @@ pub unsafe fn device_get_conf_compute_gpu_attestation_report(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_conf_compute_unprotected_mem_size(
     device: nvmlDevice_t,
@@ -380,7 +380,8 @@ pub unsafe fn device_set_conf_compute_unprotected_mem_size(
 ///
 /// # Safety
 ///
-/// - No running work relies on the old setting, which applies to the whole machine.
+/// - You must ensure the following. No running work relies on the old setting, which applies to the
+///   whole machine.
 #[inline]
 pub unsafe fn system_set_conf_compute_gpus_ready_state(
     is_accepting_work: c_uint,
@@ -397,8 +398,8 @@ pub unsafe fn system_set_conf_compute_gpus_ready_state(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpm_query_if_streaming_enabled(device: nvmlDevice_t) -> Result<c_uint> {
     let mut state: c_uint = 0;
@@ -413,8 +414,8 @@ pub unsafe fn gpm_query_if_streaming_enabled(device: nvmlDevice_t) -> Result<c_u
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpm_set_streaming_enabled(
     device: nvmlDevice_t,
@@ -430,7 +431,8 @@ pub unsafe fn gpm_set_streaming_enabled(
 ///
 /// # Safety
 ///
-/// - No running work relies on the old setting, which applies to the whole machine.
+/// - You must ensure the following. No running work relies on the old setting, which applies to the
+///   whole machine.
 #[inline]
 pub unsafe fn system_set_nvlink_bw_mode(nvlink_bw_mode: c_uint) -> Result<()> {
     let status = sys::nvmlSystemSetNvlinkBwMode(nvlink_bw_mode);
@@ -443,7 +445,7 @@ pub unsafe fn system_set_nvlink_bw_mode(nvlink_bw_mode: c_uint) -> Result<()> {
 ///
 /// Returns `nvlinkBwMode`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_nvlink_bw_mode() -> Result<c_uint> {
     let mut nvlink_bw_mode: c_uint = 0;
@@ -458,8 +460,8 @@ pub fn system_get_nvlink_bw_mode() -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_power_management_limit_v2(
     device: nvmlDevice_t,

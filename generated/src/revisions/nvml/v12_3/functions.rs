@@ -5,10 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::nvmlC2cModeInfo_v1_t;
+use crate::revisions::nvml::v12_3::types::nvmlC2cModeInfo_v1_t;
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.3")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *c2cModeInfo)`
     ///

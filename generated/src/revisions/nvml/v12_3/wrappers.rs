@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlDevice_t;
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::nvmlC2cModeInfo_v1_t;
+use crate::revisions::nvml::v12_3::types::nvmlC2cModeInfo_v1_t;
 use super::functions::{self as sys, symbols};
 
 /// `nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *c2cModeInfo)`
@@ -16,8 +16,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_c2c_mode_info_v(
     device: nvmlDevice_t,
@@ -36,8 +36,8 @@ pub unsafe fn device_get_c2c_mode_info_v(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_last_bbx_flush_time(
     device: nvmlDevice_t,

@@ -8,15 +8,15 @@ use crate::revisions::nvml::v11_8::types::{
 };
 use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_0::types::nvmlDeviceVgpuCapability_t;
-use super::types::{
+use crate::revisions::nvml::v12_4::types::{
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
     nvmlConfComputeSetKeyRotationThresholdInfo_t, nvmlEccSramErrorStatus_t,
-    nvmlGpuFabricInfoV_t, nvmlPciInfoExt_t, nvmlSystemConfComputeSettings_t,
-    nvmlVgpuHeterogeneousMode_t, nvmlVgpuPlacementId_t, nvmlVgpuPlacementList_t,
+    nvmlPciInfoExt_t, nvmlSystemConfComputeSettings_t, nvmlVgpuHeterogeneousMode_t,
+    nvmlVgpuPlacementId_t,
 };
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.4")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int *node)`
     ///
@@ -34,16 +34,6 @@ functions! {
     pub fn nvmlDeviceGetPciInfoExt(
         device: nvmlDevice_t,
         pci: *mut nvmlPciInfoExt_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
-    ///
-    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv427nvmlDeviceGetGpuFabricInfoV12nvmlDevice_tP20nvmlGpuFabricInfoV_t>.
-    #[since = "12.4"]
-    #[flags = "guarded"]
-    pub fn nvmlDeviceGetGpuFabricInfoV(
-        device: nvmlDevice_t,
-        gpuFabricInfo: *mut nvmlGpuFabricInfoV_t,
     ) -> nvmlReturn_t;
 
     /// `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
@@ -95,28 +85,6 @@ functions! {
     pub fn nvmlVgpuInstanceGetPlacementId(
         vgpuInstance: nvmlVgpuInstance_t,
         pPlacement: *mut nvmlVgpuPlacementId_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-    ///
-    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVirtualGpuQueries.html#_CPPv440nvmlDeviceGetVgpuTypeSupportedPlacements12nvmlDevice_t16nvmlVgpuTypeId_tP23nvmlVgpuPlacementList_t>.
-    #[since = "12.4"]
-    #[flags = "guarded"]
-    pub fn nvmlDeviceGetVgpuTypeSupportedPlacements(
-        device: nvmlDevice_t,
-        vgpuTypeId: nvmlVgpuTypeId_t,
-        pPlacementList: *mut nvmlVgpuPlacementList_t,
-    ) -> nvmlReturn_t;
-
-    /// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-    ///
-    /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVirtualGpuQueries.html#_CPPv440nvmlDeviceGetVgpuTypeCreatablePlacements12nvmlDevice_t16nvmlVgpuTypeId_tP23nvmlVgpuPlacementList_t>.
-    #[since = "12.4"]
-    #[flags = "guarded"]
-    pub fn nvmlDeviceGetVgpuTypeCreatablePlacements(
-        device: nvmlDevice_t,
-        vgpuTypeId: nvmlVgpuTypeId_t,
-        pPlacementList: *mut nvmlVgpuPlacementList_t,
     ) -> nvmlReturn_t;
 
     /// `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *gspHeapSize)`

@@ -87,7 +87,7 @@ impl nvmlVgpuPlacementList_v1_t {
     ///
     /// # Safety
     ///
-    /// `placementIds` is null, or points to `count` elements.
+    /// `placementIds` must be null, or point to `count` elements.
     #[inline]
     pub unsafe fn placement_ids(&self) -> Vec<c_uint> {
         unsafe { support::copied(self.placementIds as *const c_uint, self.count) }

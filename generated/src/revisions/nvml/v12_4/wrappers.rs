@@ -8,11 +8,11 @@ use crate::revisions::nvml::v11_8::types::{
 };
 use crate::revisions::nvml::v11_8::status::check_call as check;
 use crate::revisions::nvml::v12_0::types::nvmlDeviceVgpuCapability_t;
-use super::types::{
+use crate::revisions::nvml::v12_4::types::{
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
     nvmlConfComputeSetKeyRotationThresholdInfo_t, nvmlEccSramErrorStatus_t,
-    nvmlGpuFabricInfoV_t, nvmlPciInfoExt_t, nvmlSystemConfComputeSettings_t,
-    nvmlVgpuHeterogeneousMode_t, nvmlVgpuPlacementId_t, nvmlVgpuPlacementList_t,
+    nvmlPciInfoExt_t, nvmlSystemConfComputeSettings_t, nvmlVgpuHeterogeneousMode_t,
+    nvmlVgpuPlacementId_t,
 };
 use super::functions::{self as sys, symbols};
 
@@ -24,8 +24,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_numa_node_id(device: nvmlDevice_t) -> Result<c_uint> {
     let mut node: c_uint = 0;
@@ -42,8 +42,8 @@ pub unsafe fn device_get_numa_node_id(device: nvmlDevice_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_pci_info_ext(device: nvmlDevice_t) -> Result<nvmlPciInfoExt_t> {
     let mut pci: nvmlPciInfoExt_t = Default::default();
@@ -52,33 +52,13 @@ pub unsafe fn device_get_pci_info_ext(device: nvmlDevice_t) -> Result<nvmlPciInf
     Ok(pci)
 }
 
-/// `nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv427nvmlDeviceGetGpuFabricInfoV12nvmlDevice_tP20nvmlGpuFabricInfoV_t>.
-///
-/// Returns `gpuFabricInfo`.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-#[inline]
-pub unsafe fn device_get_gpu_fabric_info_v(
-    device: nvmlDevice_t,
-) -> Result<nvmlGpuFabricInfoV_t> {
-    let mut gpu_fabric_info: nvmlGpuFabricInfoV_t = Default::default();
-    let status = sys::nvmlDeviceGetGpuFabricInfoV(device, &raw mut gpu_fabric_info);
-    check(&symbols::nvmlDeviceGetGpuFabricInfoV, status)?;
-    Ok(gpu_fabric_info)
-}
-
 /// `nvmlReturn_t nvmlSystemGetConfComputeKeyRotationThresholdInfo(nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo)`
 ///
 /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv448nvmlSystemGetConfComputeKeyRotationThresholdInfoP44nvmlConfComputeGetKeyRotationThresholdInfo_t>.
 ///
 /// Returns `pKeyRotationThrInfo`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_key_rotation_threshold_info() -> Result<
     nvmlConfComputeGetKeyRotationThresholdInfo_t,
@@ -99,7 +79,7 @@ pub fn system_get_conf_compute_key_rotation_threshold_info() -> Result<
 ///
 /// Returns `settings`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_settings() -> Result<nvmlSystemConfComputeSettings_t> {
     let mut settings: nvmlSystemConfComputeSettings_t = Default::default();
@@ -114,7 +94,8 @@ pub fn system_get_conf_compute_settings() -> Result<nvmlSystemConfComputeSetting
 ///
 /// # Safety
 ///
-/// - No running work relies on the old setting, which applies to the whole machine.
+/// - You must ensure the following. No running work relies on the old setting, which applies to the
+///   whole machine.
 #[inline]
 pub unsafe fn system_set_conf_compute_key_rotation_threshold_info(
     p_key_rotation_thr_info: &nvmlConfComputeSetKeyRotationThresholdInfo_t,
@@ -133,8 +114,8 @@ pub unsafe fn system_set_conf_compute_key_rotation_threshold_info(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_vgpu_heterogeneous_mode(
     device: nvmlDevice_t,
@@ -154,8 +135,8 @@ pub unsafe fn device_get_vgpu_heterogeneous_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_vgpu_heterogeneous_mode(
     device: nvmlDevice_t,
@@ -173,8 +154,8 @@ pub unsafe fn device_set_vgpu_heterogeneous_mode(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_placement_id(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -188,60 +169,6 @@ pub unsafe fn vgpu_instance_get_placement_id(
     Ok(p_placement)
 }
 
-/// `nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVirtualGpuQueries.html#_CPPv440nvmlDeviceGetVgpuTypeSupportedPlacements12nvmlDevice_t16nvmlVgpuTypeId_tP23nvmlVgpuPlacementList_t>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `p_placement_list`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `placementIds` is writable for `count` elements, and for at least as many as `nvmlVgpuTypeGetMaxInstances`
-///   reports.
-#[inline]
-pub unsafe fn device_get_vgpu_type_supported_placements(
-    device: nvmlDevice_t,
-    vgpu_type_id: nvmlVgpuTypeId_t,
-    p_placement_list: &mut nvmlVgpuPlacementList_t,
-) -> Result<()> {
-    let status = sys::nvmlDeviceGetVgpuTypeSupportedPlacements(
-        device, vgpu_type_id, p_placement_list,
-    );
-    check(&symbols::nvmlDeviceGetVgpuTypeSupportedPlacements, status)
-}
-
-/// `nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device, nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)`
-///
-/// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVirtualGpuQueries.html#_CPPv440nvmlDeviceGetVgpuTypeCreatablePlacements12nvmlDevice_t16nvmlVgpuTypeId_tP23nvmlVgpuPlacementList_t>.
-///
-/// # Safety
-///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `p_placement_list`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `placementIds` is writable for `count` elements, and for at least as many as `nvmlVgpuTypeGetMaxInstances`
-///   reports.
-#[inline]
-pub unsafe fn device_get_vgpu_type_creatable_placements(
-    device: nvmlDevice_t,
-    vgpu_type_id: nvmlVgpuTypeId_t,
-    p_placement_list: &mut nvmlVgpuPlacementList_t,
-) -> Result<()> {
-    let status = sys::nvmlDeviceGetVgpuTypeCreatablePlacements(
-        device, vgpu_type_id, p_placement_list,
-    );
-    check(&symbols::nvmlDeviceGetVgpuTypeCreatablePlacements, status)
-}
-
 /// `nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId, unsigned long long *gspHeapSize)`
 ///
 /// Since CUDA 12.4. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVirtualGpuQueries.html#_CPPv426nvmlVgpuTypeGetGspHeapSize16nvmlVgpuTypeId_tPy>.
@@ -250,8 +177,8 @@ pub unsafe fn device_get_vgpu_type_creatable_placements(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_gsp_heap_size(
     vgpu_type_id: nvmlVgpuTypeId_t,
@@ -270,8 +197,8 @@ pub unsafe fn vgpu_type_get_gsp_heap_size(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_fb_reservation(
     vgpu_type_id: nvmlVgpuTypeId_t,
@@ -291,8 +218,8 @@ pub unsafe fn vgpu_type_get_fb_reservation(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_vgpu_capabilities(
     device: nvmlDevice_t,
@@ -311,8 +238,8 @@ pub unsafe fn device_set_vgpu_capabilities(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_sram_ecc_error_status(
     device: nvmlDevice_t,

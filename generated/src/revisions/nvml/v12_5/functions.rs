@@ -7,10 +7,10 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlDriverModel_t, nvmlReturn_t,
 };
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{nvmlClockOffset_t, nvmlDeviceCapabilities_t};
+use crate::revisions::nvml::v12_5::types::{nvmlClockOffset_t, nvmlDeviceCapabilities_t};
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.5")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
     ///
@@ -32,9 +32,10 @@ functions! {
 
     /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
     ///
-    /// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv427nvmlDeviceGetDriverModel_v212nvmlDevice_tP17nvmlDriverModel_tP17nvmlDriverModel_t>.
+    /// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv427nvmlDeviceGetDriverModel_v212nvmlDevice_tP17nvmlDriverModel_tP17nvmlDriverModel_t>.
     #[symbol = "nvmlDeviceGetDriverModel_v2"]
     #[since = "12.5"]
+    #[oldest = "any"]
     pub fn nvmlDeviceGetDriverModel(
         device: nvmlDevice_t,
         current: *mut nvmlDriverModel_t,

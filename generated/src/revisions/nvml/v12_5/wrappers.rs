@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlDriverModel_t};
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{nvmlClockOffset_t, nvmlDeviceCapabilities_t};
+use crate::revisions::nvml::v12_5::types::{nvmlClockOffset_t, nvmlDeviceCapabilities_t};
 use super::functions::{self as sys, symbols};
 
 /// `nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)`
@@ -14,8 +14,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_clock_offsets(
     device: nvmlDevice_t,
@@ -31,8 +31,8 @@ pub unsafe fn device_get_clock_offsets(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_clock_offsets(
     device: nvmlDevice_t,
@@ -44,14 +44,14 @@ pub unsafe fn device_set_clock_offsets(
 
 /// `nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t device, nvmlDriverModel_t *current, nvmlDriverModel_t *pending)`
 ///
-/// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv427nvmlDeviceGetDriverModel_v212nvmlDevice_tP17nvmlDriverModel_tP17nvmlDriverModel_t>.
+/// Binds `nvmlDeviceGetDriverModel_v2`. Since CUDA 12.5. In the portable module it works from CUDA 11.8. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlDeviceQueries.html#_CPPv427nvmlDeviceGetDriverModel_v212nvmlDevice_tP17nvmlDriverModel_tP17nvmlDriverModel_t>.
 ///
 /// Returns `current`, `pending`.
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_driver_model(
     device: nvmlDevice_t,
@@ -75,8 +75,8 @@ pub unsafe fn device_get_driver_model(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_capabilities(
     device: nvmlDevice_t,
@@ -95,8 +95,8 @@ pub unsafe fn device_get_capabilities(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_driver_model_v1(
     device: nvmlDevice_t,

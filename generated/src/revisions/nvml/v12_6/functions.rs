@@ -5,10 +5,12 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlReturn_t, nvmlVgpuTypeId_t};
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{nvmlSystemDriverBranchInfo_t, nvmlVgpuTypeBar1Info_t};
+use crate::revisions::nvml::v12_6::types::{
+    nvmlSystemDriverBranchInfo_t, nvmlVgpuTypeBar1Info_t,
+};
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.6")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
     ///

@@ -5,7 +5,9 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlVgpuTypeId_t;
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{nvmlSystemDriverBranchInfo_t, nvmlVgpuTypeBar1Info_t};
+use crate::revisions::nvml::v12_6::types::{
+    nvmlSystemDriverBranchInfo_t, nvmlVgpuTypeBar1Info_t,
+};
 use super::functions::{self as sys, symbols};
 
 /// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
@@ -14,27 +16,9 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `branchInfo`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
-pub fn system_get_driver_branch_info() -> Result<nvmlSystemDriverBranchInfo_t> {
-    let mut branch_info: nvmlSystemDriverBranchInfo_t = Default::default();
-    let status = unsafe { sys::nvmlSystemGetDriverBranch(&raw mut branch_info, 80) };
-    check(&symbols::nvmlSystemGetDriverBranch, status)?;
-    Ok(branch_info)
-}
-
-/// `nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo, unsigned int length)`
-///
-/// Since CUDA 12.6. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlSystemQueries.html#_CPPv425nvmlSystemGetDriverBranchP28nvmlSystemDriverBranchInfo_tj>.
-///
-/// Returns `branchInfo`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[deprecated = "Use `system_get_driver_branch_info`. This one asks for the size of a buffer that is its own, and ignores the answer."]
-#[inline]
-pub fn system_get_driver_branch(
-    _length: c_uint,
-) -> Result<nvmlSystemDriverBranchInfo_t> {
+pub fn system_get_driver_branch() -> Result<nvmlSystemDriverBranchInfo_t> {
     let mut branch_info: nvmlSystemDriverBranchInfo_t = Default::default();
     let status = unsafe { sys::nvmlSystemGetDriverBranch(&raw mut branch_info, 80) };
     check(&symbols::nvmlSystemGetDriverBranch, status)?;
@@ -49,8 +33,8 @@ pub fn system_get_driver_branch(
 ///
 /// # Safety
 ///
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_type_get_bar1_info(
     vgpu_type_id: nvmlVgpuTypeId_t,

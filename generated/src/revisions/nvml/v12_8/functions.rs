@@ -7,7 +7,7 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlReturn_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
 };
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::nvml::v12_8::types::{
     nvmlCoolerInfo_t, nvmlDeviceCurrentClockFreqs_t, nvmlDevicePerfModes_t,
     nvmlDramEncryptionInfo_t, nvmlFanSpeedInfo_t, nvmlMarginTemperature_t,
     nvmlNvlinkGetBwMode_t, nvmlNvlinkSetBwMode_t, nvmlNvlinkSupportedBwModes_t,
@@ -16,7 +16,7 @@ use super::types::{
 };
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.8")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed)`
     ///

@@ -7,7 +7,7 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlVgpuInstance_t, nvmlVgpuTypeId_t,
 };
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::nvml::v12_8::types::{
     nvmlCoolerInfo_t, nvmlDeviceCurrentClockFreqs_t, nvmlDevicePerfModes_t,
     nvmlDramEncryptionInfo_t, nvmlFanSpeedInfo_t, nvmlMarginTemperature_t,
     nvmlNvlinkGetBwMode_t, nvmlNvlinkSetBwMode_t, nvmlNvlinkSupportedBwModes_t,
@@ -22,8 +22,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_fan_speed_rpm(
     device: nvmlDevice_t,
@@ -39,8 +39,8 @@ pub unsafe fn device_get_fan_speed_rpm(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_cooler_info(
     device: nvmlDevice_t,
@@ -56,8 +56,8 @@ pub unsafe fn device_get_cooler_info(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_temperature_v(
     device: nvmlDevice_t,
@@ -75,8 +75,8 @@ pub unsafe fn device_get_temperature_v(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_margin_temperature(
     device: nvmlDevice_t,
@@ -95,8 +95,8 @@ pub unsafe fn device_get_margin_temperature(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_performance_modes(
     device: nvmlDevice_t,
@@ -115,8 +115,8 @@ pub unsafe fn device_get_performance_modes(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_current_clock_freqs(
     device: nvmlDevice_t,
@@ -138,8 +138,8 @@ pub unsafe fn device_get_current_clock_freqs(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_dram_encryption_mode(
     device: nvmlDevice_t,
@@ -161,8 +161,8 @@ pub unsafe fn device_get_dram_encryption_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_dram_encryption_mode(
     device: nvmlDevice_t,
@@ -180,8 +180,8 @@ pub unsafe fn device_set_dram_encryption_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_platform_info(
     device: nvmlDevice_t,
@@ -200,8 +200,8 @@ pub unsafe fn device_get_platform_info(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_nvlink_supported_bw_modes(
     device: nvmlDevice_t,
@@ -223,8 +223,8 @@ pub unsafe fn device_get_nvlink_supported_bw_modes(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_nvlink_bw_mode(
     device: nvmlDevice_t,
@@ -241,8 +241,8 @@ pub unsafe fn device_get_nvlink_bw_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_nvlink_bw_mode(
     device: nvmlDevice_t,
@@ -258,15 +258,15 @@ pub unsafe fn device_set_nvlink_bw_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `p_placement_list`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `placementIds` is writable for `count` elements, and for at least as many as `nvmlVgpuTypeGetMaxInstances`
-///   reports.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `p_placement_list` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. `placementIds` is writable for `count` elements, and for at least
+///   as many as `nvmlVgpuTypeGetMaxInstances` reports.
 #[inline]
 pub unsafe fn device_get_vgpu_type_supported_placements(
     device: nvmlDevice_t,
@@ -285,15 +285,15 @@ pub unsafe fn device_get_vgpu_type_supported_placements(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `vgpu_type_id`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - `p_placement_list`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `placementIds` is writable for `count` elements, and for at least as many as `nvmlVgpuTypeGetMaxInstances`
-///   reports.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `vgpu_type_id` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - `p_placement_list` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. `placementIds` is writable for `count` elements, and for at least
+///   as many as `nvmlVgpuTypeGetMaxInstances` reports.
 #[inline]
 pub unsafe fn device_get_vgpu_type_creatable_placements(
     device: nvmlDevice_t,
@@ -314,8 +314,8 @@ pub unsafe fn device_get_vgpu_type_creatable_placements(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn vgpu_instance_get_runtime_state_size(
     vgpu_instance: nvmlVgpuInstance_t,
@@ -335,8 +335,8 @@ pub unsafe fn vgpu_instance_get_runtime_state_size(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_power_smoothing_activate_preset_profile(
     device: nvmlDevice_t,
@@ -355,8 +355,8 @@ pub unsafe fn device_power_smoothing_activate_preset_profile(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_power_smoothing_update_preset_profile_param(
     device: nvmlDevice_t,
@@ -375,8 +375,8 @@ pub unsafe fn device_power_smoothing_update_preset_profile_param(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_power_smoothing_set_state(
     device: nvmlDevice_t,

@@ -6,14 +6,14 @@ use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlGpuInstance_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::status::unavailable;
 use crate::revisions::nvml::v12_4::types::nvmlVgpuHeterogeneousMode_t;
-use super::types::{
+use crate::revisions::nvml::v12_9::types::{
     nvmlActiveVgpuInstanceInfo_t, nvmlSystemEventSetCreateRequest_t,
     nvmlSystemEventSetFreeRequest_t, nvmlSystemRegisterEventRequest_t,
     nvmlVgpuCreatablePlacementInfo_t, nvmlVgpuTypeIdInfo_t, nvmlVgpuTypeMaxInstance_t,
 };
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "12.9")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t *request)`
     ///

@@ -23,7 +23,7 @@ impl nvmlUUIDValue_t {
     ///
     /// # Safety
     ///
-    /// It is the member of its union that was set last.
+    /// This member must be the one that was last set in its union.
     #[inline]
     pub unsafe fn str(&self) -> CString {
         support::c_string(unsafe { &self.str })
@@ -49,7 +49,7 @@ impl nvmlVgpuTypeIdInfo_v1_t {
     ///
     /// # Safety
     ///
-    /// `vgpuTypeIds` is null, or points to `vgpuCount` elements.
+    /// `vgpuTypeIds` must be null, or point to `vgpuCount` elements.
     #[inline]
     pub unsafe fn vgpu_type_ids(&self) -> Vec<nvmlVgpuTypeId_t> {
         unsafe {
@@ -109,7 +109,7 @@ impl nvmlActiveVgpuInstanceInfo_v1_t {
     ///
     /// # Safety
     ///
-    /// `vgpuInstances` is null, or points to `vgpuCount` elements.
+    /// `vgpuInstances` must be null, or point to `vgpuCount` elements.
     #[inline]
     pub unsafe fn vgpu_instances(&self) -> Vec<nvmlVgpuInstance_t> {
         unsafe {
@@ -163,7 +163,7 @@ impl nvmlVgpuCreatablePlacementInfo_v1_t {
     ///
     /// # Safety
     ///
-    /// `placementIds` is null, or points to `count` elements.
+    /// `placementIds` must be null, or point to `count` elements.
     #[inline]
     pub unsafe fn placement_ids(&self) -> Vec<c_uint> {
         unsafe { support::copied(self.placementIds as *const c_uint, self.count) }

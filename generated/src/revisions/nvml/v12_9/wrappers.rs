@@ -9,7 +9,7 @@ use crate::revisions::nvml::v11_8::types::{
 use crate::revisions::nvml::v11_8::constants::NVML_ERROR_INSUFFICIENT_SIZE;
 use crate::revisions::nvml::v11_8::status::check_call as check;
 use crate::revisions::nvml::v12_4::types::nvmlVgpuHeterogeneousMode_t;
-use super::types::{
+use crate::revisions::nvml::v12_9::types::{
     nvmlActiveVgpuInstanceInfo_t, nvmlSystemEventSetCreateRequest_t,
     nvmlSystemEventSetFreeRequest_t, nvmlSystemRegisterEventRequest_t,
     nvmlVgpuCreatablePlacementInfo_t, nvmlVgpuTypeIdInfo_t, nvmlVgpuTypeMaxInstance_t,
@@ -22,7 +22,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `request`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn system_event_set_create() -> Result<nvmlSystemEventSetCreateRequest_t> {
     let mut request: nvmlSystemEventSetCreateRequest_t = Default::default();
@@ -37,10 +37,10 @@ pub fn system_event_set_create() -> Result<nvmlSystemEventSetCreateRequest_t> {
 ///
 /// # Safety
 ///
-/// - `request`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - No thread uses the event set during or after the call.
+/// - `request` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. No thread uses the event set during or after the call.
 #[inline]
 pub unsafe fn system_event_set_free(
     request: &nvmlSystemEventSetFreeRequest_t,
@@ -55,9 +55,9 @@ pub unsafe fn system_event_set_free(
 ///
 /// # Safety
 ///
-/// - `request`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
+/// - `request` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
 #[inline]
 pub unsafe fn system_register_events(
     request: &nvmlSystemRegisterEventRequest_t,
@@ -74,10 +74,10 @@ pub unsafe fn system_register_events(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
-pub unsafe fn gpu_instance_list_creatable_vgpus(
+pub unsafe fn gpu_instance_get_creatable_vgpus(
     gpu_instance: nvmlGpuInstance_t,
 ) -> Result<Vec<nvmlVgpuTypeId_t>> {
     let mut sizing = support::Sizing::new("nvmlGpuInstanceGetCreatableVgpus", 0);
@@ -100,38 +100,15 @@ pub unsafe fn gpu_instance_list_creatable_vgpus(
     }
 }
 
-/// `nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance, nvmlVgpuTypeIdInfo_t *pVgpus)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpu.html#_CPPv432nvmlGpuInstanceGetCreatableVgpus17nvmlGpuInstance_tP20nvmlVgpuTypeIdInfo_t>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `p_vgpus`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[deprecated = "Use `gpu_instance_list_creatable_vgpus`. This one leaves sizing and retrying to the caller."]
-#[inline]
-pub unsafe fn gpu_instance_get_creatable_vgpus(
-    gpu_instance: nvmlGpuInstance_t,
-    p_vgpus: &mut nvmlVgpuTypeIdInfo_t,
-) -> Result<()> {
-    let status = sys::nvmlGpuInstanceGetCreatableVgpus(gpu_instance, p_vgpus);
-    check(&symbols::nvmlGpuInstanceGetCreatableVgpus, status)
-}
-
 /// `nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t *pMaxInstance)`
 ///
 /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpu.html#_CPPv441nvmlVgpuTypeGetMaxInstancesPerGpuInstanceP25nvmlVgpuTypeMaxInstance_t>.
 ///
 /// # Safety
 ///
-/// - `p_max_instance`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
+/// - `p_max_instance` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
 #[inline]
 pub unsafe fn vgpu_type_get_max_instances_per_gpu_instance(
     p_max_instance: &mut nvmlVgpuTypeMaxInstance_t,
@@ -148,10 +125,10 @@ pub unsafe fn vgpu_type_get_max_instances_per_gpu_instance(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
-pub unsafe fn gpu_instance_list_active_vgpus(
+pub unsafe fn gpu_instance_get_active_vgpus(
     gpu_instance: nvmlGpuInstance_t,
 ) -> Result<Vec<nvmlVgpuInstance_t>> {
     let mut sizing = support::Sizing::new("nvmlGpuInstanceGetActiveVgpus", 0);
@@ -179,29 +156,6 @@ pub unsafe fn gpu_instance_list_active_vgpus(
     }
 }
 
-/// `nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance, nvmlActiveVgpuInstanceInfo_t *pVgpuInstanceInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpu.html#_CPPv429nvmlGpuInstanceGetActiveVgpus17nvmlGpuInstance_tP28nvmlActiveVgpuInstanceInfo_t>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `p_vgpu_instance_info`: each pointer, handle and address inside is valid, for the sizes given
-///   beside it, for as long as the library uses it. In a union, the member that the library reads is
-///   the one that was set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[deprecated = "Use `gpu_instance_list_active_vgpus`. This one leaves sizing and retrying to the caller."]
-#[inline]
-pub unsafe fn gpu_instance_get_active_vgpus(
-    gpu_instance: nvmlGpuInstance_t,
-    p_vgpu_instance_info: &mut nvmlActiveVgpuInstanceInfo_t,
-) -> Result<()> {
-    let status = sys::nvmlGpuInstanceGetActiveVgpus(gpu_instance, p_vgpu_instance_info);
-    check(&symbols::nvmlGpuInstanceGetActiveVgpus, status)
-}
-
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)`
 ///
 /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpu.html#_CPPv445nvmlGpuInstanceGetVgpuTypeCreatablePlacements17nvmlGpuInstance_tP32nvmlVgpuCreatablePlacementInfo_t>.
@@ -210,13 +164,13 @@ pub unsafe fn gpu_instance_get_active_vgpus(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `p_creatable_placement_info`: each pointer, handle and address inside is valid, for the sizes
-///   given beside it, for as long as the library uses it. In a union, the member that the library reads
-///   is the one that was set.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `p_creatable_placement_info` holds pointers or handles, which must be valid for as long as the
+///   library uses them. A pointer must cover the size that is given with it. In a union, set the member
+///   that the library will read.
 #[inline]
-pub unsafe fn gpu_instance_list_vgpu_type_creatable_placements(
+pub unsafe fn gpu_instance_get_vgpu_type_creatable_placements(
     gpu_instance: nvmlGpuInstance_t,
     vgpu_type_id: nvmlVgpuTypeId_t,
 ) -> Result<(Vec<c_uint>, c_uint)> {
@@ -252,31 +206,6 @@ pub unsafe fn gpu_instance_list_vgpu_type_creatable_placements(
     }
 }
 
-/// `nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance, nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)`
-///
-/// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpu.html#_CPPv445nvmlGpuInstanceGetVgpuTypeCreatablePlacements17nvmlGpuInstance_tP32nvmlVgpuCreatablePlacementInfo_t>.
-///
-/// # Safety
-///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `p_creatable_placement_info`: each pointer, handle and address inside is valid, for the sizes
-///   given beside it, for as long as the library uses it. In a union, the member that the library reads
-///   is the one that was set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[deprecated = "Use `gpu_instance_list_vgpu_type_creatable_placements`. This one leaves sizing and retrying to the caller."]
-#[inline]
-pub unsafe fn gpu_instance_get_vgpu_type_creatable_placements(
-    gpu_instance: nvmlGpuInstance_t,
-    p_creatable_placement_info: &mut nvmlVgpuCreatablePlacementInfo_t,
-) -> Result<()> {
-    let status = sys::nvmlGpuInstanceGetVgpuTypeCreatablePlacements(
-        gpu_instance, p_creatable_placement_info,
-    );
-    check(&symbols::nvmlGpuInstanceGetVgpuTypeCreatablePlacements, status)
-}
-
 /// `nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance, nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)`
 ///
 /// Since CUDA 12.9. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpu.html#_CPPv439nvmlGpuInstanceGetVgpuHeterogeneousMode17nvmlGpuInstance_tP27nvmlVgpuHeterogeneousMode_t>.
@@ -285,8 +214,8 @@ pub unsafe fn gpu_instance_get_vgpu_type_creatable_placements(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_get_vgpu_heterogeneous_mode(
     gpu_instance: nvmlGpuInstance_t,
@@ -306,8 +235,8 @@ pub unsafe fn gpu_instance_get_vgpu_heterogeneous_mode(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_set_vgpu_heterogeneous_mode(
     gpu_instance: nvmlGpuInstance_t,

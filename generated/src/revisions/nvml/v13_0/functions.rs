@@ -7,13 +7,13 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlGpuInstanceProfileInfo_v2_t, nvmlReturn_t,
 };
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::nvml::v13_0::types::{
     nvmlDeviceAddressingMode_t, nvmlDevicePowerMizerModes_v1_t, nvmlGpuFabricInfoV_t,
     nvmlHostname_v1_t, nvmlPdi_t, nvmlRepairStatus_t,
 };
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.0")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device, nvmlDeviceAddressingMode_t *mode)`
     ///

@@ -7,7 +7,7 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlGpuInstanceProfileInfo_v2_t,
 };
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::nvml::v13_0::types::{
     nvmlDeviceAddressingMode_t, nvmlDevicePowerMizerModes_v1_t, nvmlGpuFabricInfoV_t,
     nvmlHostname_v1_t, nvmlPdi_t, nvmlRepairStatus_t,
 };
@@ -21,8 +21,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_addressing_mode(
     device: nvmlDevice_t,
@@ -41,8 +41,8 @@ pub unsafe fn device_get_addressing_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_repair_status(
     device: nvmlDevice_t,
@@ -61,8 +61,8 @@ pub unsafe fn device_get_repair_status(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_power_mizer_mode_v1(
     device: nvmlDevice_t,
@@ -79,8 +79,8 @@ pub unsafe fn device_get_power_mizer_mode_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_power_mizer_mode_v1(
     device: nvmlDevice_t,
@@ -98,8 +98,8 @@ pub unsafe fn device_set_power_mizer_mode_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_fabric_info_v(
     device: nvmlDevice_t,
@@ -118,8 +118,8 @@ pub unsafe fn device_get_gpu_fabric_info_v(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_pdi(device: nvmlDevice_t) -> Result<nvmlPdi_t> {
     let mut pdi: nvmlPdi_t = Default::default();
@@ -134,9 +134,9 @@ pub unsafe fn device_get_pdi(device: nvmlDevice_t) -> Result<nvmlPdi_t> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `value` contains a zero byte.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. `value` contains a zero byte.
 #[inline]
 pub unsafe fn device_set_hostname_v1(
     device: nvmlDevice_t,
@@ -154,8 +154,8 @@ pub unsafe fn device_set_hostname_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_hostname_v1(device: nvmlDevice_t) -> Result<nvmlHostname_v1_t> {
     let mut hostname: nvmlHostname_v1_t = Default::default();
@@ -172,8 +172,8 @@ pub unsafe fn device_get_hostname_v1(device: nvmlDevice_t) -> Result<nvmlHostnam
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_instance_profile_info_by_id_v(
     device: nvmlDevice_t,

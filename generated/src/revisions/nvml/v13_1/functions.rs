@@ -10,10 +10,12 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlVgpuInstance_t, nvmlViolationTime_t,
 };
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t};
+use crate::revisions::nvml::v13_1::types::{
+    nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t,
+};
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.1")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
     ///

@@ -10,7 +10,9 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlViolationTime_t,
 };
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t};
+use crate::revisions::nvml::v13_1::types::{
+    nvmlRusdSettings_v1_t, nvmlUnrepairableMemoryStatus_v1_t,
+};
 use super::functions::{self as sys, symbols};
 
 /// `nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)`
@@ -19,7 +21,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `device`.
 ///
-/// Safe: Only returns handles, and using those is unsafe.
+/// Why this is safe: It only returns handles. Using them is unsafe.
 #[deprecated]
 #[inline]
 pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
@@ -42,8 +44,8 @@ pub fn device_get_handle_by_serial(serial: &CStr) -> Result<nvmlDevice_t> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_unrepairable_memory_flag_v1(
     device: nvmlDevice_t,
@@ -65,8 +67,8 @@ pub unsafe fn device_get_unrepairable_memory_flag_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_applications_clock(
@@ -90,8 +92,8 @@ pub unsafe fn device_get_applications_clock(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_default_applications_clock(
@@ -115,8 +117,8 @@ pub unsafe fn device_get_default_applications_clock(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_temperature(
@@ -137,8 +139,8 @@ pub unsafe fn device_get_temperature(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_current_clocks_throttle_reasons(
@@ -161,8 +163,8 @@ pub unsafe fn device_get_current_clocks_throttle_reasons(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_supported_clocks_throttle_reasons(
@@ -185,8 +187,8 @@ pub unsafe fn device_get_supported_clocks_throttle_reasons(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates_t> {
@@ -204,8 +206,8 @@ pub unsafe fn device_get_power_state(device: nvmlDevice_t) -> Result<nvmlPstates
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_power_management_mode(
@@ -225,8 +227,8 @@ pub unsafe fn device_get_power_management_mode(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_detailed_ecc_errors(
@@ -251,8 +253,8 @@ pub unsafe fn device_get_detailed_ecc_errors(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_violation_status(
@@ -274,8 +276,8 @@ pub unsafe fn device_get_violation_status(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_set_applications_clocks(
@@ -295,8 +297,8 @@ pub unsafe fn device_set_applications_clocks(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<()> {
@@ -310,8 +312,8 @@ pub unsafe fn device_reset_applications_clocks(device: nvmlDevice_t) -> Result<(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_set_gpc_clk_vf_offset(
@@ -328,8 +330,8 @@ pub unsafe fn device_set_gpc_clk_vf_offset(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_set_mem_clk_vf_offset(
@@ -346,8 +348,8 @@ pub unsafe fn device_set_mem_clk_vf_offset(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_set_nvlink_utilization_control(
@@ -373,8 +375,8 @@ pub unsafe fn device_set_nvlink_utilization_control(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_nvlink_utilization_control(
@@ -399,8 +401,8 @@ pub unsafe fn device_get_nvlink_utilization_control(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_get_nvlink_utilization_counter(
@@ -425,8 +427,8 @@ pub unsafe fn device_get_nvlink_utilization_counter(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_freeze_nvlink_utilization_counter(
@@ -447,8 +449,8 @@ pub unsafe fn device_freeze_nvlink_utilization_counter(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[deprecated]
 #[inline]
 pub unsafe fn device_reset_nvlink_utilization_counter(
@@ -468,8 +470,8 @@ pub unsafe fn device_reset_nvlink_utilization_counter(
 ///
 /// # Safety
 ///
-/// - `vgpu_instance`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
+/// - `vgpu_instance` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
 #[deprecated]
 #[inline]
 pub unsafe fn vgpu_instance_get_license_status(
@@ -487,8 +489,8 @@ pub unsafe fn vgpu_instance_get_license_status(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_rusd_settings_v1(
     device: nvmlDevice_t,

@@ -7,13 +7,13 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlGpuInstance_t, nvmlReturn_t,
 };
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::nvml::v13_2::types::{
     nvmlRemappedRowsInfo_v2_t, nvmlVgpuSchedulerStateInfo_v2_t,
     nvmlVgpuSchedulerState_v2_t,
 };
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.2")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceVgpuForceGspUnload(nvmlDevice_t device)`
     ///

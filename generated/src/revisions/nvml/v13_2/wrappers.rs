@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlGpuInstance_t};
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::nvml::v13_2::types::{
     nvmlRemappedRowsInfo_v2_t, nvmlVgpuSchedulerStateInfo_v2_t,
     nvmlVgpuSchedulerState_v2_t,
 };
@@ -17,8 +17,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_vgpu_force_gsp_unload(device: nvmlDevice_t) -> Result<()> {
     let status = sys::nvmlDeviceVgpuForceGspUnload(device);
@@ -31,8 +31,8 @@ pub unsafe fn device_vgpu_force_gsp_unload(device: nvmlDevice_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_vgpu_scheduler_state_v2(
     device: nvmlDevice_t,
@@ -48,8 +48,8 @@ pub unsafe fn device_get_vgpu_scheduler_state_v2(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_get_vgpu_scheduler_state_v2(
     gpu_instance: nvmlGpuInstance_t,
@@ -67,8 +67,8 @@ pub unsafe fn gpu_instance_get_vgpu_scheduler_state_v2(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_vgpu_scheduler_state_v2(
     device: nvmlDevice_t,
@@ -84,8 +84,8 @@ pub unsafe fn device_set_vgpu_scheduler_state_v2(
 ///
 /// # Safety
 ///
-/// - `gpu_instance`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn gpu_instance_set_vgpu_scheduler_state_v2(
     gpu_instance: nvmlGpuInstance_t,
@@ -105,8 +105,8 @@ pub unsafe fn gpu_instance_set_vgpu_scheduler_state_v2(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_remapped_rows_v2(
     device: nvmlDevice_t,

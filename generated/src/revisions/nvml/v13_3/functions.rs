@@ -5,10 +5,12 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t};
+use crate::revisions::nvml::v13_3::types::{
+    nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t,
+};
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.3")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t *timeData)`
     ///

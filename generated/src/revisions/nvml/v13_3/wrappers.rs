@@ -5,7 +5,9 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlDevice_t;
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t};
+use crate::revisions::nvml::v13_3::types::{
+    nvmlAccountingStats_v2_t, nvmlBBXTimeData_v1_t,
+};
 use super::functions::{self as sys, symbols};
 
 /// `nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device, nvmlBBXTimeData_v1_t *timeData)`
@@ -16,8 +18,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_bbx_time_data_v1(
     device: nvmlDevice_t,
@@ -34,8 +36,8 @@ pub unsafe fn device_get_bbx_time_data_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_accounting_stats_v2(
     device: nvmlDevice_t,

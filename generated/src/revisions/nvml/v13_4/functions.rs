@@ -7,7 +7,7 @@ use crate::revisions::nvml::v11_8::types::{
     nvmlDevice_t, nvmlEnableState_t, nvmlEventSet_t, nvmlReturn_t,
 };
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::nvml::v13_4::types::{
     nvmlAdaptiveTgpModeInfo_v1_t, nvmlEventSetGetContextCount_v1_t,
     nvmlEventSetGetContextData_v1_t, nvmlEventSetGetContextInfo_v1_t,
     nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, nvmlEventSetWait_v3_t,
@@ -16,7 +16,7 @@ use super::types::{
 };
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.4")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceSetAdaptiveTgpMode_v1(nvmlDevice_t device, nvmlEnableState_t mode)`
     ///

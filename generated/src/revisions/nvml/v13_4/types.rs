@@ -24,7 +24,7 @@ impl nvmlSetMemoryLimits_v1_t {
     ///
     /// # Safety
     ///
-    /// `nameSpace` is null, or points to a C string.
+    /// `nameSpace` must be null, or point to a C string.
     #[inline]
     pub unsafe fn name_space(&self) -> CString {
         unsafe { support::owned_string(self.nameSpace as _) }
@@ -51,7 +51,7 @@ impl nvmlGetMemoryLimits_v1_t {
     ///
     /// # Safety
     ///
-    /// `nameSpace` is null, or points to a C string.
+    /// `nameSpace` must be null, or point to a C string.
     #[inline]
     pub unsafe fn name_space(&self) -> CString {
         unsafe { support::owned_string(self.nameSpace as _) }
@@ -184,7 +184,7 @@ impl nvmlEventSetGetContextData_v1_t {
     ///
     /// # Safety
     ///
-    /// `data` is null, or points to `dataSize` elements.
+    /// `data` must be null, or point to `dataSize` elements.
     #[inline]
     pub unsafe fn data(&self) -> Vec<u8> {
         unsafe { support::copied(self.data as *const u8, self.dataSize) }
@@ -351,7 +351,7 @@ impl nvmlNvlinkTelemetrySample_v1_t {
     ///
     /// # Safety
     ///
-    /// `samples` is null, or points to `sampleCount` elements.
+    /// `samples` must be null, or point to `sampleCount` elements.
     #[inline]
     pub unsafe fn samples(&self) -> Vec<u64> {
         unsafe { support::copied(self.samples as *const u64, self.sampleCount) }

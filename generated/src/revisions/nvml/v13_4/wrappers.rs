@@ -8,7 +8,7 @@ use crate::revisions::nvml::v11_8::types::{
 };
 use crate::revisions::nvml::v11_8::constants::NVML_ERROR_INSUFFICIENT_SIZE;
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::nvml::v13_4::types::{
     nvmlAdaptiveTgpModeInfo_v1_t, nvmlEventSetGetContextCount_v1_t,
     nvmlEventSetGetContextData_v1_t, nvmlEventSetGetContextInfo_v1_t,
     nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t, nvmlEventSetWait_v3_t,
@@ -23,8 +23,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_adaptive_tgp_mode_v1(
     device: nvmlDevice_t,
@@ -42,8 +42,8 @@ pub unsafe fn device_set_adaptive_tgp_mode_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_adaptive_tgp_mode_info_v1(
     device: nvmlDevice_t,
@@ -60,12 +60,12 @@ pub unsafe fn device_get_adaptive_tgp_mode_info_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `limits`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `nameSpace` points to a C string.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `limits` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. `nameSpace` points to a C string.
 #[inline]
 pub unsafe fn device_set_memory_limits_v1(
     device: nvmlDevice_t,
@@ -81,12 +81,12 @@ pub unsafe fn device_set_memory_limits_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `limits`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - `nameSpace` points to a C string.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `limits` holds pointers or handles, which must be valid for as long as the library uses them. A
+///   pointer must cover the size that is given with it. In a union, set the member that the library
+///   will read.
+/// - You must ensure the following. `nameSpace` points to a C string.
 #[inline]
 pub unsafe fn device_get_memory_limits_v1(
     device: nvmlDevice_t,
@@ -102,8 +102,8 @@ pub unsafe fn device_get_memory_limits_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_nvlink_bw_mode_async_v1(
     device: nvmlDevice_t,
@@ -119,9 +119,9 @@ pub unsafe fn device_set_nvlink_bw_mode_async_v1(
 ///
 /// # Safety
 ///
-/// - `event_set`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The `uuid` in `config` contains a zero byte.
+/// - `event_set` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The `uuid` in `config` contains a zero byte.
 #[inline]
 pub unsafe fn event_set_register_gpu_operational_events_v1(
     event_set: nvmlEventSet_t,
@@ -137,8 +137,7 @@ pub unsafe fn event_set_register_gpu_operational_events_v1(
 ///
 /// # Safety
 ///
-/// - `set`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `set` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn event_set_wait_v3(
     set: nvmlEventSet_t,
@@ -156,8 +155,7 @@ pub unsafe fn event_set_wait_v3(
 ///
 /// # Safety
 ///
-/// - `set`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `set` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn event_set_get_context_count_v1(
     set: nvmlEventSet_t,
@@ -174,8 +172,7 @@ pub unsafe fn event_set_get_context_count_v1(
 ///
 /// # Safety
 ///
-/// - `set`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `set` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn event_set_get_context_info_v1(
     set: nvmlEventSet_t,
@@ -193,10 +190,9 @@ pub unsafe fn event_set_get_context_info_v1(
 ///
 /// # Safety
 ///
-/// - `set`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `set` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
-pub unsafe fn event_set_read_context_data_v1(
+pub unsafe fn event_set_get_context_data_v1(
     set: nvmlEventSet_t,
     index: c_uint,
 ) -> Result<Vec<u8>> {
@@ -218,37 +214,13 @@ pub unsafe fn event_set_read_context_data_v1(
     }
 }
 
-/// `nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set, nvmlEventSetGetContextData_v1_t *params)`
-///
-/// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlEvents.html#_CPPv429nvmlEventSetGetContextData_v114nvmlEventSet_tP31nvmlEventSetGetContextData_v1_t>.
-///
-/// # Safety
-///
-/// - `set`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `params`: each pointer, handle and address inside is valid, for the sizes given beside it, for as
-///   long as the library uses it. In a union, the member that the library reads is the one that was
-///   set.
-/// - The struct's array is writable for as many elements as the struct says; it is null only where the
-///   call allows asking for the size.
-#[deprecated = "Use `event_set_read_context_data_v1`. This one leaves sizing and retrying to the caller."]
-#[inline]
-pub unsafe fn event_set_get_context_data_v1(
-    set: nvmlEventSet_t,
-    params: &mut nvmlEventSetGetContextData_v1_t,
-) -> Result<()> {
-    let status = sys::nvmlEventSetGetContextData_v1(set, params);
-    check(&symbols::nvmlEventSetGetContextData_v1, status)
-}
-
 /// `nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set, nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t *params)`
 ///
 /// Since CUDA 13.4. See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlEvents.html#_CPPv453nvmlEventSetGetGpuOperationalEventContextLegacyXid_v114nvmlEventSet_tP55nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t>.
 ///
 /// # Safety
 ///
-/// - `set`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `set` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn event_set_get_gpu_operational_event_context_legacy_xid_v1(
     set: nvmlEventSet_t,

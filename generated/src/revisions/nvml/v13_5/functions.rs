@@ -5,14 +5,14 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::{nvmlDevice_t, nvmlReturn_t};
 use crate::revisions::nvml::v11_8::status::unavailable;
-use super::types::{
+use crate::revisions::nvml::v13_5::types::{
     nvmlGpuUptime_v1_t, nvmlNvlinkGetRemapTableInfo_v1_t, nvmlNvlinkLockRemapTable_v1_t,
     nvmlNvlinkNvlePrivateInfo_v1_t, nvmlNvlinkSetNvleReady_v1_t,
     nvmlSystemConfComputeSettings_v2_t,
 };
 
 functions! {
-    #![source(library = nvml, file = LIBNVIDIA_ML_SO_1, revision = "13.5")]
+    #![library = nvml]
 
     /// `nvmlReturn_t nvmlDeviceGetGpuUptime_v1(nvmlDevice_t device, nvmlGpuUptime_v1_t *uptime)`
     ///

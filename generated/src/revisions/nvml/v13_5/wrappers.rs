@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::nvml::v11_8::types::nvmlDevice_t;
 use crate::revisions::nvml::v11_8::status::check_call as check;
-use super::types::{
+use crate::revisions::nvml::v13_5::types::{
     nvmlGpuUptime_v1_t, nvmlNvlinkGetRemapTableInfo_v1_t, nvmlNvlinkLockRemapTable_v1_t,
     nvmlNvlinkNvlePrivateInfo_v1_t, nvmlNvlinkSetNvleReady_v1_t,
     nvmlSystemConfComputeSettings_v2_t,
@@ -20,8 +20,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_gpu_uptime_v1(
     device: nvmlDevice_t,
@@ -38,7 +38,7 @@ pub unsafe fn device_get_gpu_uptime_v1(
 ///
 /// Returns `settings`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn system_get_conf_compute_settings_v2() -> Result<
     nvmlSystemConfComputeSettings_v2_t,
@@ -57,8 +57,8 @@ pub fn system_get_conf_compute_settings_v2() -> Result<
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_nvlink_remap_table_info_v1(
     device: nvmlDevice_t,
@@ -78,8 +78,8 @@ pub unsafe fn device_get_nvlink_remap_table_info_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_nvlink_nvle_ready_v1(
     device: nvmlDevice_t,
@@ -98,8 +98,8 @@ pub unsafe fn device_set_nvlink_nvle_ready_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_lock_nvlink_remap_table_v1(
     device: nvmlDevice_t,
@@ -117,8 +117,8 @@ pub unsafe fn device_lock_nvlink_remap_table_v1(
 ///
 /// # Safety
 ///
-/// - `device`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_get_nvlink_nvle_private_info_v1(
     device: nvmlDevice_t,

@@ -3,11 +3,11 @@
 //! The functions of `nvrtc` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{nvrtcProgram, nvrtcResult};
-use super::status::unavailable;
+use crate::revisions::nvrtc::v11_8::types::{nvrtcProgram, nvrtcResult};
+use crate::revisions::nvrtc::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = nvrtc, file = LIBNVRTC_SO_11_2, revision = "11.8")]
+    #![library = nvrtc]
 
     /// `const char *nvrtcGetErrorString(nvrtcResult result)`
     ///
@@ -78,16 +78,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv413nvrtcGetCUBIN12nvrtcProgramPc>.
     pub fn nvrtcGetCUBIN(prog: nvrtcProgram, cubin: *mut c_char) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t *nvvmSizeRet)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv416nvrtcGetNVVMSize12nvrtcProgramP6size_t>.
-    pub fn nvrtcGetNVVMSize(prog: nvrtcProgram, nvvmSizeRet: *mut usize) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char *nvvm)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv412nvrtcGetNVVM12nvrtcProgramPc>.
-    pub fn nvrtcGetNVVM(prog: nvrtcProgram, nvvm: *mut c_char) -> nvrtcResult;
 
     /// `nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)`
     ///

@@ -24,7 +24,7 @@ pub(crate) fn check_call(
     if status == NVRTC_SUCCESS { Ok(()) } else { explain_failure(symbol, status) }
 }
 
-/// A failure may only mean that `sys` had nothing to call.
+/// A failure may only mean that `sys` had nothing to call, or that an adapter refused an argument.
 #[cold]
 #[inline(never)]
 fn explain_failure(
@@ -32,6 +32,7 @@ fn explain_failure(
     status: nvrtcResult,
 ) -> Result<()> {
     symbol.resolve()?;
+    symbol.check_refusal()?;
     check_by_name(symbol.function(), status)
 }
 

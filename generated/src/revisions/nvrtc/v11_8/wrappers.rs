@@ -3,8 +3,8 @@
 //! The wrappers of `nvrtc` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{nvrtcProgram, nvrtcResult};
-use super::status::check_call as check;
+use crate::revisions::nvrtc::v11_8::types::{nvrtcProgram, nvrtcResult};
+use crate::revisions::nvrtc::v11_8::status::check_call as check;
 use super::functions::{self as sys, symbols};
 
 /// `const char *nvrtcGetErrorString(nvrtcResult result)`
@@ -13,11 +13,13 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_error_string(result: nvrtcResult) -> Result<CString> {
     symbols::nvrtcGetErrorString.resolve()?;
     let returned = unsafe { sys::nvrtcGetErrorString(result) };
+    symbols::nvrtcGetErrorString.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -27,7 +29,7 @@ pub fn get_error_string(result: nvrtcResult) -> Result<CString> {
 ///
 /// Returns `major`, `minor`.
 ///
-/// Safe: Only reports two numbers.
+/// Why this is safe: It only reports two numbers.
 #[inline]
 pub fn version() -> Result<(c_int, c_int)> {
     let mut major: c_int = 0;
@@ -43,7 +45,7 @@ pub fn version() -> Result<(c_int, c_int)> {
 ///
 /// Returns `numArchs`.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_num_supported_archs() -> Result<c_int> {
     let mut num_archs: c_int = 0;
@@ -58,7 +60,7 @@ pub fn get_num_supported_archs() -> Result<c_int> {
 ///
 /// Returns `supportedArchs`.
 ///
-/// Safe: The list is fixed, and the wrapper asks for its length first.
+/// Why this is safe: The list is fixed, and the wrapper asks for its length first.
 #[inline]
 pub fn get_supported_archs() -> Result<Vec<c_int>> {
     let mut size: c_int = 0;
@@ -81,7 +83,7 @@ pub fn get_supported_archs() -> Result<Vec<c_int>> {
 ///
 /// Returns `prog`.
 ///
-/// Safe: Copies its inputs into a new program; at worst that leaks.
+/// Why this is safe: It only copies its inputs into a new program. Using the returned handle is unsafe.
 #[inline]
 pub fn create_program(
     src: &CStr,
@@ -116,9 +118,8 @@ pub fn create_program(
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No copy of the handle is used again.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No copy of the handle is used again.
 #[inline]
 pub unsafe fn destroy_program(prog: &mut nvrtcProgram) -> Result<()> {
     let status = sys::nvrtcDestroyProgram(prog);
@@ -131,9 +132,8 @@ pub unsafe fn destroy_program(prog: &mut nvrtcProgram) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the program.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the program.
 #[inline]
 pub unsafe fn compile_program(prog: nvrtcProgram, options: &[&CStr]) -> Result<()> {
     let num_options: c_int = support::to_count("nvrtcCompileProgram", options.len())?;
@@ -153,8 +153,7 @@ pub unsafe fn compile_program(prog: nvrtcProgram, options: &[&CStr]) -> Result<(
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_ptx_size(prog: nvrtcProgram) -> Result<usize> {
     let mut ptx_size_ret: usize = 0;
@@ -171,8 +170,7 @@ pub unsafe fn get_ptx_size(prog: nvrtcProgram) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_ptx(prog: nvrtcProgram) -> Result<CString> {
     let mut size: usize = 0;
@@ -192,8 +190,7 @@ pub unsafe fn get_ptx(prog: nvrtcProgram) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_cubin_size(prog: nvrtcProgram) -> Result<usize> {
     let mut cubin_size_ret: usize = 0;
@@ -210,8 +207,7 @@ pub unsafe fn get_cubin_size(prog: nvrtcProgram) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_cubin(prog: nvrtcProgram) -> Result<Vec<u8>> {
     let mut size: usize = 0;
@@ -223,45 +219,6 @@ pub unsafe fn get_cubin(prog: nvrtcProgram) -> Result<Vec<u8>> {
     Ok(cubin)
 }
 
-/// `nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t *nvvmSizeRet)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv416nvrtcGetNVVMSize12nvrtcProgramP6size_t>.
-///
-/// Returns `nvvmSizeRet`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn get_nvvm_size(prog: nvrtcProgram) -> Result<usize> {
-    let mut nvvm_size_ret: usize = 0;
-    let status = sys::nvrtcGetNVVMSize(prog, &raw mut nvvm_size_ret);
-    check(&symbols::nvrtcGetNVVMSize, status)?;
-    Ok(nvvm_size_ret)
-}
-
-/// `nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char *nvvm)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv412nvrtcGetNVVM12nvrtcProgramPc>.
-///
-/// Returns `nvvm`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn get_nvvm(prog: nvrtcProgram) -> Result<Vec<u8>> {
-    let mut size: usize = 0;
-    let status = sys::nvrtcGetNVVMSize(prog, &raw mut size);
-    check(&symbols::nvrtcGetNVVMSize, status)?;
-    let mut nvvm: Vec<u8> = support::filled("nvrtcGetNVVM", size, Default::default())?;
-    let status = sys::nvrtcGetNVVM(prog, nvvm.as_mut_ptr().cast());
-    check(&symbols::nvrtcGetNVVM, status)?;
-    Ok(nvvm)
-}
-
 /// `nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)`
 ///
 /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv422nvrtcGetProgramLogSize12nvrtcProgramP6size_t>.
@@ -270,8 +227,7 @@ pub unsafe fn get_nvvm(prog: nvrtcProgram) -> Result<Vec<u8>> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_program_log_size(prog: nvrtcProgram) -> Result<usize> {
     let mut log_size_ret: usize = 0;
@@ -288,8 +244,7 @@ pub unsafe fn get_program_log_size(prog: nvrtcProgram) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_program_log(prog: nvrtcProgram) -> Result<CString> {
     let mut size: usize = 0;
@@ -307,8 +262,7 @@ pub unsafe fn get_program_log(prog: nvrtcProgram) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn add_name_expression(
     prog: nvrtcProgram,
@@ -329,8 +283,7 @@ pub unsafe fn add_name_expression(
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_lowered_name(
     prog: nvrtcProgram,

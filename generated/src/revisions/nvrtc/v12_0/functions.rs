@@ -7,89 +7,7 @@ use crate::revisions::nvrtc::v11_8::types::{nvrtcProgram, nvrtcResult};
 use crate::revisions::nvrtc::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = nvrtc, file = LIBNVRTC_SO_12, revision = "12.0")]
-
-    /// `const char *nvrtcGetErrorString(nvrtcResult result)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv419nvrtcGetErrorString11nvrtcResult>.
-    #[failure = c"NVRTC could not be loaded".as_ptr() as _]
-    pub fn nvrtcGetErrorString(result: nvrtcResult) -> *const c_char;
-
-    /// `nvrtcResult nvrtcVersion(int *major, int *minor)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv412nvrtcVersionPiPi>.
-    pub fn nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv425nvrtcGetNumSupportedArchsPi>.
-    pub fn nvrtcGetNumSupportedArchs(numArchs: *mut c_int) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv422nvrtcGetSupportedArchsPi>.
-    pub fn nvrtcGetSupportedArchs(supportedArchs: *mut c_int) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, int numHeaders, const char *const *headers, const char *const *includeNames)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv418nvrtcCreateProgramP12nvrtcProgramPKcPKciPPCKcPPCKc>.
-    pub fn nvrtcCreateProgram(
-        prog: *mut nvrtcProgram,
-        src: *const c_char,
-        name: *const c_char,
-        numHeaders: c_int,
-        headers: *const *const c_char,
-        includeNames: *const *const c_char,
-    ) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv419nvrtcDestroyProgramP12nvrtcProgram>.
-    pub fn nvrtcDestroyProgram(prog: *mut nvrtcProgram) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv419nvrtcCompileProgram12nvrtcProgramiPPCKc>.
-    pub fn nvrtcCompileProgram(
-        prog: nvrtcProgram,
-        numOptions: c_int,
-        options: *const *const c_char,
-    ) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv415nvrtcGetPTXSize12nvrtcProgramP6size_t>.
-    pub fn nvrtcGetPTXSize(prog: nvrtcProgram, ptxSizeRet: *mut usize) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv411nvrtcGetPTX12nvrtcProgramPc>.
-    pub fn nvrtcGetPTX(prog: nvrtcProgram, ptx: *mut c_char) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv417nvrtcGetCUBINSize12nvrtcProgramP6size_t>.
-    pub fn nvrtcGetCUBINSize(
-        prog: nvrtcProgram,
-        cubinSizeRet: *mut usize,
-    ) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv413nvrtcGetCUBIN12nvrtcProgramPc>.
-    pub fn nvrtcGetCUBIN(prog: nvrtcProgram, cubin: *mut c_char) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t *nvvmSizeRet)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv416nvrtcGetNVVMSize12nvrtcProgramP6size_t>.
-    #[deprecated]
-    pub fn nvrtcGetNVVMSize(prog: nvrtcProgram, nvvmSizeRet: *mut usize) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char *nvvm)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv412nvrtcGetNVVM12nvrtcProgramPc>.
-    #[deprecated]
-    pub fn nvrtcGetNVVM(prog: nvrtcProgram, nvvm: *mut c_char) -> nvrtcResult;
+    #![library = nvrtc]
 
     /// `nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t *LTOIRSizeRet)`
     ///
@@ -120,34 +38,4 @@ functions! {
     /// Since CUDA 12.0. See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv415nvrtcGetOptiXIR12nvrtcProgramPc>.
     #[since = "12.0"]
     pub fn nvrtcGetOptiXIR(prog: nvrtcProgram, optixir: *mut c_char) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv422nvrtcGetProgramLogSize12nvrtcProgramP6size_t>.
-    pub fn nvrtcGetProgramLogSize(
-        prog: nvrtcProgram,
-        logSizeRet: *mut usize,
-    ) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv418nvrtcGetProgramLog12nvrtcProgramPc>.
-    pub fn nvrtcGetProgramLog(prog: nvrtcProgram, log: *mut c_char) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *name_expression)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv422nvrtcAddNameExpression12nvrtcProgramPKc>.
-    pub fn nvrtcAddNameExpression(
-        prog: nvrtcProgram,
-        name_expression: *const c_char,
-    ) -> nvrtcResult;
-
-    /// `nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *name_expression, const char **lowered_name)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv419nvrtcGetLoweredName12nvrtcProgramPKcPPKc>.
-    pub fn nvrtcGetLoweredName(
-        prog: nvrtcProgram,
-        name_expression: *const c_char,
-        lowered_name: *mut *const c_char,
-    ) -> nvrtcResult;
 }

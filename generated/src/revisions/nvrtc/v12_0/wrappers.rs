@@ -3,266 +3,9 @@
 //! The wrappers of `nvrtc` that are new or changed in 12.0.
 
 use crate::support::prelude::*;
-use crate::revisions::nvrtc::v11_8::types::{nvrtcProgram, nvrtcResult};
+use crate::revisions::nvrtc::v11_8::types::nvrtcProgram;
 use crate::revisions::nvrtc::v11_8::status::check_call as check;
 use super::functions::{self as sys, symbols};
-
-/// `const char *nvrtcGetErrorString(nvrtcResult result)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv419nvrtcGetErrorString11nvrtcResult>.
-///
-/// Returns the C function's result.
-///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
-#[inline]
-pub fn get_error_string(result: nvrtcResult) -> Result<CString> {
-    symbols::nvrtcGetErrorString.resolve()?;
-    let returned = unsafe { sys::nvrtcGetErrorString(result) };
-    Ok(unsafe { support::owned_string(returned.cast()) })
-}
-
-/// `nvrtcResult nvrtcVersion(int *major, int *minor)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv412nvrtcVersionPiPi>.
-///
-/// Returns `major`, `minor`.
-///
-/// Safe: Only reports two numbers.
-#[inline]
-pub fn version() -> Result<(c_int, c_int)> {
-    let mut major: c_int = 0;
-    let mut minor: c_int = 0;
-    let status = unsafe { sys::nvrtcVersion(&raw mut major, &raw mut minor) };
-    check(&symbols::nvrtcVersion, status)?;
-    Ok((major, minor))
-}
-
-/// `nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv425nvrtcGetNumSupportedArchsPi>.
-///
-/// Returns `numArchs`.
-///
-/// Safe: Only reports a number.
-#[inline]
-pub fn get_num_supported_archs() -> Result<c_int> {
-    let mut num_archs: c_int = 0;
-    let status = unsafe { sys::nvrtcGetNumSupportedArchs(&raw mut num_archs) };
-    check(&symbols::nvrtcGetNumSupportedArchs, status)?;
-    Ok(num_archs)
-}
-
-/// `nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv422nvrtcGetSupportedArchsPi>.
-///
-/// Returns `supportedArchs`.
-///
-/// Safe: The list is fixed, and the wrapper asks for its length first.
-#[inline]
-pub fn get_supported_archs() -> Result<Vec<c_int>> {
-    let mut size: c_int = 0;
-    let status = unsafe { sys::nvrtcGetNumSupportedArchs(&raw mut size) };
-    check(&symbols::nvrtcGetNumSupportedArchs, status)?;
-    let mut supported_archs: Vec<c_int> = support::filled(
-        "nvrtcGetSupportedArchs",
-        size, 0,
-    )?;
-    let status = unsafe {
-        sys::nvrtcGetSupportedArchs(supported_archs.as_mut_ptr().cast())
-    };
-    check(&symbols::nvrtcGetSupportedArchs, status)?;
-    Ok(supported_archs)
-}
-
-/// `nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, int numHeaders, const char *const *headers, const char *const *includeNames)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv418nvrtcCreateProgramP12nvrtcProgramPKcPKciPPCKcPPCKc>.
-///
-/// Returns `prog`.
-///
-/// Safe: Copies its inputs into a new program; at worst that leaks.
-#[inline]
-pub fn create_program(
-    src: &CStr,
-    name: Option<&CStr>,
-    headers: &[&CStr],
-    include_names: &[&CStr],
-) -> Result<nvrtcProgram> {
-    let num_headers: c_int = support::shared_count(
-        "nvrtcCreateProgram",
-        &[Some(headers.len()), Some(include_names.len())],
-    )?;
-    let mut prog: nvrtcProgram = core::ptr::null_mut();
-    let headers = support::string_ptrs(headers);
-    let include_names = support::string_ptrs(include_names);
-    let status = unsafe {
-        sys::nvrtcCreateProgram(
-            &raw mut prog,
-            support::string_ptr(Some(src)),
-            support::string_ptr(name),
-            num_headers,
-            support::slice_ptr(&headers).cast(),
-            support::slice_ptr(&include_names).cast(),
-        )
-    };
-    check(&symbols::nvrtcCreateProgram, status)?;
-    Ok(prog)
-}
-
-/// `nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv419nvrtcDestroyProgramP12nvrtcProgram>.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No copy of the handle is used again.
-#[inline]
-pub unsafe fn destroy_program(prog: &mut nvrtcProgram) -> Result<()> {
-    let status = sys::nvrtcDestroyProgram(prog);
-    check(&symbols::nvrtcDestroyProgram, status)
-}
-
-/// `nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv419nvrtcCompileProgram12nvrtcProgramiPPCKc>.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the program.
-#[inline]
-pub unsafe fn compile_program(prog: nvrtcProgram, options: &[&CStr]) -> Result<()> {
-    let num_options: c_int = support::to_count("nvrtcCompileProgram", options.len())?;
-    let options = support::string_ptrs(options);
-    let status = sys::nvrtcCompileProgram(
-        prog, num_options,
-        support::slice_ptr(&options).cast(),
-    );
-    check(&symbols::nvrtcCompileProgram, status)
-}
-
-/// `nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv415nvrtcGetPTXSize12nvrtcProgramP6size_t>.
-///
-/// Returns `ptxSizeRet`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn get_ptx_size(prog: nvrtcProgram) -> Result<usize> {
-    let mut ptx_size_ret: usize = 0;
-    let status = sys::nvrtcGetPTXSize(prog, &raw mut ptx_size_ret);
-    check(&symbols::nvrtcGetPTXSize, status)?;
-    Ok(ptx_size_ret)
-}
-
-/// `nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv411nvrtcGetPTX12nvrtcProgramPc>.
-///
-/// Returns `ptx`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn get_ptx(prog: nvrtcProgram) -> Result<CString> {
-    let mut size: usize = 0;
-    let status = sys::nvrtcGetPTXSize(prog, &raw mut size);
-    check(&symbols::nvrtcGetPTXSize, status)?;
-    let mut ptx = support::text_buffer("nvrtcGetPTX", size)?;
-    let status = sys::nvrtcGetPTX(prog, ptx.as_mut_ptr().cast());
-    check(&symbols::nvrtcGetPTX, status)?;
-    Ok(support::c_string(&ptx))
-}
-
-/// `nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv417nvrtcGetCUBINSize12nvrtcProgramP6size_t>.
-///
-/// Returns `cubinSizeRet`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn get_cubin_size(prog: nvrtcProgram) -> Result<usize> {
-    let mut cubin_size_ret: usize = 0;
-    let status = sys::nvrtcGetCUBINSize(prog, &raw mut cubin_size_ret);
-    check(&symbols::nvrtcGetCUBINSize, status)?;
-    Ok(cubin_size_ret)
-}
-
-/// `nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv413nvrtcGetCUBIN12nvrtcProgramPc>.
-///
-/// Returns `cubin`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn get_cubin(prog: nvrtcProgram) -> Result<Vec<u8>> {
-    let mut size: usize = 0;
-    let status = sys::nvrtcGetCUBINSize(prog, &raw mut size);
-    check(&symbols::nvrtcGetCUBINSize, status)?;
-    let mut cubin: Vec<u8> = support::filled("nvrtcGetCUBIN", size, Default::default())?;
-    let status = sys::nvrtcGetCUBIN(prog, cubin.as_mut_ptr().cast());
-    check(&symbols::nvrtcGetCUBIN, status)?;
-    Ok(cubin)
-}
-
-/// `nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t *nvvmSizeRet)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv416nvrtcGetNVVMSize12nvrtcProgramP6size_t>.
-///
-/// Returns `nvvmSizeRet`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[deprecated]
-#[inline]
-pub unsafe fn get_nvvm_size(prog: nvrtcProgram) -> Result<usize> {
-    let mut nvvm_size_ret: usize = 0;
-    let status = sys::nvrtcGetNVVMSize(prog, &raw mut nvvm_size_ret);
-    check(&symbols::nvrtcGetNVVMSize, status)?;
-    Ok(nvvm_size_ret)
-}
-
-/// `nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char *nvvm)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv412nvrtcGetNVVM12nvrtcProgramPc>.
-///
-/// Returns `nvvm`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[deprecated]
-#[inline]
-pub unsafe fn get_nvvm(prog: nvrtcProgram) -> Result<Vec<u8>> {
-    let mut size: usize = 0;
-    let status = sys::nvrtcGetNVVMSize(prog, &raw mut size);
-    check(&symbols::nvrtcGetNVVMSize, status)?;
-    let mut nvvm: Vec<u8> = support::filled("nvrtcGetNVVM", size, Default::default())?;
-    let status = sys::nvrtcGetNVVM(prog, nvvm.as_mut_ptr().cast());
-    check(&symbols::nvrtcGetNVVM, status)?;
-    Ok(nvvm)
-}
 
 /// `nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t *LTOIRSizeRet)`
 ///
@@ -272,8 +15,7 @@ pub unsafe fn get_nvvm(prog: nvrtcProgram) -> Result<Vec<u8>> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_ltoir_size(prog: nvrtcProgram) -> Result<usize> {
     let mut ltoir_size_ret: usize = 0;
@@ -290,8 +32,7 @@ pub unsafe fn get_ltoir_size(prog: nvrtcProgram) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_ltoir(prog: nvrtcProgram) -> Result<Vec<u8>> {
     let mut size: usize = 0;
@@ -311,8 +52,7 @@ pub unsafe fn get_ltoir(prog: nvrtcProgram) -> Result<Vec<u8>> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_optix_ir_size(prog: nvrtcProgram) -> Result<usize> {
     let mut optixir_size_ret: usize = 0;
@@ -329,8 +69,7 @@ pub unsafe fn get_optix_ir_size(prog: nvrtcProgram) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_optix_ir(prog: nvrtcProgram) -> Result<Vec<u8>> {
     let mut size: usize = 0;
@@ -344,88 +83,4 @@ pub unsafe fn get_optix_ir(prog: nvrtcProgram) -> Result<Vec<u8>> {
     let status = sys::nvrtcGetOptiXIR(prog, optixir.as_mut_ptr().cast());
     check(&symbols::nvrtcGetOptiXIR, status)?;
     Ok(optixir)
-}
-
-/// `nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv422nvrtcGetProgramLogSize12nvrtcProgramP6size_t>.
-///
-/// Returns `logSizeRet`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn get_program_log_size(prog: nvrtcProgram) -> Result<usize> {
-    let mut log_size_ret: usize = 0;
-    let status = sys::nvrtcGetProgramLogSize(prog, &raw mut log_size_ret);
-    check(&symbols::nvrtcGetProgramLogSize, status)?;
-    Ok(log_size_ret)
-}
-
-/// `nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv418nvrtcGetProgramLog12nvrtcProgramPc>.
-///
-/// Returns `log`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn get_program_log(prog: nvrtcProgram) -> Result<CString> {
-    let mut size: usize = 0;
-    let status = sys::nvrtcGetProgramLogSize(prog, &raw mut size);
-    check(&symbols::nvrtcGetProgramLogSize, status)?;
-    let mut log = support::text_buffer("nvrtcGetProgramLog", size)?;
-    let status = sys::nvrtcGetProgramLog(prog, log.as_mut_ptr().cast());
-    check(&symbols::nvrtcGetProgramLog, status)?;
-    Ok(support::c_string(&log))
-}
-
-/// `nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *name_expression)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv422nvrtcAddNameExpression12nvrtcProgramPKc>.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn add_name_expression(
-    prog: nvrtcProgram,
-    name_expression: &CStr,
-) -> Result<()> {
-    let status = sys::nvrtcAddNameExpression(
-        prog,
-        support::string_ptr(Some(name_expression)),
-    );
-    check(&symbols::nvrtcAddNameExpression, status)
-}
-
-/// `nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *name_expression, const char **lowered_name)`
-///
-/// See <https://docs.nvidia.com/cuda/nvrtc/#_CPPv419nvrtcGetLoweredName12nvrtcProgramPKcPPKc>.
-///
-/// Returns `lowered_name`.
-///
-/// # Safety
-///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-#[inline]
-pub unsafe fn get_lowered_name(
-    prog: nvrtcProgram,
-    name_expression: &CStr,
-) -> Result<CString> {
-    let mut lowered_name: *const c_char = core::ptr::null();
-    let status = sys::nvrtcGetLoweredName(
-        prog,
-        support::string_ptr(Some(name_expression)),
-        (&raw mut lowered_name).cast(),
-    );
-    check(&symbols::nvrtcGetLoweredName, status)?;
-    Ok(unsafe { support::owned_string(lowered_name) })
 }

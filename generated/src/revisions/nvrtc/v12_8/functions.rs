@@ -7,7 +7,7 @@ use crate::revisions::nvrtc::v11_8::types::{nvrtcProgram, nvrtcResult};
 use crate::revisions::nvrtc::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = nvrtc, file = LIBNVRTC_SO_12, revision = "12.8")]
+    #![library = nvrtc]
 
     /// `nvrtcResult nvrtcGetPCHHeapSize(size_t *ret)`
     ///

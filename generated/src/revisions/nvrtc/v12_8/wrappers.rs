@@ -13,7 +13,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `ret`.
 ///
-/// Safe: Only reports a number.
+/// Why this is safe: It only reports a number.
 #[inline]
 pub fn get_pch_heap_size() -> Result<usize> {
     let mut ret: usize = 0;
@@ -28,7 +28,7 @@ pub fn get_pch_heap_size() -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - No other thread is compiling.
+/// - You must ensure the following. No other thread is compiling.
 #[inline]
 pub unsafe fn set_pch_heap_size(size: usize) -> Result<()> {
     let status = sys::nvrtcSetPCHHeapSize(size);
@@ -41,8 +41,7 @@ pub unsafe fn set_pch_heap_size(size: usize) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_pch_create_status(prog: nvrtcProgram) -> Result<()> {
     let status = sys::nvrtcGetPCHCreateStatus(prog);
@@ -57,8 +56,7 @@ pub unsafe fn get_pch_create_status(prog: nvrtcProgram) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_pch_heap_size_required(prog: nvrtcProgram) -> Result<usize> {
     let mut size: usize = 0;
@@ -73,12 +71,10 @@ pub unsafe fn get_pch_heap_size_required(prog: nvrtcProgram) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `payload`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `callback` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `payload` is still used after this call returns. Until the library has finished with that memory,
+///   you must not free it, move it or race with the library on it.
 #[inline]
 pub unsafe fn set_flow_callback(
     prog: nvrtcProgram,

@@ -7,7 +7,7 @@ use crate::revisions::nvrtc::v11_8::types::{nvrtcProgram, nvrtcResult};
 use crate::revisions::nvrtc::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = nvrtc, file = LIBNVRTC_SO_13, revision = "13.2")]
+    #![library = nvrtc]
 
     /// `nvrtcResult nvrtcGetTileIRSize(nvrtcProgram prog, size_t *TileIRSizeRet)`
     ///

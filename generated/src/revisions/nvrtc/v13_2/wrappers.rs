@@ -15,8 +15,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_tile_ir_size(prog: nvrtcProgram) -> Result<usize> {
     let mut tile_ir_size_ret: usize = 0;
@@ -33,8 +32,7 @@ pub unsafe fn get_tile_ir_size(prog: nvrtcProgram) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_tile_ir(prog: nvrtcProgram) -> Result<Vec<u8>> {
     let mut size: usize = 0;

@@ -5,10 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::nvrtc::v11_8::types::nvrtcResult;
 use crate::revisions::nvrtc::v11_8::status::unavailable;
-use super::types::nvrtcBundledHeadersInfo;
+use crate::revisions::nvrtc::v13_3::types::nvrtcBundledHeadersInfo;
 
 functions! {
-    #![source(library = nvrtc, file = LIBNVRTC_SO_13, revision = "13.3")]
+    #![library = nvrtc]
 
     /// `nvrtcResult nvrtcInstallBundledHeaders(const char *installPath, unsigned int flags, const char **errorLog)`
     ///

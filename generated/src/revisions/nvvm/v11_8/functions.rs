@@ -3,11 +3,11 @@
 //! The functions of `nvvm` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{nvvmProgram, nvvmResult};
-use super::status::unavailable;
+use crate::revisions::nvvm::v11_8::types::{nvvmProgram, nvvmResult};
+use crate::revisions::nvvm::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = nvvm, file = LIBNVVM_SO_4, revision = "11.8")]
+    #![library = nvvm]
 
     /// `const char *nvvmGetErrorString(nvvmResult result)`
     ///

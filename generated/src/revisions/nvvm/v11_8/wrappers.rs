@@ -3,8 +3,8 @@
 //! The wrappers of `nvvm` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{nvvmProgram, nvvmResult};
-use super::status::check_call as check;
+use crate::revisions::nvvm::v11_8::types::{nvvmProgram, nvvmResult};
+use crate::revisions::nvvm::v11_8::status::check_call as check;
 use super::functions::{self as sys, symbols};
 
 /// `const char *nvvmGetErrorString(nvvmResult result)`
@@ -13,11 +13,13 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string or null, which the wrapper copies.
+/// Why this is safe: The library returns a static string or null for every code, even an unknown one.
+/// The wrapper copies it.
 #[inline]
 pub fn get_error_string(result: nvvmResult) -> Result<CString> {
     symbols::nvvmGetErrorString.resolve()?;
     let returned = unsafe { sys::nvvmGetErrorString(result) };
+    symbols::nvvmGetErrorString.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -27,7 +29,7 @@ pub fn get_error_string(result: nvvmResult) -> Result<CString> {
 ///
 /// Returns `major`, `minor`.
 ///
-/// Safe: Only reports two numbers.
+/// Why this is safe: It only reports two numbers.
 #[inline]
 pub fn version() -> Result<(c_int, c_int)> {
     let mut major: c_int = 0;
@@ -43,7 +45,7 @@ pub fn version() -> Result<(c_int, c_int)> {
 ///
 /// Returns `majorIR`, `minorIR`, `majorDbg`, `minorDbg`.
 ///
-/// Safe: Only reports four numbers.
+/// Why this is safe: It only reports four numbers.
 #[inline]
 pub fn ir_version() -> Result<(c_int, c_int, c_int, c_int)> {
     let mut major_ir: c_int = 0;
@@ -68,7 +70,7 @@ pub fn ir_version() -> Result<(c_int, c_int, c_int, c_int)> {
 ///
 /// Returns `prog`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn create_program() -> Result<nvvmProgram> {
     let mut prog: nvvmProgram = core::ptr::null_mut();
@@ -83,9 +85,8 @@ pub fn create_program() -> Result<nvvmProgram> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No copy of the handle is used again.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No copy of the handle is used again.
 #[inline]
 pub unsafe fn destroy_program(prog: &mut nvvmProgram) -> Result<()> {
     let status = sys::nvvmDestroyProgram(prog);
@@ -98,9 +99,8 @@ pub unsafe fn destroy_program(prog: &mut nvvmProgram) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `buffer` is text, or well-formed bitcode.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. `buffer` is text, or well-formed bitcode.
 #[inline]
 pub unsafe fn add_module_to_program(
     prog: nvvmProgram,
@@ -123,9 +123,8 @@ pub unsafe fn add_module_to_program(
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `buffer` is text, or well-formed bitcode.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. `buffer` is text, or well-formed bitcode.
 #[inline]
 pub unsafe fn lazy_add_module_to_program(
     prog: nvvmProgram,
@@ -148,8 +147,7 @@ pub unsafe fn lazy_add_module_to_program(
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn compile_program(prog: nvvmProgram, options: &[&CStr]) -> Result<()> {
     let num_options: c_int = support::to_count("nvvmCompileProgram", options.len())?;
@@ -167,8 +165,7 @@ pub unsafe fn compile_program(prog: nvvmProgram, options: &[&CStr]) -> Result<()
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn verify_program(prog: nvvmProgram, options: &[&CStr]) -> Result<()> {
     let num_options: c_int = support::to_count("nvvmVerifyProgram", options.len())?;
@@ -188,8 +185,7 @@ pub unsafe fn verify_program(prog: nvvmProgram, options: &[&CStr]) -> Result<()>
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_compiled_result_size(prog: nvvmProgram) -> Result<usize> {
     let mut buffer_size_ret: usize = 0;
@@ -206,8 +202,7 @@ pub unsafe fn get_compiled_result_size(prog: nvvmProgram) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_compiled_result(prog: nvvmProgram) -> Result<Vec<u8>> {
     let mut size: usize = 0;
@@ -231,8 +226,7 @@ pub unsafe fn get_compiled_result(prog: nvvmProgram) -> Result<Vec<u8>> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_program_log_size(prog: nvvmProgram) -> Result<usize> {
     let mut buffer_size_ret: usize = 0;
@@ -249,8 +243,7 @@ pub unsafe fn get_program_log_size(prog: nvvmProgram) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `prog`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_program_log(prog: nvvmProgram) -> Result<CString> {
     let mut size: usize = 0;

@@ -7,7 +7,7 @@ use crate::revisions::nvvm::v11_8::types::nvvmResult;
 use crate::revisions::nvvm::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = nvvm, file = LIBNVVM_SO_4, revision = "13.1")]
+    #![library = nvvm]
 
     /// `nvvmResult nvvmLLVMVersion(const char *arch, int *major)`
     ///

@@ -12,7 +12,7 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `major`.
 ///
-/// Safe: Only reports a number. An unknown architecture is an error.
+/// Why this is safe: It only reports a number. An unknown architecture is an error.
 #[inline]
 pub fn llvm_version(arch: &CStr) -> Result<c_int> {
     let mut major: c_int = 0;

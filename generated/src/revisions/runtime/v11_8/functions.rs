@@ -3,28 +3,24 @@
 //! The functions of `runtime` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::runtime::v11_8::types::{
     cudaArrayMemoryRequirements, cudaArray_const_t, cudaArray_t, cudaChannelFormatDesc,
     cudaChannelFormatKind, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError_t, cudaEvent_t,
-    cudaExtent, cudaExternalMemoryBufferDesc, cudaExternalMemory_t,
-    cudaExternalSemaphore_t, cudaFlushGPUDirectRDMAWritesScope,
-    cudaFlushGPUDirectRDMAWritesTarget, cudaFuncAttribute, cudaFuncAttributes,
-    cudaFuncCache, cudaFunction_t, cudaGraphExecUpdateResult, cudaGraphExec_t,
+    cudaExtent, cudaExternalMemory_t, cudaExternalSemaphore_t,
+    cudaFlushGPUDirectRDMAWritesScope, cudaFlushGPUDirectRDMAWritesTarget,
+    cudaFuncAttribute, cudaFuncCache, cudaFunction_t, cudaGraphExec_t,
     cudaGraphMemAttributeType, cudaGraphNodeType, cudaGraphNode_t, cudaGraph_t,
     cudaGraphicsResource_t, cudaHostFn_t, cudaHostNodeParams, cudaIpcEventHandle_t,
-    cudaIpcMemHandle_t, cudaLimit, cudaMemAccessFlags, cudaMemAllocationHandleType,
-    cudaMemLocation, cudaMemPoolAttr, cudaMemPoolPtrExportData, cudaMemPool_t,
-    cudaMemRangeAttribute, cudaMemcpyKind, cudaMemoryAdvise, cudaMemsetParams,
-    cudaMipmappedArray_const_t, cudaMipmappedArray_t, cudaOutputMode_t, cudaPitchedPtr,
-    cudaPointerAttributes, cudaResourceViewDesc, cudaSharedMemConfig,
+    cudaIpcMemHandle_t, cudaLimit, cudaMemAllocationHandleType, cudaMemPoolAttr,
+    cudaMemPoolPtrExportData, cudaMemPool_t, cudaMemRangeAttribute, cudaMemcpyKind,
+    cudaMemsetParams, cudaMipmappedArray_const_t, cudaMipmappedArray_t, cudaPitchedPtr,
     cudaStreamCallback_t, cudaStreamCaptureMode, cudaStreamCaptureStatus, cudaStream_t,
-    cudaSurfaceObject_t, cudaTextureDesc, cudaTextureDesc_v2, cudaTextureObject_t,
-    cudaUUID_t, cudaUserObject_t, dim3,
+    cudaSurfaceObject_t, cudaTextureObject_t, cudaUUID_t, cudaUserObject_t, dim3,
 };
-use super::status::unavailable;
+use crate::revisions::runtime::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = runtime, file = LIBCUDART_SO_11_0, revision = "11.8")]
+    #![library = runtime]
 
     /// `cudaError_t cudaDeviceReset(void)`
     ///
@@ -72,18 +68,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv424cudaDeviceSetCacheConfig13cudaFuncCache>.
     pub fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t;
-
-    /// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv428cudaDeviceGetSharedMemConfigP19cudaSharedMemConfig>.
-    pub fn cudaDeviceGetSharedMemConfig(
-        pConfig: *mut cudaSharedMemConfig,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv428cudaDeviceSetSharedMemConfig19cudaSharedMemConfig>.
-    pub fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> cudaError_t;
 
     /// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
     ///
@@ -147,42 +131,6 @@ functions! {
         target: cudaFlushGPUDirectRDMAWritesTarget,
         scope: cudaFlushGPUDirectRDMAWritesScope,
     ) -> cudaError_t;
-
-    /// `cudaError_t cudaThreadExit(void)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cudaThreadExit>.
-    #[deprecated]
-    pub fn cudaThreadExit() -> cudaError_t;
-
-    /// `cudaError_t cudaThreadSynchronize(void)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cudaThreadSynchronize>.
-    #[deprecated]
-    pub fn cudaThreadSynchronize() -> cudaError_t;
-
-    /// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cudaThreadSetLimit>.
-    #[deprecated]
-    pub fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> cudaError_t;
-
-    /// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cudaThreadGetLimit>.
-    #[deprecated]
-    pub fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> cudaError_t;
-
-    /// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cudaThreadGetCacheConfig>.
-    #[deprecated]
-    pub fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> cudaError_t;
-
-    /// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cudaThreadSetCacheConfig>.
-    #[deprecated]
-    pub fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> cudaError_t;
 
     /// `cudaError_t cudaGetLastError(void)`
     ///
@@ -503,60 +451,6 @@ functions! {
         pCaptureStatus: *mut cudaStreamCaptureStatus,
     ) -> cudaError_t;
 
-    /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv424cudaStreamGetCaptureInfo12cudaStream_tP23cudaStreamCaptureStatusPy>.
-    pub fn cudaStreamGetCaptureInfo(
-        stream: cudaStream_t,
-        pCaptureStatus: *mut cudaStreamCaptureStatus,
-        pId: *mut u64,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)`
-    ///
-    /// Binds `cudaStreamGetCaptureInfo_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv424cudaStreamGetCaptureInfo12cudaStream_tP23cudaStreamCaptureStatusPy>.
-    #[function = "cudaStreamGetCaptureInfo"]
-    pub fn cudaStreamGetCaptureInfo_ptsz(
-        stream: cudaStream_t,
-        pCaptureStatus: *mut cudaStreamCaptureStatus,
-        pId: *mut u64,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv427cudaStreamGetCaptureInfo_v212cudaStream_tP23cudaStreamCaptureStatusPyP11cudaGraph_tPPK15cudaGraphNode_tP6size_t>.
-    pub fn cudaStreamGetCaptureInfo_v2(
-        stream: cudaStream_t,
-        captureStatus_out: *mut cudaStreamCaptureStatus,
-        id_out: *mut u64,
-        graph_out: *mut cudaGraph_t,
-        dependencies_out: *mut *const cudaGraphNode_t,
-        numDependencies_out: *mut usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
-    ///
-    /// Binds `cudaStreamGetCaptureInfo_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv427cudaStreamGetCaptureInfo_v212cudaStream_tP23cudaStreamCaptureStatusPyP11cudaGraph_tPPK15cudaGraphNode_tP6size_t>.
-    #[function = "cudaStreamGetCaptureInfo_v2"]
-    pub fn cudaStreamGetCaptureInfo_v2_ptsz(
-        stream: cudaStream_t,
-        captureStatus_out: *mut cudaStreamCaptureStatus,
-        id_out: *mut u64,
-        graph_out: *mut cudaGraph_t,
-        dependencies_out: *mut *const cudaGraphNode_t,
-        numDependencies_out: *mut usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv435cudaStreamUpdateCaptureDependencies12cudaStream_tP15cudaGraphNode_t6size_tj>.
-    pub fn cudaStreamUpdateCaptureDependencies(
-        stream: cudaStream_t,
-        dependencies: *mut cudaGraphNode_t,
-        numDependencies: usize,
-        flags: c_uint,
-    ) -> cudaError_t;
-
     /// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EVENT.html#_CPPv415cudaEventCreateP11cudaEvent_t>.
@@ -622,15 +516,6 @@ functions! {
         ms: *mut f32,
         start: cudaEvent_t,
         end: cudaEvent_t,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXTRES__INTEROP.html#_CPPv433cudaExternalMemoryGetMappedBufferPPv20cudaExternalMemory_tPK28cudaExternalMemoryBufferDesc>.
-    pub fn cudaExternalMemoryGetMappedBuffer(
-        devPtr: *mut *mut c_void,
-        extMem: cudaExternalMemory_t,
-        bufferDesc: *const cudaExternalMemoryBufferDesc,
     ) -> cudaError_t;
 
     /// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
@@ -701,22 +586,6 @@ functions! {
         cacheConfig: cudaFuncCache,
     ) -> cudaError_t;
 
-    /// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv426cudaFuncSetSharedMemConfigPKv19cudaSharedMemConfig>.
-    pub fn cudaFuncSetSharedMemConfig(
-        func: *const c_void,
-        config: cudaSharedMemConfig,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv421cudaFuncGetAttributesP18cudaFuncAttributesPKv>.
-    pub fn cudaFuncGetAttributes(
-        attr: *mut cudaFuncAttributes,
-        func: *const c_void,
-    ) -> cudaError_t;
-
     /// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv420cudaFuncSetAttributePKv17cudaFuncAttributei>.
@@ -725,18 +594,6 @@ functions! {
         attr: cudaFuncAttribute,
         value: c_int,
     ) -> cudaError_t;
-
-    /// `cudaError_t cudaSetDoubleForDevice(double *d)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv422cudaSetDoubleForDevicePd>.
-    #[deprecated]
-    pub fn cudaSetDoubleForDevice(d: *mut f64) -> cudaError_t;
-
-    /// `cudaError_t cudaSetDoubleForHost(double *d)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv420cudaSetDoubleForHostPd>.
-    #[deprecated]
-    pub fn cudaSetDoubleForHost(d: *mut f64) -> cudaError_t;
 
     /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
     ///
@@ -1468,37 +1325,6 @@ functions! {
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY.html#_CPPv417cudaGetSymbolSizeP6size_tPKv>.
     pub fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> cudaError_t;
 
-    /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY.html#_CPPv420cudaMemPrefetchAsyncPKv6size_ti12cudaStream_t>.
-    pub fn cudaMemPrefetchAsync(
-        devPtr: *const c_void,
-        count: usize,
-        dstDevice: c_int,
-        stream: cudaStream_t,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
-    ///
-    /// Binds `cudaMemPrefetchAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY.html#_CPPv420cudaMemPrefetchAsyncPKv6size_ti12cudaStream_t>.
-    #[function = "cudaMemPrefetchAsync"]
-    pub fn cudaMemPrefetchAsync_ptsz(
-        devPtr: *const c_void,
-        count: usize,
-        dstDevice: c_int,
-        stream: cudaStream_t,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY.html#_CPPv413cudaMemAdvisePKv6size_t16cudaMemoryAdvisei>.
-    pub fn cudaMemAdvise(
-        devPtr: *const c_void,
-        count: usize,
-        advice: cudaMemoryAdvise,
-        device: c_int,
-    ) -> cudaError_t;
-
     /// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY.html#_CPPv424cudaMemRangeGetAttributePv6size_t21cudaMemRangeAttributePKv6size_t>.
@@ -1721,15 +1547,6 @@ functions! {
         value: *mut c_void,
     ) -> cudaError_t;
 
-    /// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY__POOLS.html#_CPPv420cudaMemPoolGetAccessP18cudaMemAccessFlags13cudaMemPool_tP15cudaMemLocation>.
-    pub fn cudaMemPoolGetAccess(
-        flags: *mut cudaMemAccessFlags,
-        memPool: cudaMemPool_t,
-        location: *mut cudaMemLocation,
-    ) -> cudaError_t;
-
     /// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY__POOLS.html#_CPPv418cudaMemPoolDestroy13cudaMemPool_t>.
@@ -1791,15 +1608,6 @@ functions! {
         ptr: *mut *mut c_void,
         memPool: cudaMemPool_t,
         exportData: *mut cudaMemPoolPtrExportData,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__UNIFIED.html#_CPPv424cudaPointerGetAttributesP21cudaPointerAttributesPKv>.
-    #[flags = "guarded"]
-    pub fn cudaPointerGetAttributes(
-        attributes: *mut cudaPointerAttributes,
-        ptr: *const c_void,
     ) -> cudaError_t;
 
     /// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
@@ -1906,30 +1714,6 @@ functions! {
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__TEXTURE__OBJECT.html#_CPPv424cudaDestroyTextureObject19cudaTextureObject_t>.
     pub fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> cudaError_t;
 
-    /// `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__TEXTURE__OBJECT.html#_CPPv431cudaGetTextureObjectTextureDescP15cudaTextureDesc19cudaTextureObject_t>.
-    pub fn cudaGetTextureObjectTextureDesc(
-        pTexDesc: *mut cudaTextureDesc,
-        texObject: cudaTextureObject_t,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGetTextureObjectTextureDesc_v2(cudaTextureDesc_v2 *pTexDesc, cudaTextureObject_t texObject)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__TEXTURE__OBJECT.html#_CPPv434cudaGetTextureObjectTextureDesc_v2P18cudaTextureDesc_v219cudaTextureObject_t>.
-    pub fn cudaGetTextureObjectTextureDesc_v2(
-        pTexDesc: *mut cudaTextureDesc_v2,
-        texObject: cudaTextureObject_t,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__TEXTURE__OBJECT.html#_CPPv436cudaGetTextureObjectResourceViewDescP20cudaResourceViewDesc19cudaTextureObject_t>.
-    pub fn cudaGetTextureObjectResourceViewDesc(
-        pResViewDesc: *mut cudaResourceViewDesc,
-        texObject: cudaTextureObject_t,
-    ) -> cudaError_t;
-
     /// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__SURFACE__OBJECT.html#_CPPv424cudaDestroySurfaceObject19cudaSurfaceObject_t>.
@@ -1949,14 +1733,6 @@ functions! {
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv415cudaGraphCreateP11cudaGraph_tj>.
     pub fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv433cudaGraphKernelNodeCopyAttributes15cudaGraphNode_t15cudaGraphNode_t>.
-    pub fn cudaGraphKernelNodeCopyAttributes(
-        hSrc: cudaGraphNode_t,
-        hDst: cudaGraphNode_t,
-    ) -> cudaError_t;
 
     /// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
     ///
@@ -2259,69 +2035,10 @@ functions! {
         pNumRootNodes: *mut usize,
     ) -> cudaError_t;
 
-    /// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv417cudaGraphGetEdges11cudaGraph_tP15cudaGraphNode_tP15cudaGraphNode_tP6size_t>.
-    pub fn cudaGraphGetEdges(
-        graph: cudaGraph_t,
-        from: *mut cudaGraphNode_t,
-        to: *mut cudaGraphNode_t,
-        numEdges: *mut usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv428cudaGraphNodeGetDependencies15cudaGraphNode_tP15cudaGraphNode_tP6size_t>.
-    pub fn cudaGraphNodeGetDependencies(
-        node: cudaGraphNode_t,
-        pDependencies: *mut cudaGraphNode_t,
-        pNumDependencies: *mut usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv430cudaGraphNodeGetDependentNodes15cudaGraphNode_tP15cudaGraphNode_tP6size_t>.
-    pub fn cudaGraphNodeGetDependentNodes(
-        node: cudaGraphNode_t,
-        pDependentNodes: *mut cudaGraphNode_t,
-        pNumDependentNodes: *mut usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv424cudaGraphAddDependencies11cudaGraph_tPK15cudaGraphNode_tPK15cudaGraphNode_t6size_t>.
-    pub fn cudaGraphAddDependencies(
-        graph: cudaGraph_t,
-        from: *const cudaGraphNode_t,
-        to: *const cudaGraphNode_t,
-        numDependencies: usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv427cudaGraphRemoveDependencies11cudaGraph_tPK15cudaGraphNode_tPK15cudaGraphNode_t6size_t>.
-    pub fn cudaGraphRemoveDependencies(
-        graph: cudaGraph_t,
-        from: *const cudaGraphNode_t,
-        to: *const cudaGraphNode_t,
-        numDependencies: usize,
-    ) -> cudaError_t;
-
     /// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv420cudaGraphDestroyNode15cudaGraphNode_t>.
     pub fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv420cudaGraphInstantiateP15cudaGraphExec_t11cudaGraph_tP15cudaGraphNode_tPc6size_t>.
-    pub fn cudaGraphInstantiate(
-        pGraphExec: *mut cudaGraphExec_t,
-        graph: cudaGraph_t,
-        pErrorNode: *mut cudaGraphNode_t,
-        pLogBuffer: *mut c_char,
-        bufferSize: usize,
-    ) -> cudaError_t;
 
     /// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
     ///
@@ -2433,16 +2150,6 @@ functions! {
         isEnabled: *mut c_uint,
     ) -> cudaError_t;
 
-    /// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphNode_t *hErrorNode_out, cudaGraphExecUpdateResult *updateResult_out)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv419cudaGraphExecUpdate15cudaGraphExec_t11cudaGraph_tP15cudaGraphNode_tP25cudaGraphExecUpdateResult>.
-    pub fn cudaGraphExecUpdate(
-        hGraphExec: cudaGraphExec_t,
-        hGraph: cudaGraph_t,
-        hErrorNode_out: *mut cudaGraphNode_t,
-        updateResult_out: *mut cudaGraphExecUpdateResult,
-    ) -> cudaError_t;
-
     /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
     ///
     /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv415cudaGraphUpload15cudaGraphExec_t12cudaStream_t>.
@@ -2536,25 +2243,6 @@ functions! {
         count: c_uint,
     ) -> cudaError_t;
 
-    /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)`
-    ///
-    /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DRIVER__ENTRY__POINT.html#_CPPv423cudaGetDriverEntryPointPKcPPvy>.
-    pub fn cudaGetDriverEntryPoint(
-        symbol: *const c_char,
-        funcPtr: *mut *mut c_void,
-        flags: u64,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)`
-    ///
-    /// Binds `cudaGetDriverEntryPoint_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DRIVER__ENTRY__POINT.html#_CPPv423cudaGetDriverEntryPointPKcPPvy>.
-    #[function = "cudaGetDriverEntryPoint"]
-    pub fn cudaGetDriverEntryPoint_ptsz(
-        symbol: *const c_char,
-        funcPtr: *mut *mut c_void,
-        flags: u64,
-    ) -> cudaError_t;
-
     /// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
     ///
     /// See <https://docs.nvidia.com/search/?term=cudaGetExportTable>.
@@ -2569,16 +2257,6 @@ functions! {
     pub fn cudaGetFuncBySymbol(
         functionPtr: *mut cudaFunction_t,
         symbolPtr: *const c_void,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaProfilerInitialize(const char *configFile, const char *outputFile, cudaOutputMode_t outputMode)`
-    ///
-    /// See <https://docs.nvidia.com/search/?term=cudaProfilerInitialize>.
-    #[deprecated]
-    pub fn cudaProfilerInitialize(
-        configFile: *const c_char,
-        outputFile: *const c_char,
-        outputMode: cudaOutputMode_t,
     ) -> cudaError_t;
 
     /// `cudaError_t cudaProfilerStart(void)`

@@ -3,26 +3,22 @@
 //! The wrappers of `runtime` in 11.8, the oldest release bound.
 
 use crate::support::prelude::*;
-use super::types::{
+use crate::revisions::runtime::v11_8::types::{
     cudaArrayMemoryRequirements, cudaArray_const_t, cudaArray_t, cudaChannelFormatDesc,
     cudaChannelFormatKind, cudaDeviceAttr, cudaDeviceP2PAttr, cudaError_t, cudaEvent_t,
-    cudaExtent, cudaExternalMemoryBufferDesc, cudaExternalMemory_t,
-    cudaExternalSemaphore_t, cudaFlushGPUDirectRDMAWritesScope,
-    cudaFlushGPUDirectRDMAWritesTarget, cudaFuncAttribute, cudaFuncAttributes,
-    cudaFuncCache, cudaFunction_t, cudaGraphExecUpdateResult, cudaGraphExec_t,
+    cudaExtent, cudaExternalMemory_t, cudaExternalSemaphore_t,
+    cudaFlushGPUDirectRDMAWritesScope, cudaFlushGPUDirectRDMAWritesTarget,
+    cudaFuncAttribute, cudaFuncCache, cudaFunction_t, cudaGraphExec_t,
     cudaGraphMemAttributeType, cudaGraphNodeType, cudaGraphNode_t, cudaGraph_t,
     cudaGraphicsResource_t, cudaHostFn_t, cudaHostNodeParams, cudaIpcEventHandle_t,
-    cudaIpcMemHandle_t, cudaLimit, cudaMemAccessFlags, cudaMemAllocationHandleType,
-    cudaMemLocation, cudaMemPoolAttr, cudaMemPoolPtrExportData, cudaMemPool_t,
-    cudaMemRangeAttribute, cudaMemcpyKind, cudaMemoryAdvise, cudaMemsetParams,
-    cudaMipmappedArray_const_t, cudaMipmappedArray_t, cudaOutputMode_t, cudaPitchedPtr,
-    cudaPointerAttributes, cudaResourceViewDesc, cudaSharedMemConfig,
+    cudaIpcMemHandle_t, cudaLimit, cudaMemAllocationHandleType, cudaMemPoolAttr,
+    cudaMemPoolPtrExportData, cudaMemPool_t, cudaMemRangeAttribute, cudaMemcpyKind,
+    cudaMemsetParams, cudaMipmappedArray_const_t, cudaMipmappedArray_t, cudaPitchedPtr,
     cudaStreamCallback_t, cudaStreamCaptureMode, cudaStreamCaptureStatus, cudaStream_t,
-    cudaSurfaceObject_t, cudaTextureDesc, cudaTextureDesc_v2, cudaTextureObject_t,
-    cudaUUID_t, cudaUserObject_t, dim3,
+    cudaSurfaceObject_t, cudaTextureObject_t, cudaUUID_t, cudaUserObject_t, dim3,
 };
-use super::constants::{cudaErrorNotReady, cudaErrorSymbolNotFound};
-use super::status::check_call as check;
+use crate::revisions::runtime::v11_8::constants::cudaErrorNotReady;
+use crate::revisions::runtime::v11_8::status::check_call as check;
 use super::functions::{self as sys, symbols};
 
 /// `cudaError_t cudaDeviceReset(void)`
@@ -31,8 +27,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - Nothing that the process made in the current device's primary context (allocations, pinned host
-///   memory, streams, events) is used again, by any library, and no other thread uses the device during
+/// - You must ensure the following. No library uses anything from the current device's primary context
+///   again: no allocation, pinned host memory, stream or event. No other thread uses the device during
 ///   the call.
 #[inline]
 pub unsafe fn device_reset() -> Result<()> {
@@ -44,7 +40,7 @@ pub unsafe fn device_reset() -> Result<()> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv421cudaDeviceSynchronizev>.
 ///
-/// Safe: Only waits for work that was already submitted.
+/// Why this is safe: It only waits for work that was already submitted.
 #[inline]
 pub fn device_synchronize() -> Result<()> {
     let status = unsafe { sys::cudaDeviceSynchronize() };
@@ -55,7 +51,7 @@ pub fn device_synchronize() -> Result<()> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv418cudaDeviceSetLimit9cudaLimit6size_t>.
 ///
-/// Safe: Changes a setting; every allocation and handle stays valid.
+/// Why this is safe: It changes a setting. Every allocation and handle stays valid.
 #[inline]
 pub fn device_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
     let status = unsafe { sys::cudaDeviceSetLimit(limit, value) };
@@ -68,7 +64,7 @@ pub fn device_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
 ///
 /// Returns `pValue`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_get_limit(limit: cudaLimit) -> Result<usize> {
     let mut p_value: usize = 0;
@@ -83,7 +79,7 @@ pub fn device_get_limit(limit: cudaLimit) -> Result<usize> {
 ///
 /// Returns `maxWidthInElements`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_get_texture_1d_linear_max_width(
     fmt_desc: &cudaChannelFormatDesc,
@@ -106,7 +102,7 @@ pub fn device_get_texture_1d_linear_max_width(
 ///
 /// Returns `pCacheConfig`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_get_cache_config() -> Result<cudaFuncCache> {
     let mut p_cache_config: cudaFuncCache = cudaFuncCache(0);
@@ -121,7 +117,7 @@ pub fn device_get_cache_config() -> Result<cudaFuncCache> {
 ///
 /// Returns `leastPriority`, `greatestPriority`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_get_stream_priority_range() -> Result<(c_int, c_int)> {
     let mut least_priority: c_int = 0;
@@ -140,37 +136,11 @@ pub fn device_get_stream_priority_range() -> Result<(c_int, c_int)> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv424cudaDeviceSetCacheConfig13cudaFuncCache>.
 ///
-/// Safe: Changes a setting; every allocation and handle stays valid.
+/// Why this is safe: It changes a setting. Every allocation and handle stays valid.
 #[inline]
 pub fn device_set_cache_config(cache_config: cudaFuncCache) -> Result<()> {
     let status = unsafe { sys::cudaDeviceSetCacheConfig(cache_config) };
     check(&symbols::cudaDeviceSetCacheConfig, status)
-}
-
-/// `cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *pConfig)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv428cudaDeviceGetSharedMemConfigP19cudaSharedMemConfig>.
-///
-/// Returns `pConfig`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[inline]
-pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
-    let mut p_config: cudaSharedMemConfig = cudaSharedMemConfig(0);
-    let status = unsafe { sys::cudaDeviceGetSharedMemConfig(&raw mut p_config) };
-    check(&symbols::cudaDeviceGetSharedMemConfig, status)?;
-    Ok(p_config)
-}
-
-/// `cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv428cudaDeviceSetSharedMemConfig19cudaSharedMemConfig>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[inline]
-pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
-    let status = unsafe { sys::cudaDeviceSetSharedMemConfig(config) };
-    check(&symbols::cudaDeviceSetSharedMemConfig, status)
 }
 
 /// `cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)`
@@ -179,7 +149,7 @@ pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
 ///
 /// Returns `device`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<c_int> {
     let mut device: c_int = 0;
@@ -199,7 +169,7 @@ pub fn device_get_by_pci_bus_id(pci_bus_id: &CStr) -> Result<c_int> {
 ///
 /// Returns `pciBusId`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_get_pci_bus_id(device: c_int) -> Result<CString> {
     let mut pci_bus_id: Vec<u8> = vec![0; 33];
@@ -218,8 +188,7 @@ pub fn device_get_pci_bus_id(device: c_int) -> Result<CString> {
 ///
 /// # Safety
 ///
-/// - `event`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `event` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn ipc_get_event_handle(event: cudaEvent_t) -> Result<cudaIpcEventHandle_t> {
     let mut handle: cudaIpcEventHandle_t = Default::default();
@@ -236,7 +205,8 @@ pub unsafe fn ipc_get_event_handle(event: cudaEvent_t) -> Result<cudaIpcEventHan
 ///
 /// # Safety
 ///
-/// - `handle` was exported by another process, whose event outlives every use of the one returned.
+/// - You must ensure the following. Another process exported `handle`, and keeps its event for as long
+///   as the returned event is used.
 #[inline]
 pub unsafe fn ipc_open_event_handle(
     handle: cudaIpcEventHandle_t,
@@ -255,9 +225,10 @@ pub unsafe fn ipc_open_event_handle(
 ///
 /// # Safety
 ///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is the base of a device allocation, which is not freed while another process has it open.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is the base of a device allocation, which is not freed
+///   while another process has it open.
 #[inline]
 pub unsafe fn ipc_get_mem_handle(dev_ptr: *mut c_void) -> Result<cudaIpcMemHandle_t> {
     let mut handle: cudaIpcMemHandle_t = Default::default();
@@ -274,7 +245,8 @@ pub unsafe fn ipc_get_mem_handle(dev_ptr: *mut c_void) -> Result<cudaIpcMemHandl
 ///
 /// # Safety
 ///
-/// - `handle` was exported by another process, which keeps the allocation until this one has closed it.
+/// - You must ensure the following. `handle` was exported by another process, which keeps the
+///   allocation until this one has closed it.
 #[inline]
 pub unsafe fn ipc_open_mem_handle(
     handle: cudaIpcMemHandle_t,
@@ -292,9 +264,10 @@ pub unsafe fn ipc_open_mem_handle(
 ///
 /// # Safety
 ///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` came from `cudaIpcOpenMemHandle`, and neither pending nor later work uses the mapping.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` came from `cudaIpcOpenMemHandle`, and neither pending nor
+///   later work uses the mapping.
 #[inline]
 pub unsafe fn ipc_close_mem_handle(dev_ptr: *mut c_void) -> Result<()> {
     let status = sys::cudaIpcCloseMemHandle(dev_ptr);
@@ -305,7 +278,7 @@ pub unsafe fn ipc_close_mem_handle(dev_ptr: *mut c_void) -> Result<()> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv434cudaDeviceFlushGPUDirectRDMAWrites34cudaFlushGPUDirectRDMAWritesTarget33cudaFlushGPUDirectRDMAWritesScope>.
 ///
-/// Safe: Only waits until earlier writes are visible.
+/// Why this is safe: It only waits until earlier writes are visible.
 #[inline]
 pub fn device_flush_gpu_direct_rdma_writes(
     target: cudaFlushGPUDirectRDMAWritesTarget,
@@ -315,95 +288,11 @@ pub fn device_flush_gpu_direct_rdma_writes(
     check(&symbols::cudaDeviceFlushGPUDirectRDMAWrites, status)
 }
 
-/// `cudaError_t cudaThreadExit(void)`
-///
-/// See <https://docs.nvidia.com/search/?term=cudaThreadExit>.
-///
-/// # Safety
-///
-/// - Nothing that the process made in the current device's primary context (allocations, pinned host
-///   memory, streams, events) is used again, by any library, and no other thread uses the device during
-///   the call.
-#[deprecated]
-#[inline]
-pub unsafe fn thread_exit() -> Result<()> {
-    let status = sys::cudaThreadExit();
-    check(&symbols::cudaThreadExit, status)
-}
-
-/// `cudaError_t cudaThreadSynchronize(void)`
-///
-/// See <https://docs.nvidia.com/search/?term=cudaThreadSynchronize>.
-///
-/// Safe: Only waits for work that was already submitted.
-#[deprecated]
-#[inline]
-pub fn thread_synchronize() -> Result<()> {
-    let status = unsafe { sys::cudaThreadSynchronize() };
-    check(&symbols::cudaThreadSynchronize, status)
-}
-
-/// `cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value)`
-///
-/// See <https://docs.nvidia.com/search/?term=cudaThreadSetLimit>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[deprecated]
-#[inline]
-pub fn thread_set_limit(limit: cudaLimit, value: usize) -> Result<()> {
-    let status = unsafe { sys::cudaThreadSetLimit(limit, value) };
-    check(&symbols::cudaThreadSetLimit, status)
-}
-
-/// `cudaError_t cudaThreadGetLimit(size_t *pValue, cudaLimit limit)`
-///
-/// See <https://docs.nvidia.com/search/?term=cudaThreadGetLimit>.
-///
-/// Returns `pValue`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[deprecated]
-#[inline]
-pub fn thread_get_limit(limit: cudaLimit) -> Result<usize> {
-    let mut p_value: usize = 0;
-    let status = unsafe { sys::cudaThreadGetLimit(&raw mut p_value, limit) };
-    check(&symbols::cudaThreadGetLimit, status)?;
-    Ok(p_value)
-}
-
-/// `cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *pCacheConfig)`
-///
-/// See <https://docs.nvidia.com/search/?term=cudaThreadGetCacheConfig>.
-///
-/// Returns `pCacheConfig`.
-///
-/// Safe: A query that writes only to storage that the wrapper owns.
-#[deprecated]
-#[inline]
-pub fn thread_get_cache_config() -> Result<cudaFuncCache> {
-    let mut p_cache_config: cudaFuncCache = cudaFuncCache(0);
-    let status = unsafe { sys::cudaThreadGetCacheConfig(&raw mut p_cache_config) };
-    check(&symbols::cudaThreadGetCacheConfig, status)?;
-    Ok(p_cache_config)
-}
-
-/// `cudaError_t cudaThreadSetCacheConfig(cudaFuncCache cacheConfig)`
-///
-/// See <https://docs.nvidia.com/search/?term=cudaThreadSetCacheConfig>.
-///
-/// Safe: Changes a setting; every allocation and handle stays valid.
-#[deprecated]
-#[inline]
-pub fn thread_set_cache_config(cache_config: cudaFuncCache) -> Result<()> {
-    let status = unsafe { sys::cudaThreadSetCacheConfig(cache_config) };
-    check(&symbols::cudaThreadSetCacheConfig, status)
-}
-
 /// `cudaError_t cudaGetLastError(void)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__ERROR.html#_CPPv416cudaGetLastErrorv>.
 ///
-/// Safe: Touches only the calling thread's error code.
+/// Why this is safe: It touches only the calling thread's error code.
 #[inline]
 pub fn get_last_error() -> Result<()> {
     let status = unsafe { sys::cudaGetLastError() };
@@ -414,7 +303,7 @@ pub fn get_last_error() -> Result<()> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__ERROR.html#_CPPv419cudaPeekAtLastErrorv>.
 ///
-/// Safe: Touches only the calling thread's error code.
+/// Why this is safe: It touches only the calling thread's error code.
 #[inline]
 pub fn peek_at_last_error() -> Result<()> {
     let status = unsafe { sys::cudaPeekAtLastError() };
@@ -427,11 +316,13 @@ pub fn peek_at_last_error() -> Result<()> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_error_name(error: cudaError_t) -> Result<CString> {
     symbols::cudaGetErrorName.resolve()?;
     let returned = unsafe { sys::cudaGetErrorName(error) };
+    symbols::cudaGetErrorName.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -441,11 +332,13 @@ pub fn get_error_name(error: cudaError_t) -> Result<CString> {
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Every code, known or not, gives a static string, which the wrapper copies.
+/// Why this is safe: The library returns a static string for every code, even an unknown one. The
+/// wrapper copies it.
 #[inline]
 pub fn get_error_string(error: cudaError_t) -> Result<CString> {
     symbols::cudaGetErrorString.resolve()?;
     let returned = unsafe { sys::cudaGetErrorString(error) };
+    symbols::cudaGetErrorString.check_refusal()?;
     Ok(unsafe { support::owned_string(returned.cast()) })
 }
 
@@ -455,7 +348,7 @@ pub fn get_error_string(error: cudaError_t) -> Result<CString> {
 ///
 /// Returns `count`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_device_count() -> Result<c_int> {
     let mut count: c_int = 0;
@@ -470,7 +363,7 @@ pub fn get_device_count() -> Result<c_int> {
 ///
 /// Returns `value`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_get_attribute(attr: cudaDeviceAttr, device: c_int) -> Result<c_int> {
     let mut value: c_int = 0;
@@ -485,7 +378,7 @@ pub fn device_get_attribute(attr: cudaDeviceAttr, device: c_int) -> Result<c_int
 ///
 /// Returns `memPool`.
 ///
-/// Safe: Only returns a handle, and using that is unsafe.
+/// Why this is safe: It only returns a handle. Using the handle is unsafe.
 #[inline]
 pub fn device_get_default_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
     let mut mem_pool: cudaMemPool_t = core::ptr::null_mut();
@@ -500,8 +393,8 @@ pub fn device_get_default_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
 ///
 /// # Safety
 ///
-/// - `mem_pool`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `mem_pool` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn device_set_mem_pool(device: c_int, mem_pool: cudaMemPool_t) -> Result<()> {
     let status = sys::cudaDeviceSetMemPool(device, mem_pool);
@@ -514,7 +407,7 @@ pub unsafe fn device_set_mem_pool(device: c_int, mem_pool: cudaMemPool_t) -> Res
 ///
 /// Returns `memPool`.
 ///
-/// Safe: Only returns a handle, and using that is unsafe.
+/// Why this is safe: It only returns a handle. Using the handle is unsafe.
 #[inline]
 pub fn device_get_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
     let mut mem_pool: cudaMemPool_t = core::ptr::null_mut();
@@ -529,9 +422,10 @@ pub fn device_get_mem_pool(device: c_int) -> Result<cudaMemPool_t> {
 ///
 /// # Safety
 ///
-/// - `nv_sci_sync_attr_list`: the pointer is valid for all that the C function reads or writes through
+/// - `nv_sci_sync_attr_list` must be valid for everything that the C function reads or writes through
 ///   it.
-/// - `nvSciSyncAttrList` is a live `NvSciSyncAttrList` that may be modified.
+/// - You must ensure the following. `nv_sci_sync_attr_list` is a live `NvSciSyncAttrList` that may be
+///   modified.
 #[inline]
 pub unsafe fn device_get_nv_sci_sync_attributes(
     nv_sci_sync_attr_list: *mut c_void,
@@ -550,7 +444,7 @@ pub unsafe fn device_get_nv_sci_sync_attributes(
 ///
 /// Returns `value`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_get_p2p_attribute(
     attr: cudaDeviceP2PAttr,
@@ -569,7 +463,7 @@ pub fn device_get_p2p_attribute(
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv413cudaSetDevicei>.
 ///
-/// Safe: Selects or starts a device; every allocation and handle stays valid.
+/// Why this is safe: It selects or starts a device. Every allocation and handle stays valid.
 #[inline]
 pub fn set_device(device: c_int) -> Result<()> {
     let status = unsafe { sys::cudaSetDevice(device) };
@@ -582,7 +476,7 @@ pub fn set_device(device: c_int) -> Result<()> {
 ///
 /// Returns `device`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_device() -> Result<c_int> {
     let mut device: c_int = 0;
@@ -595,7 +489,7 @@ pub fn get_device() -> Result<c_int> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv419cudaSetValidDevicesPii>.
 ///
-/// Safe: Changes a setting; every allocation and handle stays valid.
+/// Why this is safe: It changes a setting. Every allocation and handle stays valid.
 #[inline]
 pub fn set_valid_devices(device_arr: &[c_int]) -> Result<()> {
     let len: c_int = support::to_count("cudaSetValidDevices", device_arr.len())?;
@@ -609,7 +503,7 @@ pub fn set_valid_devices(device_arr: &[c_int]) -> Result<()> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE.html#_CPPv418cudaSetDeviceFlagsj>.
 ///
-/// Safe: Changes a setting; every allocation and handle stays valid.
+/// Why this is safe: It changes a setting. Every allocation and handle stays valid.
 #[inline]
 pub fn set_device_flags(flags: c_uint) -> Result<()> {
     let status = unsafe { sys::cudaSetDeviceFlags(flags) };
@@ -622,7 +516,7 @@ pub fn set_device_flags(flags: c_uint) -> Result<()> {
 ///
 /// Returns `flags`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn get_device_flags() -> Result<c_uint> {
     let mut flags: c_uint = 0;
@@ -637,7 +531,7 @@ pub fn get_device_flags() -> Result<c_uint> {
 ///
 /// Returns `pStream`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn stream_create() -> Result<cudaStream_t> {
     let mut p_stream: cudaStream_t = core::ptr::null_mut();
@@ -652,7 +546,7 @@ pub fn stream_create() -> Result<cudaStream_t> {
 ///
 /// Returns `pStream`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn stream_create_with_flags(flags: c_uint) -> Result<cudaStream_t> {
     let mut p_stream: cudaStream_t = core::ptr::null_mut();
@@ -667,7 +561,7 @@ pub fn stream_create_with_flags(flags: c_uint) -> Result<cudaStream_t> {
 ///
 /// Returns `pStream`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn stream_create_with_priority(
     flags: c_uint,
@@ -689,8 +583,8 @@ pub fn stream_create_with_priority(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_priority(h_stream: cudaStream_t) -> Result<c_int> {
     let mut priority: c_int = 0;
@@ -707,8 +601,8 @@ pub unsafe fn stream_get_priority(h_stream: cudaStream_t) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_priority__per_thread(h_stream: cudaStream_t) -> Result<c_int> {
     let mut priority: c_int = 0;
@@ -725,8 +619,8 @@ pub unsafe fn stream_get_priority__per_thread(h_stream: cudaStream_t) -> Result<
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_flags(h_stream: cudaStream_t) -> Result<c_uint> {
     let mut flags: c_uint = 0;
@@ -743,8 +637,8 @@ pub unsafe fn stream_get_flags(h_stream: cudaStream_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_flags__per_thread(h_stream: cudaStream_t) -> Result<c_uint> {
     let mut flags: c_uint = 0;
@@ -757,7 +651,7 @@ pub unsafe fn stream_get_flags__per_thread(h_stream: cudaStream_t) -> Result<c_u
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv429cudaCtxResetPersistingL2Cachev>.
 ///
-/// Safe: Affects caching, not the contents of memory.
+/// Why this is safe: It affects caching, not the contents of memory.
 #[inline]
 pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
     let status = unsafe { sys::cudaCtxResetPersistingL2Cache() };
@@ -770,8 +664,8 @@ pub fn ctx_reset_persisting_l2_cache() -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - Each of `dst` and `src` must be a live handle until this operation has finished, or a special
+///   value that C allows.
 #[inline]
 pub unsafe fn stream_copy_attributes(
     dst: cudaStream_t,
@@ -787,8 +681,8 @@ pub unsafe fn stream_copy_attributes(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - Each of `dst` and `src` must be a live handle until this operation has finished, or a special
+///   value that C allows.
 #[inline]
 pub unsafe fn stream_copy_attributes__per_thread(
     dst: cudaStream_t,
@@ -804,9 +698,9 @@ pub unsafe fn stream_copy_attributes__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No thread uses `stream` during or after the call.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No thread uses `stream` during or after the call.
 #[inline]
 pub unsafe fn stream_destroy(stream: cudaStream_t) -> Result<()> {
     let status = sys::cudaStreamDestroy(stream);
@@ -819,7 +713,7 @@ pub unsafe fn stream_destroy(stream: cudaStream_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `stream`, `event`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `stream` and `event` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn stream_wait_event(
@@ -837,7 +731,7 @@ pub unsafe fn stream_wait_event(
 ///
 /// # Safety
 ///
-/// - `stream`, `event`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `stream` and `event` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn stream_wait_event__per_thread(
@@ -855,14 +749,14 @@ pub unsafe fn stream_wait_event__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `callback` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on another thread, does not unwind and
+///   makes no CUDA call. The callback and `user_data` stay valid until the callback has run. If the
+///   stream is capturing, they stay valid for as long as the graph can be launched.
 #[inline]
 pub unsafe fn stream_add_callback(
     stream: cudaStream_t,
@@ -880,14 +774,14 @@ pub unsafe fn stream_add_callback(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `callback`: it is sound to call with what the library passes, from any thread, for as long as it
-///   is registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `callback` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on another thread, does not unwind and
+///   makes no CUDA call. The callback and `user_data` stay valid until the callback has run. If the
+///   stream is capturing, they stay valid for as long as the graph can be launched.
 #[inline]
 pub unsafe fn stream_add_callback__per_thread(
     stream: cudaStream_t,
@@ -905,8 +799,8 @@ pub unsafe fn stream_add_callback__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_synchronize(stream: cudaStream_t) -> Result<()> {
     let status = sys::cudaStreamSynchronize(stream);
@@ -919,8 +813,8 @@ pub unsafe fn stream_synchronize(stream: cudaStream_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_synchronize__per_thread(stream: cudaStream_t) -> Result<()> {
     let status = sys::cudaStreamSynchronize_ptsz(stream);
@@ -935,8 +829,8 @@ pub unsafe fn stream_synchronize__per_thread(stream: cudaStream_t) -> Result<()>
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_query(stream: cudaStream_t) -> Result<bool> {
     let status = sys::cudaStreamQuery(stream);
@@ -955,8 +849,8 @@ pub unsafe fn stream_query(stream: cudaStream_t) -> Result<bool> {
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_query__per_thread(stream: cudaStream_t) -> Result<bool> {
     let status = sys::cudaStreamQuery_ptsz(stream);
@@ -973,11 +867,12 @@ pub unsafe fn stream_query__per_thread(stream: cudaStream_t) -> Result<bool> {
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - From then on, the host and other streams touch the memory only as `flags` allows.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. From then on, the host and other streams touch the memory only as `flags`
+///   allows.
 #[inline]
 pub unsafe fn stream_attach_mem_async(
     stream: cudaStream_t,
@@ -995,11 +890,12 @@ pub unsafe fn stream_attach_mem_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - From then on, the host and other streams touch the memory only as `flags` allows.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. From then on, the host and other streams touch the memory only as `flags`
+///   allows.
 #[inline]
 pub unsafe fn stream_attach_mem_async__per_thread(
     stream: cudaStream_t,
@@ -1017,10 +913,10 @@ pub unsafe fn stream_attach_mem_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Memory and objects that the captured work names stay valid for as long as the graph can be
-///   launched.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Memory and objects that the captured work uses stay valid for as
+///   long as the graph can be launched.
 #[inline]
 pub unsafe fn stream_begin_capture(
     stream: cudaStream_t,
@@ -1036,10 +932,10 @@ pub unsafe fn stream_begin_capture(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Memory and objects that the captured work names stay valid for as long as the graph can be
-///   launched.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Memory and objects that the captured work uses stay valid for as
+///   long as the graph can be launched.
 #[inline]
 pub unsafe fn stream_begin_capture__per_thread(
     stream: cudaStream_t,
@@ -1053,7 +949,7 @@ pub unsafe fn stream_begin_capture__per_thread(
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv435cudaThreadExchangeStreamCaptureModeP21cudaStreamCaptureMode>.
 ///
-/// Safe: Changes a setting; every allocation and handle stays valid.
+/// Why this is safe: It changes a setting. Every allocation and handle stays valid.
 #[inline]
 pub fn thread_exchange_stream_capture_mode(
     mode: &mut cudaStreamCaptureMode,
@@ -1070,8 +966,8 @@ pub fn thread_exchange_stream_capture_mode(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_end_capture(stream: cudaStream_t) -> Result<cudaGraph_t> {
     let mut p_graph: cudaGraph_t = core::ptr::null_mut();
@@ -1088,8 +984,8 @@ pub unsafe fn stream_end_capture(stream: cudaStream_t) -> Result<cudaGraph_t> {
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_end_capture__per_thread(
     stream: cudaStream_t,
@@ -1108,8 +1004,8 @@ pub unsafe fn stream_end_capture__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_is_capturing(
     stream: cudaStream_t,
@@ -1128,8 +1024,8 @@ pub unsafe fn stream_is_capturing(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_is_capturing__per_thread(
     stream: cudaStream_t,
@@ -1140,158 +1036,13 @@ pub unsafe fn stream_is_capturing__per_thread(
     Ok(p_capture_status)
 }
 
-/// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv424cudaStreamGetCaptureInfo12cudaStream_tP23cudaStreamCaptureStatusPy>.
-///
-/// Returns `pCaptureStatus`, `pId`.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses `stream` during the call.
-#[inline]
-pub unsafe fn stream_get_capture_info(
-    stream: cudaStream_t,
-) -> Result<(cudaStreamCaptureStatus, u64)> {
-    let mut p_capture_status: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    let mut p_id: u64 = 0;
-    let status = sys::cudaStreamGetCaptureInfo(
-        stream,
-        &raw mut p_capture_status,
-        &raw mut p_id,
-    );
-    check(&symbols::cudaStreamGetCaptureInfo, status)?;
-    Ok((p_capture_status, p_id))
-}
-
-/// `cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)`
-///
-/// Binds `cudaStreamGetCaptureInfo_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv424cudaStreamGetCaptureInfo12cudaStream_tP23cudaStreamCaptureStatusPy>.
-///
-/// Returns `pCaptureStatus`, `pId`.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses `stream` during the call.
-#[inline]
-pub unsafe fn stream_get_capture_info__per_thread(
-    stream: cudaStream_t,
-) -> Result<(cudaStreamCaptureStatus, u64)> {
-    let mut p_capture_status: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    let mut p_id: u64 = 0;
-    let status = sys::cudaStreamGetCaptureInfo_ptsz(
-        stream,
-        &raw mut p_capture_status,
-        &raw mut p_id,
-    );
-    check(&symbols::cudaStreamGetCaptureInfo_ptsz, status)?;
-    Ok((p_capture_status, p_id))
-}
-
-/// `cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv427cudaStreamGetCaptureInfo_v212cudaStream_tP23cudaStreamCaptureStatusPyP11cudaGraph_tPPK15cudaGraphNode_tP6size_t>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses `stream` during the call.
-#[inline]
-pub unsafe fn stream_get_capture_info_v2(
-    stream: cudaStream_t,
-) -> Result<(cudaStreamCaptureStatus, u64, cudaGraph_t, Vec<cudaGraphNode_t>)> {
-    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = core::ptr::null_mut();
-    let mut dependencies_out: *const cudaGraphNode_t = core::ptr::null();
-    let mut num_dependencies_out: usize = 0;
-    let status = sys::cudaStreamGetCaptureInfo_v2(
-        stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-        &raw mut graph_out,
-        (&raw mut dependencies_out).cast(),
-        &raw mut num_dependencies_out,
-    );
-    check(&symbols::cudaStreamGetCaptureInfo_v2, status)?;
-    Ok((
-        capture_status_out, id_out, graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-    ))
-}
-
-/// `cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)`
-///
-/// Binds `cudaStreamGetCaptureInfo_v2_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv427cudaStreamGetCaptureInfo_v212cudaStream_tP23cudaStreamCaptureStatusPyP11cudaGraph_tPPK15cudaGraphNode_tP6size_t>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses `stream` during the call.
-#[inline]
-pub unsafe fn stream_get_capture_info_v2__per_thread(
-    stream: cudaStream_t,
-) -> Result<(cudaStreamCaptureStatus, u64, cudaGraph_t, Vec<cudaGraphNode_t>)> {
-    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = core::ptr::null_mut();
-    let mut dependencies_out: *const cudaGraphNode_t = core::ptr::null();
-    let mut num_dependencies_out: usize = 0;
-    let status = sys::cudaStreamGetCaptureInfo_v2_ptsz(
-        stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-        &raw mut graph_out,
-        (&raw mut dependencies_out).cast(),
-        &raw mut num_dependencies_out,
-    );
-    check(&symbols::cudaStreamGetCaptureInfo_v2_ptsz, status)?;
-    Ok((
-        capture_status_out, id_out, graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-    ))
-}
-
-/// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv435cudaStreamUpdateCaptureDependencies12cudaStream_tP15cudaGraphNode_t6size_tj>.
-///
-/// # Safety
-///
-/// - `stream`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies(
-    stream: cudaStream_t,
-    dependencies: &[cudaGraphNode_t],
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = dependencies.len();
-    let status = sys::cudaStreamUpdateCaptureDependencies(
-        stream,
-        support::slice_ptr(dependencies),
-        num_dependencies, flags,
-    );
-    check(&symbols::cudaStreamUpdateCaptureDependencies, status)
-}
-
 /// `cudaError_t cudaEventCreate(cudaEvent_t *event)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EVENT.html#_CPPv415cudaEventCreateP11cudaEvent_t>.
 ///
 /// Returns `event`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn event_create() -> Result<cudaEvent_t> {
     let mut event: cudaEvent_t = core::ptr::null_mut();
@@ -1306,7 +1057,7 @@ pub fn event_create() -> Result<cudaEvent_t> {
 ///
 /// Returns `event`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn event_create_with_flags(flags: c_uint) -> Result<cudaEvent_t> {
     let mut event: cudaEvent_t = core::ptr::null_mut();
@@ -1321,7 +1072,7 @@ pub fn event_create_with_flags(flags: c_uint) -> Result<cudaEvent_t> {
 ///
 /// # Safety
 ///
-/// - `event`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `event` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn event_record(event: cudaEvent_t, stream: cudaStream_t) -> Result<()> {
@@ -1335,7 +1086,7 @@ pub unsafe fn event_record(event: cudaEvent_t, stream: cudaStream_t) -> Result<(
 ///
 /// # Safety
 ///
-/// - `event`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `event` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn event_record__per_thread(
@@ -1352,7 +1103,7 @@ pub unsafe fn event_record__per_thread(
 ///
 /// # Safety
 ///
-/// - `event`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `event` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn event_record_with_flags(
@@ -1370,7 +1121,7 @@ pub unsafe fn event_record_with_flags(
 ///
 /// # Safety
 ///
-/// - `event`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `event` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn event_record_with_flags__per_thread(
@@ -1390,8 +1141,7 @@ pub unsafe fn event_record_with_flags__per_thread(
 ///
 /// # Safety
 ///
-/// - `event`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `event` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn event_query(event: cudaEvent_t) -> Result<bool> {
     let status = sys::cudaEventQuery(event);
@@ -1408,8 +1158,7 @@ pub unsafe fn event_query(event: cudaEvent_t) -> Result<bool> {
 ///
 /// # Safety
 ///
-/// - `event`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `event` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn event_synchronize(event: cudaEvent_t) -> Result<()> {
     let status = sys::cudaEventSynchronize(event);
@@ -1422,9 +1171,8 @@ pub unsafe fn event_synchronize(event: cudaEvent_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `event`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No thread uses `event` during or after the call.
+/// - `event` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No thread uses `event` during or after the call.
 #[inline]
 pub unsafe fn event_destroy(event: cudaEvent_t) -> Result<()> {
     let status = sys::cudaEventDestroy(event);
@@ -1439,7 +1187,7 @@ pub unsafe fn event_destroy(event: cudaEvent_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `start`, `end`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `start` and `end` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn event_elapsed_time(start: cudaEvent_t, end: cudaEvent_t) -> Result<f32> {
@@ -1449,41 +1197,16 @@ pub unsafe fn event_elapsed_time(start: cudaEvent_t, end: cudaEvent_t) -> Result
     Ok(ms)
 }
 
-/// `cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const cudaExternalMemoryBufferDesc *bufferDesc)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXTRES__INTEROP.html#_CPPv433cudaExternalMemoryGetMappedBufferPPv20cudaExternalMemory_tPK28cudaExternalMemoryBufferDesc>.
-///
-/// Returns `devPtr`.
-///
-/// # Safety
-///
-/// - `ext_mem`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The descriptor matches the offset, size and format with which the exporting API laid out the
-///   memory.
-#[inline]
-pub unsafe fn external_memory_get_mapped_buffer(
-    ext_mem: cudaExternalMemory_t,
-    buffer_desc: &cudaExternalMemoryBufferDesc,
-) -> Result<*mut c_void> {
-    let mut dev_ptr: *mut c_void = core::ptr::null_mut();
-    let status = sys::cudaExternalMemoryGetMappedBuffer(
-        &raw mut dev_ptr,
-        ext_mem, buffer_desc,
-    );
-    check(&symbols::cudaExternalMemoryGetMappedBuffer, status)?;
-    Ok(dev_ptr)
-}
-
 /// `cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXTRES__INTEROP.html#_CPPv425cudaDestroyExternalMemory20cudaExternalMemory_t>.
 ///
 /// # Safety
 ///
-/// - `ext_mem`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `extMem` is not used again. Buffers and arrays mapped from it are freed separately.
+/// - `ext_mem` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. `ext_mem` is not used again. Buffers and arrays mapped from it are
+///   freed separately.
 #[inline]
 pub unsafe fn destroy_external_memory(ext_mem: cudaExternalMemory_t) -> Result<()> {
     let status = sys::cudaDestroyExternalMemory(ext_mem);
@@ -1496,9 +1219,9 @@ pub unsafe fn destroy_external_memory(ext_mem: cudaExternalMemory_t) -> Result<(
 ///
 /// # Safety
 ///
-/// - `ext_sem`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Neither pending nor later work uses `extSem`.
+/// - `ext_sem` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Neither pending nor later work uses `ext_sem`.
 #[inline]
 pub unsafe fn destroy_external_semaphore(
     ext_sem: cudaExternalSemaphore_t,
@@ -1513,13 +1236,14 @@ pub unsafe fn destroy_external_semaphore(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `func` and `args` must be valid for everything that the C function reads or writes through
+///   it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library. `args` holds one pointer for each of the kernel's
+///   parameters, to a value of that parameter's type. The kernel is sound with these arguments and
+///   dimensions, and the memory that it touches stays valid and free of data races until it ends.
 #[inline]
 pub unsafe fn launch_kernel(
     func: *const c_void,
@@ -1541,13 +1265,14 @@ pub unsafe fn launch_kernel(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `func` and `args` must be valid for everything that the C function reads or writes through
+///   it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library. `args` holds one pointer for each of the kernel's
+///   parameters, to a value of that parameter's type. The kernel is sound with these arguments and
+///   dimensions, and the memory that it touches stays valid and free of data races until it ends.
 #[inline]
 pub unsafe fn launch_kernel__per_thread(
     func: *const c_void,
@@ -1569,13 +1294,14 @@ pub unsafe fn launch_kernel__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `func` and `args` must be valid for everything that the C function reads or writes through
+///   it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library. `args` holds one pointer for each of the kernel's
+///   parameters, to a value of that parameter's type. The kernel is sound with these arguments and
+///   dimensions, and the memory that it touches stays valid and free of data races until it ends.
 #[inline]
 pub unsafe fn launch_cooperative_kernel(
     func: *const c_void,
@@ -1597,13 +1323,14 @@ pub unsafe fn launch_cooperative_kernel(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `func`, `args`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library. `args` holds one pointer for each of the kernel's parameters, to a value of that
-///   parameter's type. The kernel is sound with these arguments and dimensions, and the memory that it
-///   touches stays valid and free of data races until it ends.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `func` and `args` must be valid for everything that the C function reads or writes through
+///   it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library. `args` holds one pointer for each of the kernel's
+///   parameters, to a value of that parameter's type. The kernel is sound with these arguments and
+///   dimensions, and the memory that it touches stays valid and free of data races until it ends.
 #[inline]
 pub unsafe fn launch_cooperative_kernel__per_thread(
     func: *const c_void,
@@ -1625,9 +1352,9 @@ pub unsafe fn launch_cooperative_kernel__per_thread(
 ///
 /// # Safety
 ///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
+/// - `func` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn func_set_cache_config(
     func: *const c_void,
@@ -1637,52 +1364,15 @@ pub unsafe fn func_set_cache_config(
     check(&symbols::cudaFuncSetCacheConfig, status)
 }
 
-/// `cudaError_t cudaFuncSetSharedMemConfig(const void *func, cudaSharedMemConfig config)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv426cudaFuncSetSharedMemConfigPKv19cudaSharedMemConfig>.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn func_set_shared_mem_config(
-    func: *const c_void,
-    config: cudaSharedMemConfig,
-) -> Result<()> {
-    let status = sys::cudaFuncSetSharedMemConfig(func, config);
-    check(&symbols::cudaFuncSetSharedMemConfig, status)
-}
-
-/// `cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv421cudaFuncGetAttributesP18cudaFuncAttributesPKv>.
-///
-/// Returns `attr`.
-///
-/// # Safety
-///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
-#[inline]
-pub unsafe fn func_get_attributes(func: *const c_void) -> Result<cudaFuncAttributes> {
-    let mut attr: cudaFuncAttributes = Default::default();
-    let status = sys::cudaFuncGetAttributes(&raw mut attr, func);
-    check(&symbols::cudaFuncGetAttributes, status)?;
-    Ok(attr)
-}
-
 /// `cudaError_t cudaFuncSetAttribute(const void *func, cudaFuncAttribute attr, int value)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv420cudaFuncSetAttributePKv17cudaFuncAttributei>.
 ///
 /// # Safety
 ///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
+/// - `func` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn func_set_attribute(
     func: *const c_void,
@@ -1693,44 +1383,20 @@ pub unsafe fn func_set_attribute(
     check(&symbols::cudaFuncSetAttribute, status)
 }
 
-/// `cudaError_t cudaSetDoubleForDevice(double *d)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv422cudaSetDoubleForDevicePd>.
-///
-/// Safe: Touches only the number that it is given.
-#[deprecated]
-#[inline]
-pub fn set_double_for_device(d: &mut f64) -> Result<()> {
-    let status = unsafe { sys::cudaSetDoubleForDevice(d) };
-    check(&symbols::cudaSetDoubleForDevice, status)
-}
-
-/// `cudaError_t cudaSetDoubleForHost(double *d)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv420cudaSetDoubleForHostPd>.
-///
-/// Safe: Touches only the number that it is given.
-#[deprecated]
-#[inline]
-pub fn set_double_for_host(d: &mut f64) -> Result<()> {
-    let status = unsafe { sys::cudaSetDoubleForHost(d) };
-    check(&symbols::cudaSetDoubleForHost, status)
-}
-
 /// `cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv418cudaLaunchHostFunc12cudaStream_t12cudaHostFn_tPv>.
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `fn_` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on another thread, does not unwind and
+///   makes no CUDA call. The callback and `user_data` stay valid until the callback has run. If the
+///   stream is capturing, they stay valid for as long as the graph can be launched.
 #[inline]
 pub unsafe fn launch_host_func(
     stream: cudaStream_t,
@@ -1747,14 +1413,14 @@ pub unsafe fn launch_host_func(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `fn_` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on another thread, does not unwind and
+///   makes no CUDA call. The callback and `user_data` stay valid until the callback has run. If the
+///   stream is capturing, they stay valid for as long as the graph can be launched.
 #[inline]
 pub unsafe fn launch_host_func__per_thread(
     stream: cudaStream_t,
@@ -1773,9 +1439,9 @@ pub unsafe fn launch_host_func__per_thread(
 ///
 /// # Safety
 ///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
+/// - `func` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn occupancy_max_active_blocks_per_multiprocessor(
     func: *const c_void,
@@ -1799,9 +1465,9 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor(
 ///
 /// # Safety
 ///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
+/// - `func` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn occupancy_available_dynamic_smem_per_block(
     func: *const c_void,
@@ -1825,9 +1491,9 @@ pub unsafe fn occupancy_available_dynamic_smem_per_block(
 ///
 /// # Safety
 ///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
+/// - `func` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
     func: *const c_void,
@@ -1850,7 +1516,7 @@ pub unsafe fn occupancy_max_active_blocks_per_multiprocessor_with_flags(
 ///
 /// Returns `devPtr`.
 ///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
+/// Why this is safe: It only allocates. Using the returned pointer or handle is unsafe.
 #[inline]
 pub fn malloc_managed(size: usize, flags: c_uint) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = core::ptr::null_mut();
@@ -1865,7 +1531,7 @@ pub fn malloc_managed(size: usize, flags: c_uint) -> Result<*mut c_void> {
 ///
 /// Returns `devPtr`.
 ///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
+/// Why this is safe: It only allocates. Using the returned pointer or handle is unsafe.
 #[inline]
 pub fn malloc(size: usize) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = core::ptr::null_mut();
@@ -1880,7 +1546,7 @@ pub fn malloc(size: usize) -> Result<*mut c_void> {
 ///
 /// Returns `ptr`.
 ///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
+/// Why this is safe: It only allocates. Using the returned pointer or handle is unsafe.
 #[inline]
 pub fn malloc_host(size: usize) -> Result<*mut c_void> {
     let mut ptr: *mut c_void = core::ptr::null_mut();
@@ -1895,7 +1561,7 @@ pub fn malloc_host(size: usize) -> Result<*mut c_void> {
 ///
 /// Returns `devPtr`, `pitch`.
 ///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
+/// Why this is safe: It only allocates. Using the returned pointer or handle is unsafe.
 #[inline]
 pub fn malloc_pitch(width: usize, height: usize) -> Result<(*mut c_void, usize)> {
     let mut dev_ptr: *mut c_void = core::ptr::null_mut();
@@ -1913,7 +1579,7 @@ pub fn malloc_pitch(width: usize, height: usize) -> Result<(*mut c_void, usize)>
 ///
 /// Returns `array`.
 ///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
+/// Why this is safe: It only allocates. Using the returned pointer or handle is unsafe.
 #[inline]
 pub fn malloc_array(
     desc: &cudaChannelFormatDesc,
@@ -1935,10 +1601,10 @@ pub fn malloc_array(
 ///
 /// # Safety
 ///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is null or the base of a live device or managed allocation. Neither pending nor later
-///   work uses it.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is null or the base of a live device or managed
+///   allocation. Neither pending nor later work uses it.
 #[inline]
 pub unsafe fn free(dev_ptr: *mut c_void) -> Result<()> {
     let status = sys::cudaFree(dev_ptr);
@@ -1951,10 +1617,10 @@ pub unsafe fn free(dev_ptr: *mut c_void) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `ptr` is null or the base of a live allocation from `cudaMallocHost` or `cudaHostAlloc`. Neither
-///   pending work nor the host uses it again.
+/// - `ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `ptr` is null or the base of a live allocation from `cudaMallocHost`
+///   or `cudaHostAlloc`. Neither pending work nor the host uses it again.
 #[inline]
 pub unsafe fn free_host(ptr: *mut c_void) -> Result<()> {
     let status = sys::cudaFreeHost(ptr);
@@ -1967,10 +1633,9 @@ pub unsafe fn free_host(ptr: *mut c_void) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `array`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `array` is the caller's to free. Neither pending nor later work uses it, or any level, plane,
-///   texture or surface made from it.
+/// - `array` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. `array` is the caller's to free. Neither pending nor later work
+///   uses it, or any level, plane, texture or surface made from it.
 #[inline]
 pub unsafe fn free_array(array: cudaArray_t) -> Result<()> {
     let status = sys::cudaFreeArray(array);
@@ -1983,10 +1648,10 @@ pub unsafe fn free_array(array: cudaArray_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `mipmapped_array`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - `mipmappedArray` is the caller's to free. Neither pending nor later work uses it, or any level,
-///   plane, texture or surface made from it.
+/// - `mipmapped_array` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. `mipmapped_array` is the caller's to free. Neither pending nor
+///   later work uses it, or any level, plane, texture or surface made from it.
 #[inline]
 pub unsafe fn free_mipmapped_array(mipmapped_array: cudaMipmappedArray_t) -> Result<()> {
     let status = sys::cudaFreeMipmappedArray(mipmapped_array);
@@ -1999,7 +1664,7 @@ pub unsafe fn free_mipmapped_array(mipmapped_array: cudaMipmappedArray_t) -> Res
 ///
 /// Returns `pHost`.
 ///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
+/// Why this is safe: It only allocates. Using the returned pointer or handle is unsafe.
 #[inline]
 pub fn host_alloc(size: usize, flags: c_uint) -> Result<*mut c_void> {
     let mut p_host: *mut c_void = core::ptr::null_mut();
@@ -2014,9 +1679,10 @@ pub fn host_alloc(size: usize, flags: c_uint) -> Result<*mut c_void> {
 ///
 /// # Safety
 ///
-/// - `ptr`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `ptr` points to `size` bytes that stay allocated, at that address, until `cudaHostUnregister`.
+/// - `ptr` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `ptr` points to `size` bytes that stay allocated, at that address,
+///   until `cudaHostUnregister`.
 #[inline]
 pub unsafe fn host_register(ptr: *mut c_void, size: usize, flags: c_uint) -> Result<()> {
     let status = sys::cudaHostRegister(ptr, size, flags);
@@ -2029,10 +1695,10 @@ pub unsafe fn host_register(ptr: *mut c_void, size: usize, flags: c_uint) -> Res
 ///
 /// # Safety
 ///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `ptr` is the base of a registered range. No pending work uses the range, and its device addresses
-///   are not used again.
+/// - `ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `ptr` is the base of a registered range. No pending work uses the
+///   range, and its device addresses are not used again.
 #[inline]
 pub unsafe fn host_unregister(ptr: *mut c_void) -> Result<()> {
     let status = sys::cudaHostUnregister(ptr);
@@ -2047,8 +1713,8 @@ pub unsafe fn host_unregister(ptr: *mut c_void) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `p_host`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `p_host` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn host_get_device_pointer(
     p_host: *mut c_void,
@@ -2068,8 +1734,8 @@ pub unsafe fn host_get_device_pointer(
 ///
 /// # Safety
 ///
-/// - `p_host`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
+/// - `p_host` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn host_get_flags(p_host: *mut c_void) -> Result<c_uint> {
     let mut p_flags: c_uint = 0;
@@ -2084,7 +1750,7 @@ pub unsafe fn host_get_flags(p_host: *mut c_void) -> Result<c_uint> {
 ///
 /// Returns `pitchedDevPtr`.
 ///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
+/// Why this is safe: It only allocates. Using the returned pointer or handle is unsafe.
 #[inline]
 pub fn malloc_3d(extent: cudaExtent) -> Result<cudaPitchedPtr> {
     let mut pitched_dev_ptr: cudaPitchedPtr = Default::default();
@@ -2099,7 +1765,7 @@ pub fn malloc_3d(extent: cudaExtent) -> Result<cudaPitchedPtr> {
 ///
 /// Returns `array`.
 ///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
+/// Why this is safe: It only allocates. Using the returned pointer or handle is unsafe.
 #[inline]
 pub fn malloc_3d_array(
     desc: &cudaChannelFormatDesc,
@@ -2118,7 +1784,7 @@ pub fn malloc_3d_array(
 ///
 /// Returns `mipmappedArray`.
 ///
-/// Safe: Allocates and returns a raw pointer or handle; at worst it leaks.
+/// Why this is safe: It only allocates. Using the returned pointer or handle is unsafe.
 #[inline]
 pub fn malloc_mipmapped_array(
     desc: &cudaChannelFormatDesc,
@@ -2145,8 +1811,8 @@ pub fn malloc_mipmapped_array(
 ///
 /// # Safety
 ///
-/// - `mipmapped_array`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
+/// - `mipmapped_array` must be a live handle until this operation has finished, or a special value that
+///   C allows.
 #[inline]
 pub unsafe fn get_mipmapped_array_level(
     mipmapped_array: cudaMipmappedArray_const_t,
@@ -2167,7 +1833,7 @@ pub unsafe fn get_mipmapped_array_level(
 ///
 /// Returns `free`, `total`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn mem_get_info() -> Result<(usize, usize)> {
     let mut free: usize = 0;
@@ -2185,8 +1851,7 @@ pub fn mem_get_info() -> Result<(usize, usize)> {
 ///
 /// # Safety
 ///
-/// - `array`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `array` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn array_get_info(
     array: cudaArray_t,
@@ -2212,8 +1877,8 @@ pub unsafe fn array_get_info(
 ///
 /// # Safety
 ///
-/// - `h_array`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_array` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn array_get_plane(
     h_array: cudaArray_t,
@@ -2233,8 +1898,7 @@ pub unsafe fn array_get_plane(
 ///
 /// # Safety
 ///
-/// - `array`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `array` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn array_get_memory_requirements(
     array: cudaArray_t,
@@ -2257,8 +1921,8 @@ pub unsafe fn array_get_memory_requirements(
 ///
 /// # Safety
 ///
-/// - `mipmap`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `mipmap` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn mipmapped_array_get_memory_requirements(
     mipmap: cudaMipmappedArray_t,
@@ -2279,10 +1943,12 @@ pub unsafe fn mipmapped_array_get_memory_requirements(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
+/// - Each of `dst` and `src` must be valid for everything that the C function reads or writes through
+///   it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `count` bytes, in the
+///   kind of memory that `kind` states. The two do not overlap. Nothing else writes the source or
+///   touches the destination until the copy has finished. A copy with device memory may finish after
+///   the call returns.
 #[inline]
 pub unsafe fn memcpy(
     dst: *mut c_void,
@@ -2300,10 +1966,12 @@ pub unsafe fn memcpy(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
+/// - Each of `dst` and `src` must be valid for everything that the C function reads or writes through
+///   it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `count` bytes, in the
+///   kind of memory that `kind` states. The two do not overlap. Nothing else writes the source or
+///   touches the destination until the copy has finished. A copy with device memory may finish after
+///   the call returns.
 #[inline]
 pub unsafe fn memcpy__per_thread(
     dst: *mut c_void,
@@ -2321,11 +1989,11 @@ pub unsafe fn memcpy__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `src` and `dst` each cover `count` bytes on their device, and do not overlap. Nothing else writes
-///   the source or touches the destination until the copy ends, which for device memory can be after
-///   the call returns.
+/// - Each of `dst` and `src` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `src` and `dst` each cover `count` bytes on their device, and do
+///   not overlap. Nothing else writes the source or touches the destination until the copy has
+///   finished. A copy with device memory may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_peer(
     dst: *mut c_void,
@@ -2344,10 +2012,12 @@ pub unsafe fn memcpy_peer(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable and `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the
-///   kind of memory that `kind` says. The two do not overlap. Nothing else writes the source or touches
-///   the destination until the copy ends, which for device memory can be after the call returns.
+/// - Each of `dst` and `src` must be valid for everything that the C function reads or writes through
+///   it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `height` rows of `width`
+///   bytes, a pitch apart, in the kind of memory that `kind` states. The two do not overlap. Nothing
+///   else writes the source or touches the destination until the copy has finished. A copy with device
+///   memory may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_2d(
     dst: *mut c_void,
@@ -2368,10 +2038,12 @@ pub unsafe fn memcpy_2d(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable and `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the
-///   kind of memory that `kind` says. The two do not overlap. Nothing else writes the source or touches
-///   the destination until the copy ends, which for device memory can be after the call returns.
+/// - Each of `dst` and `src` must be valid for everything that the C function reads or writes through
+///   it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `height` rows of `width`
+///   bytes, a pitch apart, in the kind of memory that `kind` states. The two do not overlap. Nothing
+///   else writes the source or touches the destination until the copy has finished. A copy with device
+///   memory may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_2d__per_thread(
     dst: *mut c_void,
@@ -2392,12 +2064,12 @@ pub unsafe fn memcpy_2d__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Nothing else writes the source or touches the destination
-///   until the copy ends, which for device memory can be after the call returns.
+/// - `dst` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `src` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `src` is readable for `height` rows of `width` bytes, a pitch
+///   apart, in the kind of memory that `kind` states. The region lies inside the array. Nothing else
+///   writes the source or touches the destination until the copy has finished. A copy with device
+///   memory may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_2d_to_array(
     dst: cudaArray_t,
@@ -2421,12 +2093,12 @@ pub unsafe fn memcpy_2d_to_array(
 ///
 /// # Safety
 ///
-/// - `dst`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Nothing else writes the source or touches the destination
-///   until the copy ends, which for device memory can be after the call returns.
+/// - `dst` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `src` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `src` is readable for `height` rows of `width` bytes, a pitch
+///   apart, in the kind of memory that `kind` states. The region lies inside the array. Nothing else
+///   writes the source or touches the destination until the copy has finished. A copy with device
+///   memory may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_2d_to_array__per_thread(
     dst: cudaArray_t,
@@ -2450,12 +2122,12 @@ pub unsafe fn memcpy_2d_to_array__per_thread(
 ///
 /// # Safety
 ///
-/// - `src`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `dst`: the pointer is valid for all that the C function reads or writes through it.
-/// - `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Nothing else writes the source or touches the destination
-///   until the copy ends, which for device memory can be after the call returns.
+/// - `src` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `dst` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `dst` is writable for `height` rows of `width` bytes, a pitch
+///   apart, in the kind of memory that `kind` states. The region lies inside the array. Nothing else
+///   writes the source or touches the destination until the copy has finished. A copy with device
+///   memory may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_2d_from_array(
     dst: *mut c_void,
@@ -2479,12 +2151,12 @@ pub unsafe fn memcpy_2d_from_array(
 ///
 /// # Safety
 ///
-/// - `src`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `dst`: the pointer is valid for all that the C function reads or writes through it.
-/// - `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Nothing else writes the source or touches the destination
-///   until the copy ends, which for device memory can be after the call returns.
+/// - `src` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `dst` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `dst` is writable for `height` rows of `width` bytes, a pitch
+///   apart, in the kind of memory that `kind` states. The region lies inside the array. Nothing else
+///   writes the source or touches the destination until the copy has finished. A copy with device
+///   memory may finish after the call returns.
 #[inline]
 pub unsafe fn memcpy_2d_from_array__per_thread(
     dst: *mut c_void,
@@ -2508,9 +2180,10 @@ pub unsafe fn memcpy_2d_from_array__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The region lies inside both arrays, and no other work touches it meanwhile.
+/// - Each of `dst` and `src` must be a live handle until this operation has finished, or a special
+///   value that C allows.
+/// - You must ensure the following. The region lies inside both arrays, and no other work touches it
+///   meanwhile.
 #[inline]
 pub unsafe fn memcpy_2d_array_to_array(
     dst: cudaArray_t,
@@ -2536,9 +2209,10 @@ pub unsafe fn memcpy_2d_array_to_array(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The region lies inside both arrays, and no other work touches it meanwhile.
+/// - Each of `dst` and `src` must be a live handle until this operation has finished, or a special
+///   value that C allows.
+/// - You must ensure the following. The region lies inside both arrays, and no other work touches it
+///   meanwhile.
 #[inline]
 pub unsafe fn memcpy_2d_array_to_array__per_thread(
     dst: cudaArray_t,
@@ -2564,11 +2238,13 @@ pub unsafe fn memcpy_2d_array_to_array__per_thread(
 ///
 /// # Safety
 ///
-/// - `symbol`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
+/// - Each of `symbol` and `src` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `src` is readable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Nothing else writes the source
+///   or touches the destination until the copy has finished. A copy with device memory may finish after
+///   the call returns.
 #[inline]
 pub unsafe fn memcpy_to_symbol(
     symbol: *const c_void,
@@ -2587,11 +2263,13 @@ pub unsafe fn memcpy_to_symbol(
 ///
 /// # Safety
 ///
-/// - `symbol`, `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
+/// - Each of `symbol` and `src` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `src` is readable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Nothing else writes the source
+///   or touches the destination until the copy has finished. A copy with device memory may finish after
+///   the call returns.
 #[inline]
 pub unsafe fn memcpy_to_symbol__per_thread(
     symbol: *const c_void,
@@ -2610,11 +2288,13 @@ pub unsafe fn memcpy_to_symbol__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst`, `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
+/// - Each of `dst` and `symbol` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `dst` is writable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Nothing else writes the source
+///   or touches the destination until the copy has finished. A copy with device memory may finish after
+///   the call returns.
 #[inline]
 pub unsafe fn memcpy_from_symbol(
     dst: *mut c_void,
@@ -2633,11 +2313,13 @@ pub unsafe fn memcpy_from_symbol(
 ///
 /// # Safety
 ///
-/// - `dst`, `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Nothing else writes the source or touches the destination until the copy
-///   ends, which for device memory can be after the call returns.
+/// - Each of `dst` and `symbol` must be valid for everything that the C function reads or writes
+///   through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `dst` is writable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Nothing else writes the source
+///   or touches the destination until the copy has finished. A copy with device memory may finish after
+///   the call returns.
 #[inline]
 pub unsafe fn memcpy_from_symbol__per_thread(
     dst: *mut c_void,
@@ -2656,13 +2338,13 @@ pub unsafe fn memcpy_from_symbol__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dst` and `src` is still used after this call returns. Until the library has finished with
+///   that memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `count` bytes, in the
+///   kind of memory that `kind` states. The two do not overlap. Until the stream has run the copy, both
+///   sides stay allocated, and nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_async(
     dst: *mut c_void,
@@ -2681,13 +2363,13 @@ pub unsafe fn memcpy_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dst` and `src` is still used after this call returns. Until the library has finished with
+///   that memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `count` bytes, in the
+///   kind of memory that `kind` states. The two do not overlap. Until the stream has run the copy, both
+///   sides stay allocated, and nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_async__per_thread(
     dst: *mut c_void,
@@ -2706,13 +2388,13 @@ pub unsafe fn memcpy_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst`, `src`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `src` and `dst` each cover `count` bytes on their device, and do not overlap. Both sides stay
-///   valid, and nothing else writes the source or touches the destination, until the stream has done
-///   the work.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dst` and `src` must point to enough allocated memory, normally on the device. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `src` and `dst` each cover `count` bytes on their device, and do
+///   not overlap. Until the stream has run the copy, both sides stay allocated, and nothing else writes
+///   the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_peer_async(
     dst: *mut c_void,
@@ -2734,13 +2416,14 @@ pub unsafe fn memcpy_peer_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the
-///   kind of memory that `kind` says. The two do not overlap. Both sides stay valid, and nothing else
-///   writes the source or touches the destination, until the stream has done the work.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dst` and `src` is still used after this call returns. Until the library has finished with
+///   that memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `height` rows of `width`
+///   bytes, a pitch apart, in the kind of memory that `kind` states. The two do not overlap. Until the
+///   stream has run the copy, both sides stay allocated, and nothing else writes the source or touches
+///   the destination.
 #[inline]
 pub unsafe fn memcpy_2d_async(
     dst: *mut c_void,
@@ -2764,13 +2447,14 @@ pub unsafe fn memcpy_2d_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the
-///   kind of memory that `kind` says. The two do not overlap. Both sides stay valid, and nothing else
-///   writes the source or touches the destination, until the stream has done the work.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - Each of `dst` and `src` is still used after this call returns. Until the library has finished with
+///   that memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `height` rows of `width`
+///   bytes, a pitch apart, in the kind of memory that `kind` states. The two do not overlap. Until the
+///   stream has run the copy, both sides stay allocated, and nothing else writes the source or touches
+///   the destination.
 #[inline]
 pub unsafe fn memcpy_2d_async__per_thread(
     dst: *mut c_void,
@@ -2794,13 +2478,14 @@ pub unsafe fn memcpy_2d_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `dst` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `src` is readable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Both sides stay valid, and nothing else writes the source
-///   or touches the destination, until the stream has done the work.
+/// - `src` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable for `height` rows of `width` bytes, a pitch
+///   apart, in the kind of memory that `kind` states. The region lies inside the array. Until the
+///   stream has run the copy, both sides stay allocated, and nothing else writes the source or touches
+///   the destination.
 #[inline]
 pub unsafe fn memcpy_2d_to_array_async(
     dst: cudaArray_t,
@@ -2825,13 +2510,14 @@ pub unsafe fn memcpy_2d_to_array_async(
 ///
 /// # Safety
 ///
-/// - `dst`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `dst` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `src` is readable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Both sides stay valid, and nothing else writes the source
-///   or touches the destination, until the stream has done the work.
+/// - `src` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable for `height` rows of `width` bytes, a pitch
+///   apart, in the kind of memory that `kind` states. The region lies inside the array. Until the
+///   stream has run the copy, both sides stay allocated, and nothing else writes the source or touches
+///   the destination.
 #[inline]
 pub unsafe fn memcpy_2d_to_array_async__per_thread(
     dst: cudaArray_t,
@@ -2856,13 +2542,14 @@ pub unsafe fn memcpy_2d_to_array_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `src`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `src` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Both sides stay valid, and nothing else writes the source
-///   or touches the destination, until the stream has done the work.
+/// - `dst` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `dst` is writable for `height` rows of `width` bytes, a pitch
+///   apart, in the kind of memory that `kind` states. The region lies inside the array. Until the
+///   stream has run the copy, both sides stay allocated, and nothing else writes the source or touches
+///   the destination.
 #[inline]
 pub unsafe fn memcpy_2d_from_array_async(
     dst: *mut c_void,
@@ -2887,13 +2574,14 @@ pub unsafe fn memcpy_2d_from_array_async(
 ///
 /// # Safety
 ///
-/// - `src`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `src` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `dst` is writable for `height` rows of `width` bytes, a pitch apart, in the kind of memory that `kind`
-///   says. The region lies inside the array. Both sides stay valid, and nothing else writes the source
-///   or touches the destination, until the stream has done the work.
+/// - `dst` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `dst` is writable for `height` rows of `width` bytes, a pitch
+///   apart, in the kind of memory that `kind` states. The region lies inside the array. Until the
+///   stream has run the copy, both sides stay allocated, and nothing else writes the source or touches
+///   the destination.
 #[inline]
 pub unsafe fn memcpy_2d_from_array_async__per_thread(
     dst: *mut c_void,
@@ -2918,15 +2606,15 @@ pub unsafe fn memcpy_2d_from_array_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `src` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `src` is readable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Until the stream has run the
+///   copy, both sides stay allocated, and nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_to_symbol_async(
     symbol: *const c_void,
@@ -2946,15 +2634,15 @@ pub unsafe fn memcpy_to_symbol_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `src` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `src` is readable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Until the stream has run the
+///   copy, both sides stay allocated, and nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_to_symbol_async__per_thread(
     symbol: *const c_void,
@@ -2976,15 +2664,15 @@ pub unsafe fn memcpy_to_symbol_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `dst` is writable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Until the stream has run the
+///   copy, both sides stay allocated, and nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_from_symbol_async(
     dst: *mut c_void,
@@ -3006,15 +2694,15 @@ pub unsafe fn memcpy_from_symbol_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dst` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `dst` is writable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Until the stream has run the
+///   copy, both sides stay allocated, and nothing else writes the source or touches the destination.
 #[inline]
 pub unsafe fn memcpy_from_symbol_async__per_thread(
     dst: *mut c_void,
@@ -3036,10 +2724,11 @@ pub unsafe fn memcpy_from_symbol_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is writable for `count` bytes. The memory stays valid, and nothing else touches it, until
-///   the device has filled it, which can be after the call returns.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is writable for `count` bytes. Until the fill has
+///   finished, the memory stays allocated and nothing else touches it. The fill may finish after the
+///   call returns.
 #[inline]
 pub unsafe fn memset(dev_ptr: *mut c_void, value: c_int, count: usize) -> Result<()> {
     let status = sys::cudaMemset(dev_ptr, value, count);
@@ -3052,10 +2741,11 @@ pub unsafe fn memset(dev_ptr: *mut c_void, value: c_int, count: usize) -> Result
 ///
 /// # Safety
 ///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is writable for `count` bytes. The memory stays valid, and nothing else touches it, until
-///   the device has filled it, which can be after the call returns.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is writable for `count` bytes. Until the fill has
+///   finished, the memory stays allocated and nothing else touches it. The fill may finish after the
+///   call returns.
 #[inline]
 pub unsafe fn memset__per_thread(
     dev_ptr: *mut c_void,
@@ -3072,11 +2762,11 @@ pub unsafe fn memset__per_thread(
 ///
 /// # Safety
 ///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is writable for `height` rows of `width` bytes, `pitch` bytes apart. The memory stays
-///   valid, and nothing else touches it, until the device has filled it, which can be after the call
-///   returns.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is writable for `height` rows of `width` bytes, `pitch`
+///   bytes apart. Until the fill has finished, the memory stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_2d(
     dev_ptr: *mut c_void,
@@ -3095,11 +2785,11 @@ pub unsafe fn memset_2d(
 ///
 /// # Safety
 ///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is writable for `height` rows of `width` bytes, `pitch` bytes apart. The memory stays
-///   valid, and nothing else touches it, until the device has filled it, which can be after the call
-///   returns.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is writable for `height` rows of `width` bytes, `pitch`
+///   bytes apart. Until the fill has finished, the memory stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_2d__per_thread(
     dev_ptr: *mut c_void,
@@ -3118,11 +2808,12 @@ pub unsafe fn memset_2d__per_thread(
 ///
 /// # Safety
 ///
-/// - `pitched_dev_ptr`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `pitchedDevPtr` is writable for all of `extent`. The memory stays valid, and nothing else touches
-///   it, until the device has filled it, which can be after the call returns.
+/// - `pitched_dev_ptr` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. `pitched_dev_ptr` is writable for all of `extent`. Until the fill
+///   has finished, the memory stays allocated and nothing else touches it. The fill may finish after
+///   the call returns.
 #[inline]
 pub unsafe fn memset_3d(
     pitched_dev_ptr: cudaPitchedPtr,
@@ -3139,11 +2830,12 @@ pub unsafe fn memset_3d(
 ///
 /// # Safety
 ///
-/// - `pitched_dev_ptr`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `pitchedDevPtr` is writable for all of `extent`. The memory stays valid, and nothing else touches
-///   it, until the device has filled it, which can be after the call returns.
+/// - `pitched_dev_ptr` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. `pitched_dev_ptr` is writable for all of `extent`. Until the fill
+///   has finished, the memory stays allocated and nothing else touches it. The fill may finish after
+///   the call returns.
 #[inline]
 pub unsafe fn memset_3d__per_thread(
     pitched_dev_ptr: cudaPitchedPtr,
@@ -3160,12 +2852,13 @@ pub unsafe fn memset_3d__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is writable for `count` bytes. The memory stays valid, and nothing else touches it, until
-///   the device has filled it, which can be after the call returns.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is writable for `count` bytes. Until the fill has
+///   finished, the memory stays allocated and nothing else touches it. The fill may finish after the
+///   call returns.
 #[inline]
 pub unsafe fn memset_async(
     dev_ptr: *mut c_void,
@@ -3183,12 +2876,13 @@ pub unsafe fn memset_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is writable for `count` bytes. The memory stays valid, and nothing else touches it, until
-///   the device has filled it, which can be after the call returns.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is writable for `count` bytes. Until the fill has
+///   finished, the memory stays allocated and nothing else touches it. The fill may finish after the
+///   call returns.
 #[inline]
 pub unsafe fn memset_async__per_thread(
     dev_ptr: *mut c_void,
@@ -3206,13 +2900,13 @@ pub unsafe fn memset_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is writable for `height` rows of `width` bytes, `pitch` bytes apart. The memory stays
-///   valid, and nothing else touches it, until the device has filled it, which can be after the call
-///   returns.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is writable for `height` rows of `width` bytes, `pitch`
+///   bytes apart. Until the fill has finished, the memory stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_2d_async(
     dev_ptr: *mut c_void,
@@ -3232,13 +2926,13 @@ pub unsafe fn memset_2d_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is writable for `height` rows of `width` bytes, `pitch` bytes apart. The memory stays
-///   valid, and nothing else touches it, until the device has filled it, which can be after the call
-///   returns.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is writable for `height` rows of `width` bytes, `pitch`
+///   bytes apart. Until the fill has finished, the memory stays allocated and nothing else touches it.
+///   The fill may finish after the call returns.
 #[inline]
 pub unsafe fn memset_2d_async__per_thread(
     dev_ptr: *mut c_void,
@@ -3260,13 +2954,14 @@ pub unsafe fn memset_2d_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `pitched_dev_ptr`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `pitchedDevPtr` is writable for all of `extent`. The memory stays valid, and nothing else touches
-///   it, until the device has filled it, which can be after the call returns.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `pitched_dev_ptr` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. `pitched_dev_ptr` is writable for all of `extent`. Until the fill
+///   has finished, the memory stays allocated and nothing else touches it. The fill may finish after
+///   the call returns.
 #[inline]
 pub unsafe fn memset_3d_async(
     pitched_dev_ptr: cudaPitchedPtr,
@@ -3284,13 +2979,14 @@ pub unsafe fn memset_3d_async(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `pitched_dev_ptr`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - `pitchedDevPtr` is writable for all of `extent`. The memory stays valid, and nothing else touches
-///   it, until the device has filled it, which can be after the call returns.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `pitched_dev_ptr` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. `pitched_dev_ptr` is writable for all of `extent`. Until the fill
+///   has finished, the memory stays allocated and nothing else touches it. The fill may finish after
+///   the call returns.
 #[inline]
 pub unsafe fn memset_3d_async__per_thread(
     pitched_dev_ptr: cudaPitchedPtr,
@@ -3310,8 +3006,9 @@ pub unsafe fn memset_3d_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn get_symbol_address(symbol: *const c_void) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = core::ptr::null_mut();
@@ -3328,8 +3025,9 @@ pub unsafe fn get_symbol_address(symbol: *const c_void) -> Result<*mut c_void> {
 ///
 /// # Safety
 ///
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn get_symbol_size(symbol: *const c_void) -> Result<usize> {
     let mut size: usize = 0;
@@ -3338,80 +3036,16 @@ pub unsafe fn get_symbol_size(symbol: *const c_void) -> Result<usize> {
     Ok(size)
 }
 
-/// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY.html#_CPPv420cudaMemPrefetchAsyncPKv6size_ti12cudaStream_t>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
-#[inline]
-pub unsafe fn mem_prefetch_async(
-    dev_ptr: *const c_void,
-    count: usize,
-    dst_device: c_int,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = sys::cudaMemPrefetchAsync(dev_ptr, count, dst_device, stream);
-    check(&symbols::cudaMemPrefetchAsync, status)
-}
-
-/// `cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)`
-///
-/// Binds `cudaMemPrefetchAsync_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY.html#_CPPv420cudaMemPrefetchAsyncPKv6size_ti12cudaStream_t>.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Each range is managed or pageable memory that stays allocated until the stream has done the work.
-#[inline]
-pub unsafe fn mem_prefetch_async__per_thread(
-    dev_ptr: *const c_void,
-    count: usize,
-    dst_device: c_int,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let status = sys::cudaMemPrefetchAsync_ptsz(dev_ptr, count, dst_device, stream);
-    check(&symbols::cudaMemPrefetchAsync_ptsz, status)
-}
-
-/// `cudaError_t cudaMemAdvise(const void *devPtr, size_t count, cudaMemoryAdvise advice, int device)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY.html#_CPPv413cudaMemAdvisePKv6size_t16cudaMemoryAdvisei>.
-///
-/// # Safety
-///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The `count` bytes at `devPtr` are managed or pageable memory that is allocated.
-#[inline]
-pub unsafe fn mem_advise(
-    dev_ptr: *const c_void,
-    count: usize,
-    advice: cudaMemoryAdvise,
-    device: c_int,
-) -> Result<()> {
-    let status = sys::cudaMemAdvise(dev_ptr, count, advice, device);
-    check(&symbols::cudaMemAdvise, status)
-}
-
 /// `cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, cudaMemRangeAttribute attribute, const void *devPtr, size_t count)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY.html#_CPPv424cudaMemRangeGetAttributePv6size_t21cudaMemRangeAttributePKv6size_t>.
 ///
 /// # Safety
 ///
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The `count` bytes at `devPtr` are managed or pageable memory that is allocated. `data` is aligned
-///   to 4 bytes.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` points to `count` bytes of allocated managed or pageable
+///   memory. `data` is aligned to 4 bytes.
 #[inline]
 pub unsafe fn mem_range_get_attribute(
     data: &mut [u8],
@@ -3433,12 +3067,11 @@ pub unsafe fn mem_range_get_attribute(
 ///
 /// # Safety
 ///
-/// - `data`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - The `count` bytes at `devPtr` are managed or pageable memory that is allocated. Each pointer in `data`
-///   is aligned to 4 bytes and writable for the matching size in `dataSizes`.
+/// - `data` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. The `count` bytes at `dev_ptr` are managed or pageable memory that
+///   is allocated. Each pointer in `data` is aligned to 4 bytes and writable for the matching size in `data_sizes`.
 #[inline]
 pub unsafe fn mem_range_get_attributes(
     data: &[*mut c_void],
@@ -3466,12 +3099,12 @@ pub unsafe fn mem_range_get_attributes(
 ///
 /// # Safety
 ///
-/// - `dst`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Nothing else writes the source or touches the destination until the copy ends,
-///   which for device memory can be after the call returns.
+/// - `dst` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `src` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `src` is readable for `count` bytes, in the kind of memory that `kind`
+///   states. The region lies inside the array. Nothing else writes the source or touches the
+///   destination until the copy has finished. A copy with device memory may finish after the call
+///   returns.
 #[deprecated]
 #[inline]
 pub unsafe fn memcpy_to_array(
@@ -3492,12 +3125,12 @@ pub unsafe fn memcpy_to_array(
 ///
 /// # Safety
 ///
-/// - `dst`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `src`: the pointer is valid for all that the C function reads or writes through it.
-/// - `src` is readable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Nothing else writes the source or touches the destination until the copy ends,
-///   which for device memory can be after the call returns.
+/// - `dst` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `src` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `src` is readable for `count` bytes, in the kind of memory that `kind`
+///   states. The region lies inside the array. Nothing else writes the source or touches the
+///   destination until the copy has finished. A copy with device memory may finish after the call
+///   returns.
 #[deprecated]
 #[inline]
 pub unsafe fn memcpy_to_array__per_thread(
@@ -3518,12 +3151,12 @@ pub unsafe fn memcpy_to_array__per_thread(
 ///
 /// # Safety
 ///
-/// - `src`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `dst`: the pointer is valid for all that the C function reads or writes through it.
-/// - `dst` is writable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Nothing else writes the source or touches the destination until the copy ends,
-///   which for device memory can be after the call returns.
+/// - `src` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `dst` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `dst` is writable for `count` bytes, in the kind of memory that `kind`
+///   states. The region lies inside the array. Nothing else writes the source or touches the
+///   destination until the copy has finished. A copy with device memory may finish after the call
+///   returns.
 #[deprecated]
 #[inline]
 pub unsafe fn memcpy_from_array(
@@ -3544,12 +3177,12 @@ pub unsafe fn memcpy_from_array(
 ///
 /// # Safety
 ///
-/// - `src`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `dst`: the pointer is valid for all that the C function reads or writes through it.
-/// - `dst` is writable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Nothing else writes the source or touches the destination until the copy ends,
-///   which for device memory can be after the call returns.
+/// - `src` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `dst` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `dst` is writable for `count` bytes, in the kind of memory that `kind`
+///   states. The region lies inside the array. Nothing else writes the source or touches the
+///   destination until the copy has finished. A copy with device memory may finish after the call
+///   returns.
 #[deprecated]
 #[inline]
 pub unsafe fn memcpy_from_array__per_thread(
@@ -3572,9 +3205,10 @@ pub unsafe fn memcpy_from_array__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The region lies inside both arrays, and no other work touches it meanwhile.
+/// - Each of `dst` and `src` must be a live handle until this operation has finished, or a special
+///   value that C allows.
+/// - You must ensure the following. The region lies inside both arrays, and no other work touches it
+///   meanwhile.
 #[deprecated]
 #[inline]
 pub unsafe fn memcpy_array_to_array(
@@ -3599,9 +3233,10 @@ pub unsafe fn memcpy_array_to_array(
 ///
 /// # Safety
 ///
-/// - `dst`, `src`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The region lies inside both arrays, and no other work touches it meanwhile.
+/// - Each of `dst` and `src` must be a live handle until this operation has finished, or a special
+///   value that C allows.
+/// - You must ensure the following. The region lies inside both arrays, and no other work touches it
+///   meanwhile.
 #[deprecated]
 #[inline]
 pub unsafe fn memcpy_array_to_array__per_thread(
@@ -3626,13 +3261,13 @@ pub unsafe fn memcpy_array_to_array__per_thread(
 ///
 /// # Safety
 ///
-/// - `dst`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `dst` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `src` is readable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
+/// - `src` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable for `count` bytes, in the kind of memory that `kind`
+///   states. The region lies inside the array. Until the stream has run the copy, both sides stay
+///   allocated, and nothing else writes the source or touches the destination.
 #[deprecated]
 #[inline]
 pub unsafe fn memcpy_to_array_async(
@@ -3656,13 +3291,13 @@ pub unsafe fn memcpy_to_array_async(
 ///
 /// # Safety
 ///
-/// - `dst`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `dst` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `src` is readable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
+/// - `src` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable for `count` bytes, in the kind of memory that `kind`
+///   states. The region lies inside the array. Until the stream has run the copy, both sides stay
+///   allocated, and nothing else writes the source or touches the destination.
 #[deprecated]
 #[inline]
 pub unsafe fn memcpy_to_array_async__per_thread(
@@ -3686,13 +3321,13 @@ pub unsafe fn memcpy_to_array_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `src`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `src` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `dst` is writable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
+/// - `dst` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `dst` is writable for `count` bytes, in the kind of memory that `kind`
+///   states. The region lies inside the array. Until the stream has run the copy, both sides stay
+///   allocated, and nothing else writes the source or touches the destination.
 #[deprecated]
 #[inline]
 pub unsafe fn memcpy_from_array_async(
@@ -3716,13 +3351,13 @@ pub unsafe fn memcpy_from_array_async(
 ///
 /// # Safety
 ///
-/// - `src`, `stream`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `src` and `stream` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `dst` is writable for `count` bytes, in the kind of memory that `kind` says. The region lies
-///   inside the array. Both sides stay valid, and nothing else writes the source or touches the
-///   destination, until the stream has done the work.
+/// - `dst` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `dst` is writable for `count` bytes, in the kind of memory that `kind`
+///   states. The region lies inside the array. Until the stream has run the copy, both sides stay
+///   allocated, and nothing else writes the source or touches the destination.
 #[deprecated]
 #[inline]
 pub unsafe fn memcpy_from_array_async__per_thread(
@@ -3748,9 +3383,10 @@ pub unsafe fn memcpy_from_array_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The memory is used only after the stream has reached this point.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. All work that uses the memory runs after the stream has reached
+///   this allocation.
 #[inline]
 pub unsafe fn malloc_async(size: usize, h_stream: cudaStream_t) -> Result<*mut c_void> {
     let mut dev_ptr: *mut c_void = core::ptr::null_mut();
@@ -3767,9 +3403,10 @@ pub unsafe fn malloc_async(size: usize, h_stream: cudaStream_t) -> Result<*mut c
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The memory is used only after the stream has reached this point.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. All work that uses the memory runs after the stream has reached
+///   this allocation.
 #[inline]
 pub unsafe fn malloc_async__per_thread(
     size: usize,
@@ -3787,12 +3424,12 @@ pub unsafe fn malloc_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is the base of a live allocation, and every use of it is ordered before this point of the
-///   stream.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is the base of a live allocation, and every use of it is
+///   ordered before this point of the stream.
 #[inline]
 pub unsafe fn free_async(dev_ptr: *mut c_void, h_stream: cudaStream_t) -> Result<()> {
     let status = sys::cudaFreeAsync(dev_ptr, h_stream);
@@ -3805,12 +3442,12 @@ pub unsafe fn free_async(dev_ptr: *mut c_void, h_stream: cudaStream_t) -> Result
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `dev_ptr`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - `devPtr` is the base of a live allocation, and every use of it is ordered before this point of the
-///   stream.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `dev_ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dev_ptr` is the base of a live allocation, and every use of it is
+///   ordered before this point of the stream.
 #[inline]
 pub unsafe fn free_async__per_thread(
     dev_ptr: *mut c_void,
@@ -3826,8 +3463,8 @@ pub unsafe fn free_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `mem_pool`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `mem_pool` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn mem_pool_trim_to(
     mem_pool: cudaMemPool_t,
@@ -3843,10 +3480,10 @@ pub unsafe fn mem_pool_trim_to(
 ///
 /// # Safety
 ///
-/// - `mem_pool`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to an initialised value of the type that `attr` has.
+/// - `mem_pool` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to an initialised value of the type that `attr` has.
 #[inline]
 pub unsafe fn mem_pool_set_attribute(
     mem_pool: cudaMemPool_t,
@@ -3863,10 +3500,10 @@ pub unsafe fn mem_pool_set_attribute(
 ///
 /// # Safety
 ///
-/// - `mem_pool`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is aligned and writable for the type that `attr` has.
+/// - `mem_pool` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` is aligned and writable for the type that `attr` has.
 #[inline]
 pub unsafe fn mem_pool_get_attribute(
     mem_pool: cudaMemPool_t,
@@ -3877,41 +3514,15 @@ pub unsafe fn mem_pool_get_attribute(
     check(&symbols::cudaMemPoolGetAttribute, status)
 }
 
-/// `cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags *flags, cudaMemPool_t memPool, cudaMemLocation *location)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY__POOLS.html#_CPPv420cudaMemPoolGetAccessP18cudaMemAccessFlags13cudaMemPool_tP15cudaMemLocation>.
-///
-/// Returns `flags`.
-///
-/// # Safety
-///
-/// - `mem_pool`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `location` is filled in as its `type` requires.
-#[inline]
-pub unsafe fn mem_pool_get_access(
-    mem_pool: cudaMemPool_t,
-    location: &cudaMemLocation,
-) -> Result<cudaMemAccessFlags> {
-    let mut flags: cudaMemAccessFlags = cudaMemAccessFlags(0);
-    let status = sys::cudaMemPoolGetAccess(
-        &raw mut flags,
-        mem_pool,
-        support::ptr(Some(location)),
-    );
-    check(&symbols::cudaMemPoolGetAccess, status)?;
-    Ok(flags)
-}
-
 /// `cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__MEMORY__POOLS.html#_CPPv418cudaMemPoolDestroy13cudaMemPool_t>.
 ///
 /// # Safety
 ///
-/// - `mem_pool`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No thread uses `memPool` during or after the call.
+/// - `mem_pool` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No thread uses `mem_pool` during or after the call.
 #[inline]
 pub unsafe fn mem_pool_destroy(mem_pool: cudaMemPool_t) -> Result<()> {
     let status = sys::cudaMemPoolDestroy(mem_pool);
@@ -3926,9 +3537,10 @@ pub unsafe fn mem_pool_destroy(mem_pool: cudaMemPool_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `mem_pool`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `mem_pool` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The memory is used only after the stream has reached this point.
+/// - You must ensure the following. All work that uses the memory runs after the stream has reached
+///   this allocation.
 #[inline]
 pub unsafe fn malloc_from_pool_async(
     size: usize,
@@ -3949,9 +3561,10 @@ pub unsafe fn malloc_from_pool_async(
 ///
 /// # Safety
 ///
-/// - `mem_pool`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `mem_pool` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The memory is used only after the stream has reached this point.
+/// - You must ensure the following. All work that uses the memory runs after the stream has reached
+///   this allocation.
 #[inline]
 pub unsafe fn malloc_from_pool_async__per_thread(
     size: usize,
@@ -3970,11 +3583,11 @@ pub unsafe fn malloc_from_pool_async__per_thread(
 ///
 /// # Safety
 ///
-/// - `mem_pool`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `shareable_handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `shareableHandle` is aligned and writable for the type that `handleType` selects, such as an `int`
-///   for a file descriptor.
+/// - `mem_pool` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `shareable_handle` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `shareable_handle` is aligned and writable for the type that `handle_type`
+///   selects, such as an `int` for a file descriptor.
 #[inline]
 pub unsafe fn mem_pool_export_to_shareable_handle(
     shareable_handle: *mut c_void,
@@ -3996,9 +3609,9 @@ pub unsafe fn mem_pool_export_to_shareable_handle(
 ///
 /// # Safety
 ///
-/// - `shareable_handle`: the pointer is valid for all that the C function reads or writes through it.
-/// - `shareableHandle` is a live exported handle in the form that `handleType` selects; a file
-///   descriptor is passed as the value of the pointer.
+/// - `shareable_handle` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `shareable_handle` is a live exported handle in the form that `handle_type`
+///   selects; a file descriptor is passed as the value of the pointer.
 #[inline]
 pub unsafe fn mem_pool_import_from_shareable_handle(
     shareable_handle: *mut c_void,
@@ -4022,8 +3635,8 @@ pub unsafe fn mem_pool_import_from_shareable_handle(
 ///
 /// # Safety
 ///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
+/// - `ptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
 #[inline]
 pub unsafe fn mem_pool_export_pointer(
     ptr: *mut c_void,
@@ -4042,10 +3655,11 @@ pub unsafe fn mem_pool_export_pointer(
 ///
 /// # Safety
 ///
-/// - `mem_pool`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `exportData` came from `cudaMemPoolExportPointer`. The memory is used only once its allocation is
-///   complete, and is freed here before the exporter frees it.
+/// - `mem_pool` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. `export_data` came from `cudaMemPoolExportPointer`. The memory is
+///   used only after its allocation is complete. This process frees the memory before the exporter
+///   does.
 #[inline]
 pub unsafe fn mem_pool_import_pointer(
     mem_pool: cudaMemPool_t,
@@ -4061,33 +3675,13 @@ pub unsafe fn mem_pool_import_pointer(
     Ok(ptr)
 }
 
-/// `cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *ptr)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__UNIFIED.html#_CPPv424cudaPointerGetAttributesP21cudaPointerAttributesPKv>.
-///
-/// Returns `attributes`.
-///
-/// # Safety
-///
-/// - `ptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-#[inline]
-pub unsafe fn pointer_get_attributes(
-    ptr: *const c_void,
-) -> Result<cudaPointerAttributes> {
-    let mut attributes: cudaPointerAttributes = Default::default();
-    let status = sys::cudaPointerGetAttributes(&raw mut attributes, ptr);
-    check(&symbols::cudaPointerGetAttributes, status)?;
-    Ok(attributes)
-}
-
 /// `cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__PEER.html#_CPPv423cudaDeviceCanAccessPeerPiii>.
 ///
 /// Returns `canAccessPeer`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn device_can_access_peer(device: c_int, peer_device: c_int) -> Result<c_int> {
     let mut can_access_peer: c_int = 0;
@@ -4102,7 +3696,7 @@ pub fn device_can_access_peer(device: c_int, peer_device: c_int) -> Result<c_int
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__PEER.html#_CPPv426cudaDeviceEnablePeerAccessij>.
 ///
-/// Safe: Adds mappings and removes none.
+/// Why this is safe: It adds mappings and removes none.
 #[inline]
 pub fn device_enable_peer_access(peer_device: c_int, flags: c_uint) -> Result<()> {
     let status = unsafe { sys::cudaDeviceEnablePeerAccess(peer_device, flags) };
@@ -4115,8 +3709,8 @@ pub fn device_enable_peer_access(peer_device: c_int, flags: c_uint) -> Result<()
 ///
 /// # Safety
 ///
-/// - Neither pending nor later work on the current device touches the memory of `peerDevice` through
-///   this mapping.
+/// - You must ensure the following. Neither pending nor later work on the current device touches the
+///   memory of `peer_device` through this mapping.
 #[inline]
 pub unsafe fn device_disable_peer_access(peer_device: c_int) -> Result<()> {
     let status = sys::cudaDeviceDisablePeerAccess(peer_device);
@@ -4129,9 +3723,9 @@ pub unsafe fn device_disable_peer_access(peer_device: c_int) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `resource`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Neither pending nor later work uses `resource`.
+/// - `resource` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Neither pending nor later work uses `resource`.
 #[inline]
 pub unsafe fn graphics_unregister_resource(
     resource: cudaGraphicsResource_t,
@@ -4146,8 +3740,8 @@ pub unsafe fn graphics_unregister_resource(
 ///
 /// # Safety
 ///
-/// - `resource`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `resource` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn graphics_resource_set_map_flags(
     resource: cudaGraphicsResource_t,
@@ -4163,9 +3757,10 @@ pub unsafe fn graphics_resource_set_map_flags(
 ///
 /// # Safety
 ///
-/// - `resources`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `resources` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The graphics API leaves the resources alone until they are unmapped.
+/// - You must ensure the following. The graphics API does not access the resources until they are
+///   unmapped.
 #[inline]
 pub unsafe fn graphics_map_resources(
     resources: &[cudaGraphicsResource_t],
@@ -4186,9 +3781,10 @@ pub unsafe fn graphics_map_resources(
 ///
 /// # Safety
 ///
-/// - `resources`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `resources` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - Pointers and arrays obtained from the resources are not used by later work.
+/// - You must ensure the following. Pointers and arrays obtained from the resources are not used by
+///   later work.
 #[inline]
 pub unsafe fn graphics_unmap_resources(
     resources: &[cudaGraphicsResource_t],
@@ -4211,8 +3807,8 @@ pub unsafe fn graphics_unmap_resources(
 ///
 /// # Safety
 ///
-/// - `resource`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `resource` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn graphics_resource_get_mapped_pointer(
     resource: cudaGraphicsResource_t,
@@ -4236,8 +3832,8 @@ pub unsafe fn graphics_resource_get_mapped_pointer(
 ///
 /// # Safety
 ///
-/// - `resource`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `resource` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn graphics_sub_resource_get_mapped_array(
     resource: cudaGraphicsResource_t,
@@ -4261,8 +3857,8 @@ pub unsafe fn graphics_sub_resource_get_mapped_array(
 ///
 /// # Safety
 ///
-/// - `resource`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `resource` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
     resource: cudaGraphicsResource_t,
@@ -4284,8 +3880,7 @@ pub unsafe fn graphics_resource_get_mapped_mipmapped_array(
 ///
 /// # Safety
 ///
-/// - `array`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `array` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn get_channel_desc(
     array: cudaArray_const_t,
@@ -4302,7 +3897,7 @@ pub unsafe fn get_channel_desc(
 ///
 /// Returns the C function's result.
 ///
-/// Safe: Builds a value from its arguments.
+/// Why this is safe: It builds a value from its arguments.
 #[inline]
 pub fn create_channel_desc(
     x: c_int,
@@ -4313,6 +3908,7 @@ pub fn create_channel_desc(
 ) -> Result<cudaChannelFormatDesc> {
     symbols::cudaCreateChannelDesc.resolve()?;
     let returned = unsafe { sys::cudaCreateChannelDesc(x, y, z, w, f) };
+    symbols::cudaCreateChannelDesc.check_refusal()?;
     Ok(returned)
 }
 
@@ -4322,79 +3918,13 @@ pub fn create_channel_desc(
 ///
 /// # Safety
 ///
-/// - `tex_object`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-/// - Neither pending nor later work uses `texObject`.
+/// - `tex_object` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Neither pending nor later work uses `tex_object`.
 #[inline]
 pub unsafe fn destroy_texture_object(tex_object: cudaTextureObject_t) -> Result<()> {
     let status = sys::cudaDestroyTextureObject(tex_object);
     check(&symbols::cudaDestroyTextureObject, status)
-}
-
-/// `cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__TEXTURE__OBJECT.html#_CPPv431cudaGetTextureObjectTextureDescP15cudaTextureDesc19cudaTextureObject_t>.
-///
-/// Returns `pTexDesc`.
-///
-/// # Safety
-///
-/// - `tex_object`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn get_texture_object_texture_desc(
-    tex_object: cudaTextureObject_t,
-) -> Result<cudaTextureDesc> {
-    let mut p_tex_desc: cudaTextureDesc = Default::default();
-    let status = sys::cudaGetTextureObjectTextureDesc(&raw mut p_tex_desc, tex_object);
-    check(&symbols::cudaGetTextureObjectTextureDesc, status)?;
-    Ok(p_tex_desc)
-}
-
-/// `cudaError_t cudaGetTextureObjectTextureDesc_v2(cudaTextureDesc_v2 *pTexDesc, cudaTextureObject_t texObject)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__TEXTURE__OBJECT.html#_CPPv434cudaGetTextureObjectTextureDesc_v2P18cudaTextureDesc_v219cudaTextureObject_t>.
-///
-/// Returns `pTexDesc`.
-///
-/// # Safety
-///
-/// - `tex_object`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn get_texture_object_texture_desc_v2(
-    tex_object: cudaTextureObject_t,
-) -> Result<cudaTextureDesc_v2> {
-    let mut p_tex_desc: cudaTextureDesc_v2 = Default::default();
-    let status = sys::cudaGetTextureObjectTextureDesc_v2(
-        &raw mut p_tex_desc,
-        tex_object,
-    );
-    check(&symbols::cudaGetTextureObjectTextureDesc_v2, status)?;
-    Ok(p_tex_desc)
-}
-
-/// `cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__TEXTURE__OBJECT.html#_CPPv436cudaGetTextureObjectResourceViewDescP20cudaResourceViewDesc19cudaTextureObject_t>.
-///
-/// Returns `pResViewDesc`.
-///
-/// # Safety
-///
-/// - `tex_object`: each is valid, and free of conflicting access, for all that the call and its work do
-///   with it.
-#[inline]
-pub unsafe fn get_texture_object_resource_view_desc(
-    tex_object: cudaTextureObject_t,
-) -> Result<cudaResourceViewDesc> {
-    let mut p_res_view_desc: cudaResourceViewDesc = Default::default();
-    let status = sys::cudaGetTextureObjectResourceViewDesc(
-        &raw mut p_res_view_desc,
-        tex_object,
-    );
-    check(&symbols::cudaGetTextureObjectResourceViewDesc, status)?;
-    Ok(p_res_view_desc)
 }
 
 /// `cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)`
@@ -4403,9 +3933,9 @@ pub unsafe fn get_texture_object_resource_view_desc(
 ///
 /// # Safety
 ///
-/// - `surf_object`: each is valid, and free of conflicting access, for all that the call and its work
-///   do with it.
-/// - Neither pending nor later work uses `surfObject`.
+/// - `surf_object` must be a live handle, or the address of enough allocated memory. Until this
+///   operation has finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. Neither pending nor later work uses `surf_object`.
 #[inline]
 pub unsafe fn destroy_surface_object(surf_object: cudaSurfaceObject_t) -> Result<()> {
     let status = sys::cudaDestroySurfaceObject(surf_object);
@@ -4418,7 +3948,7 @@ pub unsafe fn destroy_surface_object(surf_object: cudaSurfaceObject_t) -> Result
 ///
 /// Returns `driverVersion`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn driver_get_version() -> Result<c_int> {
     let mut driver_version: c_int = 0;
@@ -4433,7 +3963,7 @@ pub fn driver_get_version() -> Result<c_int> {
 ///
 /// Returns `runtimeVersion`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[inline]
 pub fn runtime_get_version() -> Result<c_int> {
     let mut runtime_version: c_int = 0;
@@ -4448,31 +3978,13 @@ pub fn runtime_get_version() -> Result<c_int> {
 ///
 /// Returns `pGraph`.
 ///
-/// Safe: Creates an object and returns its handle; at worst it leaks.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
 pub fn graph_create(flags: c_uint) -> Result<cudaGraph_t> {
     let mut p_graph: cudaGraph_t = core::ptr::null_mut();
     let status = unsafe { sys::cudaGraphCreate(&raw mut p_graph, flags) };
     check(&symbols::cudaGraphCreate, status)?;
     Ok(p_graph)
-}
-
-/// `cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv433cudaGraphKernelNodeCopyAttributes15cudaGraphNode_t15cudaGraphNode_t>.
-///
-/// # Safety
-///
-/// - `h_src`, `h_dst`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_kernel_node_copy_attributes(
-    h_src: cudaGraphNode_t,
-    h_dst: cudaGraphNode_t,
-) -> Result<()> {
-    let status = sys::cudaGraphKernelNodeCopyAttributes(h_src, h_dst);
-    check(&symbols::cudaGraphKernelNodeCopyAttributes, status)
 }
 
 /// `cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, cudaMemcpyKind kind)`
@@ -4483,15 +3995,15 @@ pub unsafe fn graph_kernel_node_copy_attributes(
 ///
 /// # Safety
 ///
-/// - `graph`, `p_dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph` and `p_dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
+/// - `src` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `src` is readable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Both sides are valid and free
+///   of data races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_memcpy_node_to_symbol(
     graph: cudaGraph_t,
@@ -4522,15 +4034,15 @@ pub unsafe fn graph_add_memcpy_node_to_symbol(
 ///
 /// # Safety
 ///
-/// - `graph`, `p_dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph` and `p_dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
+/// - `dst` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `dst` is writable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Both sides are valid and free
+///   of data races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_memcpy_node_from_symbol(
     graph: cudaGraph_t,
@@ -4561,13 +4073,13 @@ pub unsafe fn graph_add_memcpy_node_from_symbol(
 ///
 /// # Safety
 ///
-/// - `graph`, `p_dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph` and `p_dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Both sides are valid and free of data races whenever the graph runs. No
-///   other thread uses the graph during the call.
+/// - Each of `dst` and `src` is still used after this call returns. Until the library has finished with
+///   that memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `count` bytes, in the
+///   kind of memory that `kind` states. The two do not overlap. Both sides are valid and free of data
+///   races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_memcpy_node_1d(
     graph: cudaGraph_t,
@@ -4595,15 +4107,14 @@ pub unsafe fn graph_add_memcpy_node_1d(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `src` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `src` is readable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Both sides are valid and free
+///   of data races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_memcpy_node_set_params_to_symbol(
     node: cudaGraphNode_t,
@@ -4625,15 +4136,14 @@ pub unsafe fn graph_memcpy_node_set_params_to_symbol(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `dst` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `dst` is writable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Both sides are valid and free
+///   of data races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_memcpy_node_set_params_from_symbol(
     node: cudaGraphNode_t,
@@ -4655,13 +4165,12 @@ pub unsafe fn graph_memcpy_node_set_params_from_symbol(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Both sides are valid and free of data races whenever the graph runs. No
-///   other thread uses the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - Each of `dst` and `src` is still used after this call returns. Until the library has finished with
+///   that memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `count` bytes, in the
+///   kind of memory that `kind` states. The two do not overlap. Both sides are valid and free of data
+///   races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_memcpy_node_set_params_1d(
     node: cudaGraphNode_t,
@@ -4682,13 +4191,13 @@ pub unsafe fn graph_memcpy_node_set_params_1d(
 ///
 /// # Safety
 ///
-/// - `graph`, `p_dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph` and `p_dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `p_memset_params`: each pointer, handle and address inside is valid, for the sizes given beside
-///   it, for as long as the library uses it. In a union, the member that the library reads is the one
-///   that was set.
-/// - The destination covers the rows described, and is valid and free of data races whenever the graph
-///   runs. No other thread uses the graph during the call.
+/// - `p_memset_params` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. The destination covers the rows described, and is valid and free of
+///   data races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_memset_node(
     graph: cudaGraph_t,
@@ -4715,9 +4224,8 @@ pub unsafe fn graph_add_memset_node(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_memset_node_get_params(
     node: cudaGraphNode_t,
@@ -4734,13 +4242,12 @@ pub unsafe fn graph_memset_node_get_params(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The destination covers the rows described, and is valid and free of data races whenever the graph
-///   runs. No other thread uses the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `p_node_params` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. The destination covers the rows described, and is valid and free of
+///   data races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_memset_node_set_params(
     node: cudaGraphNode_t,
@@ -4758,13 +4265,14 @@ pub unsafe fn graph_memset_node_set_params(
 ///
 /// # Safety
 ///
-/// - `graph`, `p_dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph` and `p_dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and its user
-///   data are valid whenever the graph runs. No other thread uses the graph during the call.
+/// - `p_node_params` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. The callback is safe to run on another thread, does not unwind and
+///   makes no CUDA call. The callback and its user data are valid whenever the graph runs. No other
+///   thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_host_node(
     graph: cudaGraph_t,
@@ -4791,9 +4299,8 @@ pub unsafe fn graph_add_host_node(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_host_node_get_params(
     node: cudaGraphNode_t,
@@ -4810,13 +4317,13 @@ pub unsafe fn graph_host_node_get_params(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and its user
-///   data are valid whenever the graph runs. No other thread uses the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `p_node_params` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. The callback is safe to run on another thread, does not unwind and
+///   makes no CUDA call. The callback and its user data are valid whenever the graph runs. No other
+///   thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_host_node_set_params(
     node: cudaGraphNode_t,
@@ -4834,9 +4341,9 @@ pub unsafe fn graph_host_node_set_params(
 ///
 /// # Safety
 ///
-/// - `graph`, `p_dependencies`, `child_graph`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - Each of `graph`, `p_dependencies` and `child_graph` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_child_graph_node(
     graph: cudaGraph_t,
@@ -4863,10 +4370,9 @@ pub unsafe fn graph_add_child_graph_node(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The graph returned belongs to the node, and the caller does not destroy it. No other thread uses
-///   the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The graph returned belongs to the node, and the caller does not
+///   destroy it. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_child_graph_node_get_graph(
     node: cudaGraphNode_t,
@@ -4885,9 +4391,9 @@ pub unsafe fn graph_child_graph_node_get_graph(
 ///
 /// # Safety
 ///
-/// - `graph`, `p_dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph` and `p_dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_empty_node(
     graph: cudaGraph_t,
@@ -4913,9 +4419,10 @@ pub unsafe fn graph_add_empty_node(
 ///
 /// # Safety
 ///
-/// - `graph`, `p_dependencies`, `event`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
+/// - Each of `graph`, `p_dependencies` and `event` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. `event` is live whenever the graph runs. No other thread uses the
+///   graph during the call.
 #[inline]
 pub unsafe fn graph_add_event_record_node(
     graph: cudaGraph_t,
@@ -4942,9 +4449,8 @@ pub unsafe fn graph_add_event_record_node(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_event_record_node_get_event(
     node: cudaGraphNode_t,
@@ -4961,9 +4467,10 @@ pub unsafe fn graph_event_record_node_get_event(
 ///
 /// # Safety
 ///
-/// - `node`, `event`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `node` and `event` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
+/// - You must ensure the following. `event` is live whenever the graph runs. No other thread uses the
+///   graph during the call.
 #[inline]
 pub unsafe fn graph_event_record_node_set_event(
     node: cudaGraphNode_t,
@@ -4981,9 +4488,10 @@ pub unsafe fn graph_event_record_node_set_event(
 ///
 /// # Safety
 ///
-/// - `graph`, `p_dependencies`, `event`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
+/// - Each of `graph`, `p_dependencies` and `event` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. `event` is live whenever the graph runs. No other thread uses the
+///   graph during the call.
 #[inline]
 pub unsafe fn graph_add_event_wait_node(
     graph: cudaGraph_t,
@@ -5010,9 +4518,8 @@ pub unsafe fn graph_add_event_wait_node(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_event_wait_node_get_event(
     node: cudaGraphNode_t,
@@ -5029,9 +4536,10 @@ pub unsafe fn graph_event_wait_node_get_event(
 ///
 /// # Safety
 ///
-/// - `node`, `event`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `node` and `event` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
+/// - You must ensure the following. `event` is live whenever the graph runs. No other thread uses the
+///   graph during the call.
 #[inline]
 pub unsafe fn graph_event_wait_node_set_event(
     node: cudaGraphNode_t,
@@ -5049,12 +4557,12 @@ pub unsafe fn graph_event_wait_node_set_event(
 ///
 /// # Safety
 ///
-/// - `graph`, `p_dependencies`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph` and `p_dependencies` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `dptr`: each is valid, and free of conflicting access, for all that the call and its work do with
-///   it.
-/// - `dptr` came from an allocation node, and every use of it is ordered before the new node. No other
-///   thread uses the graph during the call.
+/// - `dptr` must point to enough allocated memory, normally on the device. Until this operation has
+///   finished, nothing else may write that memory or read what the operation writes.
+/// - You must ensure the following. `dptr` came from an allocation node, and every use of it is ordered
+///   before the new node. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_add_mem_free_node(
     graph: cudaGraph_t,
@@ -5079,11 +4587,10 @@ pub unsafe fn graph_add_mem_free_node(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `dptr_out`: the pointer is valid for all that the C function reads or writes through it.
-/// - `dptr_out` is aligned and writable for one pointer. No other thread uses the graph during the
-///   call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - `dptr_out` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `dptr_out` is aligned and writable for one pointer. No other thread
+///   uses the graph during the call.
 #[inline]
 pub unsafe fn graph_mem_free_node_get_params(
     node: cudaGraphNode_t,
@@ -5097,7 +4604,7 @@ pub unsafe fn graph_mem_free_node_get_params(
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv422cudaDeviceGraphMemTrimi>.
 ///
-/// Safe: Gives back only cached memory that no graph is using.
+/// Why this is safe: It gives back only cached memory that no graph is using.
 #[inline]
 pub fn device_graph_mem_trim(device: c_int) -> Result<()> {
     let status = unsafe { sys::cudaDeviceGraphMemTrim(device) };
@@ -5110,8 +4617,8 @@ pub fn device_graph_mem_trim(device: c_int) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` is aligned and writable for the type that `attr` has.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` is aligned and writable for the type that `attr` has.
 #[inline]
 pub unsafe fn device_get_graph_mem_attribute(
     device: c_int,
@@ -5128,8 +4635,8 @@ pub unsafe fn device_get_graph_mem_attribute(
 ///
 /// # Safety
 ///
-/// - `value`: the pointer is valid for all that the C function reads or writes through it.
-/// - `value` points to an initialised value of the type that `attr` has.
+/// - `value` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `value` points to an initialised value of the type that `attr` has.
 #[inline]
 pub unsafe fn device_set_graph_mem_attribute(
     device: c_int,
@@ -5148,9 +4655,9 @@ pub unsafe fn device_set_graph_mem_attribute(
 ///
 /// # Safety
 ///
-/// - `original_graph`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - No other thread uses the graph during the call.
+/// - `original_graph` must be a live handle until this operation has finished, or a special value that
+///   C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_clone(original_graph: cudaGraph_t) -> Result<cudaGraph_t> {
     let mut p_graph_clone: cudaGraph_t = core::ptr::null_mut();
@@ -5167,9 +4674,9 @@ pub unsafe fn graph_clone(original_graph: cudaGraph_t) -> Result<cudaGraph_t> {
 ///
 /// # Safety
 ///
-/// - `original_node`, `cloned_graph`: each came from the library and outlives the call and its work, or
-///   is a special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - Each of `original_node` and `cloned_graph` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_find_in_clone(
     original_node: cudaGraphNode_t,
@@ -5192,9 +4699,8 @@ pub unsafe fn graph_node_find_in_clone(
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_type(node: cudaGraphNode_t) -> Result<cudaGraphNodeType> {
     let mut p_type: cudaGraphNodeType = cudaGraphNodeType(0);
@@ -5211,9 +4717,8 @@ pub unsafe fn graph_node_get_type(node: cudaGraphNode_t) -> Result<cudaGraphNode
 ///
 /// # Safety
 ///
-/// - `graph`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
+/// - `graph` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>> {
     let mut sizing = support::Sizing::new("cudaGraphGetNodes", 0);
@@ -5240,9 +4745,8 @@ pub unsafe fn graph_get_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>
 ///
 /// # Safety
 ///
-/// - `graph`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
+/// - `graph` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNode_t>> {
     let mut sizing = support::Sizing::new("cudaGraphGetRootNodes", 0);
@@ -5262,209 +4766,19 @@ pub unsafe fn graph_get_root_nodes(graph: cudaGraph_t) -> Result<Vec<cudaGraphNo
     }
 }
 
-/// `cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv417cudaGraphGetEdges11cudaGraph_tP15cudaGraphNode_tP15cudaGraphNode_tP6size_t>.
-///
-/// Returns `from`, `to`.
-///
-/// # Safety
-///
-/// - `graph`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_edges(
-    graph: cudaGraph_t,
-) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphNode_t>)> {
-    let mut sizing = support::Sizing::new("cudaGraphGetEdges", 0);
-    loop {
-        let mut from: Vec<cudaGraphNode_t> = sizing.buffer(core::ptr::null_mut())?;
-        let mut to: Vec<cudaGraphNode_t> = sizing.buffer(core::ptr::null_mut())?;
-        let mut num_edges: usize = sizing.capacity()?;
-        let status = sys::cudaGraphGetEdges(
-            graph,
-            support::slice_mut_ptr(&mut from),
-            support::slice_mut_ptr(&mut to),
-            &raw mut num_edges,
-        );
-        check(&symbols::cudaGraphGetEdges, status)?;
-        if sizing.was_enough(num_edges)? {
-            return Ok((
-                support::truncated(from, num_edges),
-                support::truncated(to, num_edges),
-            ));
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv428cudaGraphNodeGetDependencies15cudaGraphNode_tP15cudaGraphNode_tP6size_t>.
-///
-/// Returns `pDependencies`.
-///
-/// # Safety
-///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependencies(
-    node: cudaGraphNode_t,
-) -> Result<Vec<cudaGraphNode_t>> {
-    let mut sizing = support::Sizing::new("cudaGraphNodeGetDependencies", 0);
-    loop {
-        let mut p_dependencies: Vec<cudaGraphNode_t> = sizing
-            .buffer(core::ptr::null_mut())?;
-        let mut p_num_dependencies: usize = sizing.capacity()?;
-        let status = sys::cudaGraphNodeGetDependencies(
-            node,
-            support::slice_mut_ptr(&mut p_dependencies),
-            &raw mut p_num_dependencies,
-        );
-        check(&symbols::cudaGraphNodeGetDependencies, status)?;
-        if sizing.was_enough(p_num_dependencies)? {
-            return Ok(support::truncated(p_dependencies, p_num_dependencies));
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv430cudaGraphNodeGetDependentNodes15cudaGraphNode_tP15cudaGraphNode_tP6size_t>.
-///
-/// Returns `pDependentNodes`.
-///
-/// # Safety
-///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependent_nodes(
-    node: cudaGraphNode_t,
-) -> Result<Vec<cudaGraphNode_t>> {
-    let mut sizing = support::Sizing::new("cudaGraphNodeGetDependentNodes", 0);
-    loop {
-        let mut p_dependent_nodes: Vec<cudaGraphNode_t> = sizing
-            .buffer(core::ptr::null_mut())?;
-        let mut p_num_dependent_nodes: usize = sizing.capacity()?;
-        let status = sys::cudaGraphNodeGetDependentNodes(
-            node,
-            support::slice_mut_ptr(&mut p_dependent_nodes),
-            &raw mut p_num_dependent_nodes,
-        );
-        check(&symbols::cudaGraphNodeGetDependentNodes, status)?;
-        if sizing.was_enough(p_num_dependent_nodes)? {
-            return Ok(support::truncated(p_dependent_nodes, p_num_dependent_nodes));
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv424cudaGraphAddDependencies11cudaGraph_tPK15cudaGraphNode_tPK15cudaGraphNode_t6size_t>.
-///
-/// # Safety
-///
-/// - `graph`, `from`, `to`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_dependencies(
-    graph: cudaGraph_t,
-    from: &[cudaGraphNode_t],
-    to: &[cudaGraphNode_t],
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cudaGraphAddDependencies",
-        &[Some(from.len()), Some(to.len())],
-    )?;
-    let status = sys::cudaGraphAddDependencies(
-        graph,
-        support::slice_ptr(from),
-        support::slice_ptr(to),
-        num_dependencies,
-    );
-    check(&symbols::cudaGraphAddDependencies, status)
-}
-
-/// `cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv427cudaGraphRemoveDependencies11cudaGraph_tPK15cudaGraphNode_tPK15cudaGraphNode_t6size_t>.
-///
-/// # Safety
-///
-/// - `graph`, `from`, `to`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The graph is still sound to run after the change. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_remove_dependencies(
-    graph: cudaGraph_t,
-    from: &[cudaGraphNode_t],
-    to: &[cudaGraphNode_t],
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cudaGraphRemoveDependencies",
-        &[Some(from.len()), Some(to.len())],
-    )?;
-    let status = sys::cudaGraphRemoveDependencies(
-        graph,
-        support::slice_ptr(from),
-        support::slice_ptr(to),
-        num_dependencies,
-    );
-    check(&symbols::cudaGraphRemoveDependencies, status)
-}
-
 /// `cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv420cudaGraphDestroyNode15cudaGraphNode_t>.
 ///
 /// # Safety
 ///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - The graph is still sound to run after the change. `node` is not used again. No other thread uses
-///   the graph during the call.
+/// - `node` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. The graph is still sound to run after the change. `node` is not
+///   used again. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_destroy_node(node: cudaGraphNode_t) -> Result<()> {
     let status = sys::cudaGraphDestroyNode(node);
     check(&symbols::cudaGraphDestroyNode, status)
-}
-
-/// `cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv420cudaGraphInstantiateP15cudaGraphExec_t11cudaGraph_tP15cudaGraphNode_tPc6size_t>.
-///
-/// Returns `pGraphExec`.
-///
-/// # Safety
-///
-/// - `graph`, `p_error_node`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_instantiate(
-    graph: cudaGraph_t,
-    p_error_node: Option<&mut cudaGraphNode_t>,
-    p_log_buffer: Option<&mut [c_char]>,
-) -> Result<cudaGraphExec_t> {
-    let buffer_size: usize = support::shared_count(
-        "cudaGraphInstantiate",
-        &[p_log_buffer.as_deref().map(<[_]>::len)],
-    )?;
-    let mut p_graph_exec: cudaGraphExec_t = core::ptr::null_mut();
-    let status = sys::cudaGraphInstantiate(
-        &raw mut p_graph_exec,
-        graph,
-        support::mut_ptr(p_error_node),
-        support::slice_mut_ptr(p_log_buffer.unwrap_or_default()),
-        buffer_size,
-    );
-    check(&symbols::cudaGraphInstantiate, status)?;
-    Ok(p_graph_exec)
 }
 
 /// `cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)`
@@ -5475,9 +4789,8 @@ pub unsafe fn graph_instantiate(
 ///
 /// # Safety
 ///
-/// - `graph`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
+/// - `graph` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_instantiate_with_flags(
     graph: cudaGraph_t,
@@ -5495,15 +4808,15 @@ pub unsafe fn graph_instantiate_with_flags(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `src`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `src`
-///   is readable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
+/// - `src` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `src` is readable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Both sides are valid and free
+///   of data races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_memcpy_node_set_params_to_symbol(
     h_graph_exec: cudaGraphExec_t,
@@ -5526,15 +4839,15 @@ pub unsafe fn graph_exec_memcpy_node_set_params_to_symbol(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `dst`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `symbol`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbol` is the host address of a device variable that is registered with this runtime library. `dst`
-///   is writable for `count` bytes, in the kind of memory that `kind` says. The range at `offset` lies
-///   inside the variable. Both sides are valid and free of data races whenever the graph runs. No other
-///   thread uses the graph during the call.
+/// - `dst` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - `symbol` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol` is the host address of a device variable that is
+///   registered with this runtime library. `dst` is writable for `count` bytes, in the kind of memory
+///   that `kind` states. The range at `offset` lies inside the variable. Both sides are valid and free
+///   of data races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_memcpy_node_set_params_from_symbol(
     h_graph_exec: cudaGraphExec_t,
@@ -5557,13 +4870,13 @@ pub unsafe fn graph_exec_memcpy_node_set_params_from_symbol(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `dst`, `src`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - `src` is readable and `dst` is writable for `count` bytes, in the kind of memory that `kind` says.
-///   The two do not overlap. Both sides are valid and free of data races whenever the graph runs. No
-///   other thread uses the graph during the call.
+/// - Each of `dst` and `src` is still used after this call returns. Until the library has finished with
+///   that memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. `src` is readable and `dst` is writable for `count` bytes, in the
+///   kind of memory that `kind` states. The two do not overlap. Both sides are valid and free of data
+///   races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_memcpy_node_set_params_1d(
     h_graph_exec: cudaGraphExec_t,
@@ -5585,13 +4898,13 @@ pub unsafe fn graph_exec_memcpy_node_set_params_1d(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The destination covers the rows described, and is valid and free of data races whenever the graph
-///   runs. No other thread uses the graph during the call.
+/// - `p_node_params` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. The destination covers the rows described, and is valid and free of
+///   data races whenever the graph runs. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_memset_node_set_params(
     h_graph_exec: cudaGraphExec_t,
@@ -5610,13 +4923,14 @@ pub unsafe fn graph_exec_memset_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - `p_node_params`: each pointer, handle and address inside is valid, for the sizes given beside it,
-///   for as long as the library uses it. In a union, the member that the library reads is the one that
-///   was set.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and its user
-///   data are valid whenever the graph runs. No other thread uses the graph during the call.
+/// - `p_node_params` holds pointers or handles, which must be valid for as long as the library uses
+///   them. A pointer must cover the size that is given with it. In a union, set the member that the
+///   library will read.
+/// - You must ensure the following. The callback is safe to run on another thread, does not unwind and
+///   makes no CUDA call. The callback and its user data are valid whenever the graph runs. No other
+///   thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_host_node_set_params(
     h_graph_exec: cudaGraphExec_t,
@@ -5633,9 +4947,9 @@ pub unsafe fn graph_exec_host_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `node`, `child_graph`: each came from the library and outlives the call and its
-///   work, or is a special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - Each of `h_graph_exec`, `node` and `child_graph` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_child_graph_node_set_params(
     h_graph_exec: cudaGraphExec_t,
@@ -5654,9 +4968,10 @@ pub unsafe fn graph_exec_child_graph_node_set_params(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`, `event`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
+/// - Each of `h_graph_exec`, `h_node` and `event` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. `event` is live whenever the graph runs. No other thread uses the
+///   graph during the call.
 #[inline]
 pub unsafe fn graph_exec_event_record_node_set_event(
     h_graph_exec: cudaGraphExec_t,
@@ -5673,9 +4988,10 @@ pub unsafe fn graph_exec_event_record_node_set_event(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`, `event`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - `event` is live whenever the graph runs. No other thread uses the graph during the call.
+/// - Each of `h_graph_exec`, `h_node` and `event` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. `event` is live whenever the graph runs. No other thread uses the
+///   graph during the call.
 #[inline]
 pub unsafe fn graph_exec_event_wait_node_set_event(
     h_graph_exec: cudaGraphExec_t,
@@ -5692,9 +5008,10 @@ pub unsafe fn graph_exec_event_wait_node_set_event(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `h_node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The graph is still sound to run after the change. No other thread uses the graph during the call.
+/// - You must ensure the following. The graph is still sound to run after the change. No other thread
+///   uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_set_enabled(
     h_graph_exec: cudaGraphExec_t,
@@ -5713,9 +5030,9 @@ pub unsafe fn graph_node_set_enabled(
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`, `h_node`: each came from the library and outlives the call and its work, or is a
+/// - Each of `h_graph_exec` and `h_node` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_enabled(
     h_graph_exec: cudaGraphExec_t,
@@ -5727,37 +5044,15 @@ pub unsafe fn graph_node_get_enabled(
     Ok(is_enabled)
 }
 
-/// `cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphNode_t *hErrorNode_out, cudaGraphExecUpdateResult *updateResult_out)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv419cudaGraphExecUpdate15cudaGraphExec_t11cudaGraph_tP15cudaGraphNode_tP25cudaGraphExecUpdateResult>.
-///
-/// # Safety
-///
-/// - `h_graph_exec`, `h_graph`, `h_error_node_out`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_exec_update(
-    h_graph_exec: cudaGraphExec_t,
-    h_graph: cudaGraph_t,
-    h_error_node_out: &mut cudaGraphNode_t,
-    update_result_out: &mut cudaGraphExecUpdateResult,
-) -> Result<()> {
-    let status = sys::cudaGraphExecUpdate(
-        h_graph_exec, h_graph, h_error_node_out, update_result_out,
-    );
-    check(&symbols::cudaGraphExecUpdate, status)
-}
-
 /// `cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv415cudaGraphUpload15cudaGraphExec_t12cudaStream_t>.
 ///
 /// # Safety
 ///
-/// - `graph_exec`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph_exec` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_upload(
     graph_exec: cudaGraphExec_t,
@@ -5773,9 +5068,9 @@ pub unsafe fn graph_upload(
 ///
 /// # Safety
 ///
-/// - `graph_exec`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph_exec` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - No other thread uses the graph during the call.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_upload__per_thread(
     graph_exec: cudaGraphExec_t,
@@ -5791,11 +5086,11 @@ pub unsafe fn graph_upload__per_thread(
 ///
 /// # Safety
 ///
-/// - `graph_exec`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph_exec` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The work of every node is sound, and the memory, callbacks and objects that the nodes name stay
-///   valid and free of data races until the stream has done the work. No other thread uses the graph
-///   during the call.
+/// - You must ensure the following. The work of every node is sound. The memory, callbacks and objects
+///   that the nodes refer to stay valid until the stream has run the graph, and nothing races with the
+///   graph on that memory. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_launch(
     graph_exec: cudaGraphExec_t,
@@ -5811,11 +5106,11 @@ pub unsafe fn graph_launch(
 ///
 /// # Safety
 ///
-/// - `graph_exec`, `stream`: each came from the library and outlives the call and its work, or is a
+/// - Each of `graph_exec` and `stream` must be a live handle until this operation has finished, or a
 ///   special value that C allows.
-/// - The work of every node is sound, and the memory, callbacks and objects that the nodes name stay
-///   valid and free of data races until the stream has done the work. No other thread uses the graph
-///   during the call.
+/// - You must ensure the following. The work of every node is sound. The memory, callbacks and objects
+///   that the nodes refer to stay valid until the stream has run the graph, and nothing races with the
+///   graph on that memory. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_launch__per_thread(
     graph_exec: cudaGraphExec_t,
@@ -5831,9 +5126,9 @@ pub unsafe fn graph_launch__per_thread(
 ///
 /// # Safety
 ///
-/// - `graph_exec`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No thread uses `graphExec` during or after the call.
+/// - `graph_exec` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No thread uses `graph_exec` during or after the call.
 #[inline]
 pub unsafe fn graph_exec_destroy(graph_exec: cudaGraphExec_t) -> Result<()> {
     let status = sys::cudaGraphExecDestroy(graph_exec);
@@ -5846,9 +5141,9 @@ pub unsafe fn graph_exec_destroy(graph_exec: cudaGraphExec_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `graph`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - `graph` is the caller's to destroy, and neither it nor its nodes are used again.
+/// - `graph` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. `graph` is the caller's to destroy, and neither it nor its nodes
+///   are used again.
 #[inline]
 pub unsafe fn graph_destroy(graph: cudaGraph_t) -> Result<()> {
     let status = sys::cudaGraphDestroy(graph);
@@ -5861,9 +5156,8 @@ pub unsafe fn graph_destroy(graph: cudaGraph_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `graph`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
+/// - `graph` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_debug_dot_print(
     graph: cudaGraph_t,
@@ -5886,12 +5180,11 @@ pub unsafe fn graph_debug_dot_print(
 ///
 /// # Safety
 ///
-/// - `destroy`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `ptr`: the memory stays valid, in place and free of conflicting access until the library is done
-///   with it, which is after this call returns.
-/// - `destroy` may be called once with `ptr`, on another thread; it does not unwind and makes no CUDA
-///   call.
+/// - `destroy` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `ptr` is still used after this call returns. Until the library has finished with that memory, you
+///   must not free it, move it or race with the library on it.
+/// - You must ensure the following. `destroy` may be called once with `ptr`, on another thread; it does
+///   not unwind and makes no CUDA call.
 #[inline]
 pub unsafe fn user_object_create(
     ptr: *mut c_void,
@@ -5914,8 +5207,8 @@ pub unsafe fn user_object_create(
 ///
 /// # Safety
 ///
-/// - `object`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `object` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn user_object_retain(object: cudaUserObject_t, count: c_uint) -> Result<()> {
     let status = sys::cudaUserObjectRetain(object, count);
@@ -5928,9 +5221,10 @@ pub unsafe fn user_object_retain(object: cudaUserObject_t, count: c_uint) -> Res
 ///
 /// # Safety
 ///
-/// - `object`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - The caller owns `count` references, and does not use `object` once it has none.
+/// - `object` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. The caller owns `count` references, and does not use `object` once
+///   it has none.
 #[inline]
 pub unsafe fn user_object_release(
     object: cudaUserObject_t,
@@ -5946,10 +5240,10 @@ pub unsafe fn user_object_release(
 ///
 /// # Safety
 ///
-/// - `graph`, `object`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `graph` and `object` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - No other thread uses the graph during the call. If `flags` moves references to the graph, the
-///   caller owns `count` of them and gives them up.
+/// - You must ensure the following. No other thread uses the graph during the call. If `flags` moves
+///   references to the graph, the caller owns `count` of them and gives them up.
 #[inline]
 pub unsafe fn graph_retain_user_object(
     graph: cudaGraph_t,
@@ -5967,10 +5261,10 @@ pub unsafe fn graph_retain_user_object(
 ///
 /// # Safety
 ///
-/// - `graph`, `object`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `graph` and `object` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - No other thread uses the graph during the call. The graph owns `count` references, and its work
-///   does not need the object once it has none.
+/// - You must ensure the following. No other thread uses the graph during the call. The graph owns `count`
+///   references to the object. If those are its last, the graph's work no longer needs the object.
 #[inline]
 pub unsafe fn graph_release_user_object(
     graph: cudaGraph_t,
@@ -5981,63 +5275,6 @@ pub unsafe fn graph_release_user_object(
     check(&symbols::cudaGraphReleaseUserObject, status)
 }
 
-/// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)`
-///
-/// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DRIVER__ENTRY__POINT.html#_CPPv423cudaGetDriverEntryPointPKcPPvy>.
-///
-/// Returns `funcPtr`.
-///
-/// Fails where C succeeds with a null `funcPtr`.
-///
-/// Safe: Only returns an address, and calling that is unsafe.
-#[inline]
-pub fn get_driver_entry_point(symbol: &CStr, flags: u64) -> Result<*mut c_void> {
-    let mut func_ptr: *mut c_void = core::ptr::null_mut();
-    let status = unsafe {
-        sys::cudaGetDriverEntryPoint(
-            support::string_ptr(Some(symbol)),
-            &raw mut func_ptr,
-            flags,
-        )
-    };
-    check(&symbols::cudaGetDriverEntryPoint, status)?;
-    if func_ptr.is_null() {
-        let status = cudaErrorSymbolNotFound;
-        check(&symbols::cudaGetDriverEntryPoint, status)?;
-    }
-    Ok(func_ptr)
-}
-
-/// `cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)`
-///
-/// Binds `cudaGetDriverEntryPoint_ptsz`. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DRIVER__ENTRY__POINT.html#_CPPv423cudaGetDriverEntryPointPKcPPvy>.
-///
-/// Returns `funcPtr`.
-///
-/// Fails where C succeeds with a null `funcPtr`.
-///
-/// Safe: Only returns an address, and calling that is unsafe.
-#[inline]
-pub fn get_driver_entry_point__per_thread(
-    symbol: &CStr,
-    flags: u64,
-) -> Result<*mut c_void> {
-    let mut func_ptr: *mut c_void = core::ptr::null_mut();
-    let status = unsafe {
-        sys::cudaGetDriverEntryPoint_ptsz(
-            support::string_ptr(Some(symbol)),
-            &raw mut func_ptr,
-            flags,
-        )
-    };
-    check(&symbols::cudaGetDriverEntryPoint_ptsz, status)?;
-    if func_ptr.is_null() {
-        let status = cudaErrorSymbolNotFound;
-        check(&symbols::cudaGetDriverEntryPoint_ptsz, status)?;
-    }
-    Ok(func_ptr)
-}
-
 /// `cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)`
 ///
 /// See <https://docs.nvidia.com/search/?term=cudaGetExportTable>.
@@ -6046,8 +5283,8 @@ pub fn get_driver_entry_point__per_thread(
 ///
 /// # Safety
 ///
-/// - `pExportTableId` names a table that the driver provides. The table is private to NVIDIA, so the
-///   caller answers for its layout.
+/// - You must ensure the following. `p_export_table_id` names a table that the driver provides. The
+///   caller knows the table's layout, which is private to NVIDIA.
 #[inline]
 pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const c_void> {
     let mut pp_export_table: *const c_void = core::ptr::null();
@@ -6064,8 +5301,9 @@ pub unsafe fn get_export_table(p_export_table_id: &cudaUUID_t) -> Result<*const 
 ///
 /// # Safety
 ///
-/// - `symbol_ptr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `symbolPtr` is the host address of a kernel that is registered with this runtime library.
+/// - `symbol_ptr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `symbol_ptr` is the host address of a kernel that is registered
+///   with this runtime library.
 #[inline]
 pub unsafe fn get_func_by_symbol(symbol_ptr: *const c_void) -> Result<cudaFunction_t> {
     let mut function_ptr: cudaFunction_t = core::ptr::null_mut();
@@ -6074,33 +5312,11 @@ pub unsafe fn get_func_by_symbol(symbol_ptr: *const c_void) -> Result<cudaFuncti
     Ok(function_ptr)
 }
 
-/// `cudaError_t cudaProfilerInitialize(const char *configFile, const char *outputFile, cudaOutputMode_t outputMode)`
-///
-/// See <https://docs.nvidia.com/search/?term=cudaProfilerInitialize>.
-///
-/// # Safety
-///
-/// - No other thread uses the profiler during the call.
-#[deprecated]
-#[inline]
-pub unsafe fn profiler_initialize(
-    config_file: &CStr,
-    output_file: &CStr,
-    output_mode: cudaOutputMode_t,
-) -> Result<()> {
-    let status = sys::cudaProfilerInitialize(
-        support::string_ptr(Some(config_file)),
-        support::string_ptr(Some(output_file)),
-        output_mode,
-    );
-    check(&symbols::cudaProfilerInitialize, status)
-}
-
 /// `cudaError_t cudaProfilerStart(void)`
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__PROFILER.html#_CPPv417cudaProfilerStartv>.
 ///
-/// Safe: Only switches the collection of profiling data.
+/// Why this is safe: It only switches the collection of profiling data.
 #[inline]
 pub fn profiler_start() -> Result<()> {
     let status = unsafe { sys::cudaProfilerStart() };
@@ -6111,7 +5327,7 @@ pub fn profiler_start() -> Result<()> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__PROFILER.html#_CPPv416cudaProfilerStopv>.
 ///
-/// Safe: Only switches the collection of profiling data.
+/// Why this is safe: It only switches the collection of profiling data.
 #[inline]
 pub fn profiler_stop() -> Result<()> {
     let status = unsafe { sys::cudaProfilerStop() };

@@ -5,10 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaError_t;
 use crate::revisions::runtime::v11_8::status::unavailable;
-use super::types::cudaKernel_t;
+use crate::revisions::runtime::v12_1::types::cudaKernel_t;
 
 functions! {
-    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.1")]
+    #![library = runtime]
 
     /// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
     ///

@@ -4,7 +4,7 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::status::check_call as check;
-use super::types::cudaKernel_t;
+use crate::revisions::runtime::v12_1::types::cudaKernel_t;
 use super::functions::{self as sys, symbols};
 
 /// `cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)`
@@ -15,8 +15,9 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `entry_func_addr`: the pointer is valid for all that the C function reads or writes through it.
-/// - `entryFuncAddr` is the host address of a kernel that is registered with this runtime library.
+/// - `entry_func_addr` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `entry_func_addr` is the host address of a kernel that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn get_kernel(entry_func_addr: *const c_void) -> Result<cudaKernel_t> {
     let mut kernel_ptr: cudaKernel_t = core::ptr::null_mut();

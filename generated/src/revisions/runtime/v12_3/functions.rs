@@ -4,14 +4,15 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaGraphNode_t, cudaGraph_t, cudaStreamCaptureMode,
-    cudaStreamCaptureStatus, cudaStream_t,
+    cudaError_t, cudaGraphNode_t, cudaGraph_t, cudaStreamCaptureMode, cudaStream_t,
 };
 use crate::revisions::runtime::v11_8::status::unavailable;
-use super::types::{cudaGraphConditionalHandle, cudaGraphEdgeData};
+use crate::revisions::runtime::v12_3::types::{
+    cudaGraphConditionalHandle, cudaGraphEdgeData,
+};
 
 functions! {
-    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.3")]
+    #![library = runtime]
 
     /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
     ///
@@ -40,135 +41,11 @@ functions! {
         mode: cudaStreamCaptureMode,
     ) -> cudaError_t;
 
-    /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv427cudaStreamGetCaptureInfo_v312cudaStream_tP23cudaStreamCaptureStatusPyP11cudaGraph_tPPK15cudaGraphNode_tPPK17cudaGraphEdgeDataP6size_t>.
-    #[since = "12.3"]
-    pub fn cudaStreamGetCaptureInfo_v3(
-        stream: cudaStream_t,
-        captureStatus_out: *mut cudaStreamCaptureStatus,
-        id_out: *mut u64,
-        graph_out: *mut cudaGraph_t,
-        dependencies_out: *mut *const cudaGraphNode_t,
-        edgeData_out: *mut *const cudaGraphEdgeData,
-        numDependencies_out: *mut usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-    ///
-    /// Binds `cudaStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv427cudaStreamGetCaptureInfo_v312cudaStream_tP23cudaStreamCaptureStatusPyP11cudaGraph_tPPK15cudaGraphNode_tPPK17cudaGraphEdgeDataP6size_t>.
-    #[function = "cudaStreamGetCaptureInfo_v3"]
-    #[since = "12.3"]
-    pub fn cudaStreamGetCaptureInfo_v3_ptsz(
-        stream: cudaStream_t,
-        captureStatus_out: *mut cudaStreamCaptureStatus,
-        id_out: *mut u64,
-        graph_out: *mut cudaGraph_t,
-        dependencies_out: *mut *const cudaGraphNode_t,
-        edgeData_out: *mut *const cudaGraphEdgeData,
-        numDependencies_out: *mut usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
-    ///
-    /// Binds `cudaStreamUpdateCaptureDependencies_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv435cudaStreamUpdateCaptureDependencies12cudaStream_tP15cudaGraphNode_t6size_tj>.
-    #[function = "cudaStreamUpdateCaptureDependencies"]
-    #[since = "12.3"]
-    pub fn cudaStreamUpdateCaptureDependencies_ptsz(
-        stream: cudaStream_t,
-        dependencies: *mut cudaGraphNode_t,
-        numDependencies: usize,
-        flags: c_uint,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv438cudaStreamUpdateCaptureDependencies_v212cudaStream_tP15cudaGraphNode_tPK17cudaGraphEdgeData6size_tj>.
-    #[since = "12.3"]
-    pub fn cudaStreamUpdateCaptureDependencies_v2(
-        stream: cudaStream_t,
-        dependencies: *mut cudaGraphNode_t,
-        dependencyData: *const cudaGraphEdgeData,
-        numDependencies: usize,
-        flags: c_uint,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-    ///
-    /// Binds `cudaStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv438cudaStreamUpdateCaptureDependencies_v212cudaStream_tP15cudaGraphNode_tPK17cudaGraphEdgeData6size_tj>.
-    #[function = "cudaStreamUpdateCaptureDependencies_v2"]
-    #[since = "12.3"]
-    pub fn cudaStreamUpdateCaptureDependencies_v2_ptsz(
-        stream: cudaStream_t,
-        dependencies: *mut cudaGraphNode_t,
-        dependencyData: *const cudaGraphEdgeData,
-        numDependencies: usize,
-        flags: c_uint,
-    ) -> cudaError_t;
-
     /// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
     ///
     /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv415cudaFuncGetNamePPKcPKv>.
     #[since = "12.3"]
     pub fn cudaFuncGetName(name: *mut *const c_char, func: *const c_void) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv420cudaGraphGetEdges_v211cudaGraph_tP15cudaGraphNode_tP15cudaGraphNode_tP17cudaGraphEdgeDataP6size_t>.
-    #[since = "12.3"]
-    pub fn cudaGraphGetEdges_v2(
-        graph: cudaGraph_t,
-        from: *mut cudaGraphNode_t,
-        to: *mut cudaGraphNode_t,
-        edgeData: *mut cudaGraphEdgeData,
-        numEdges: *mut usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv431cudaGraphNodeGetDependencies_v215cudaGraphNode_tP15cudaGraphNode_tP17cudaGraphEdgeDataP6size_t>.
-    #[since = "12.3"]
-    pub fn cudaGraphNodeGetDependencies_v2(
-        node: cudaGraphNode_t,
-        pDependencies: *mut cudaGraphNode_t,
-        edgeData: *mut cudaGraphEdgeData,
-        pNumDependencies: *mut usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv433cudaGraphNodeGetDependentNodes_v215cudaGraphNode_tP15cudaGraphNode_tP17cudaGraphEdgeDataP6size_t>.
-    #[since = "12.3"]
-    pub fn cudaGraphNodeGetDependentNodes_v2(
-        node: cudaGraphNode_t,
-        pDependentNodes: *mut cudaGraphNode_t,
-        edgeData: *mut cudaGraphEdgeData,
-        pNumDependentNodes: *mut usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv427cudaGraphAddDependencies_v211cudaGraph_tPK15cudaGraphNode_tPK15cudaGraphNode_tPK17cudaGraphEdgeData6size_t>.
-    #[since = "12.3"]
-    pub fn cudaGraphAddDependencies_v2(
-        graph: cudaGraph_t,
-        from: *const cudaGraphNode_t,
-        to: *const cudaGraphNode_t,
-        edgeData: *const cudaGraphEdgeData,
-        numDependencies: usize,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
-    ///
-    /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv430cudaGraphRemoveDependencies_v211cudaGraph_tPK15cudaGraphNode_tPK15cudaGraphNode_tPK17cudaGraphEdgeData6size_t>.
-    #[since = "12.3"]
-    pub fn cudaGraphRemoveDependencies_v2(
-        graph: cudaGraph_t,
-        from: *const cudaGraphNode_t,
-        to: *const cudaGraphNode_t,
-        edgeData: *const cudaGraphEdgeData,
-        numDependencies: usize,
-    ) -> cudaError_t;
 
     /// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
     ///

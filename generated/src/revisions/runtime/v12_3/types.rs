@@ -44,7 +44,7 @@ impl cudaConditionalNodeParams {
     ///
     /// # Safety
     ///
-    /// `phGraph_out` is null, or points to `size` elements.
+    /// `phGraph_out` must be null, or point to `size` elements.
     #[inline]
     pub unsafe fn ph_graph_out(&self) -> Vec<cudaGraph_t> {
         unsafe { support::copied(self.phGraph_out as *const cudaGraph_t, self.size) }

@@ -4,11 +4,12 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaGraphNode_t, cudaGraph_t, cudaStreamCaptureMode, cudaStreamCaptureStatus,
-    cudaStream_t,
+    cudaGraphNode_t, cudaGraph_t, cudaStreamCaptureMode, cudaStream_t,
 };
 use crate::revisions::runtime::v11_8::status::check_call as check;
-use super::types::{cudaGraphConditionalHandle, cudaGraphEdgeData};
+use crate::revisions::runtime::v12_3::types::{
+    cudaGraphConditionalHandle, cudaGraphEdgeData,
+};
 use super::functions::{self as sys, symbols};
 
 /// `cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, cudaStreamCaptureMode mode)`
@@ -17,10 +18,10 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `stream`, `graph`, `dependencies`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - Memory and objects that the captured work names stay valid for as long as the graph can be
-///   launched.
+/// - Each of `stream`, `graph` and `dependencies` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. Memory and objects that the captured work uses stay valid for as
+///   long as the graph can be launched.
 #[inline]
 pub unsafe fn stream_begin_capture_to_graph(
     stream: cudaStream_t,
@@ -48,10 +49,10 @@ pub unsafe fn stream_begin_capture_to_graph(
 ///
 /// # Safety
 ///
-/// - `stream`, `graph`, `dependencies`: each came from the library and outlives the call and its work,
-///   or is a special value that C allows.
-/// - Memory and objects that the captured work names stay valid for as long as the graph can be
-///   launched.
+/// - Each of `stream`, `graph` and `dependencies` must be a live handle until this operation has
+///   finished, or a special value that C allows.
+/// - You must ensure the following. Memory and objects that the captured work uses stay valid for as
+///   long as the graph can be launched.
 #[inline]
 pub unsafe fn stream_begin_capture_to_graph__per_thread(
     stream: cudaStream_t,
@@ -73,173 +74,6 @@ pub unsafe fn stream_begin_capture_to_graph__per_thread(
     check(&symbols::cudaStreamBeginCaptureToGraph_ptsz, status)
 }
 
-/// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv427cudaStreamGetCaptureInfo_v312cudaStream_tP23cudaStreamCaptureStatusPyP11cudaGraph_tPPK15cudaGraphNode_tPPK17cudaGraphEdgeDataP6size_t>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses `stream` during the call.
-#[inline]
-pub unsafe fn stream_get_capture_info_v3(
-    stream: cudaStream_t,
-) -> Result<
-    (
-        cudaStreamCaptureStatus, u64, cudaGraph_t,
-        Vec<cudaGraphNode_t>,
-        Vec<cudaGraphEdgeData>,
-    ),
-> {
-    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = core::ptr::null_mut();
-    let mut dependencies_out: *const cudaGraphNode_t = core::ptr::null();
-    let mut edge_data_out: *const cudaGraphEdgeData = core::ptr::null();
-    let mut num_dependencies_out: usize = 0;
-    let status = sys::cudaStreamGetCaptureInfo_v3(
-        stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-        &raw mut graph_out,
-        (&raw mut dependencies_out).cast(),
-        (&raw mut edge_data_out).cast(),
-        &raw mut num_dependencies_out,
-    );
-    check(&symbols::cudaStreamGetCaptureInfo_v3, status)?;
-    Ok((
-        capture_status_out, id_out, graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-        unsafe { support::copied(edge_data_out, num_dependencies_out) },
-    ))
-}
-
-/// `cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)`
-///
-/// Binds `cudaStreamGetCaptureInfo_v3_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv427cudaStreamGetCaptureInfo_v312cudaStream_tP23cudaStreamCaptureStatusPyP11cudaGraph_tPPK15cudaGraphNode_tPPK17cudaGraphEdgeDataP6size_t>.
-///
-/// Returns `captureStatus_out`, `id_out`, `graph_out`, `dependencies_out`, `edgeData_out`.
-///
-/// # Safety
-///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses `stream` during the call.
-#[inline]
-pub unsafe fn stream_get_capture_info_v3__per_thread(
-    stream: cudaStream_t,
-) -> Result<
-    (
-        cudaStreamCaptureStatus, u64, cudaGraph_t,
-        Vec<cudaGraphNode_t>,
-        Vec<cudaGraphEdgeData>,
-    ),
-> {
-    let mut capture_status_out: cudaStreamCaptureStatus = cudaStreamCaptureStatus(0);
-    let mut id_out: u64 = 0;
-    let mut graph_out: cudaGraph_t = core::ptr::null_mut();
-    let mut dependencies_out: *const cudaGraphNode_t = core::ptr::null();
-    let mut edge_data_out: *const cudaGraphEdgeData = core::ptr::null();
-    let mut num_dependencies_out: usize = 0;
-    let status = sys::cudaStreamGetCaptureInfo_v3_ptsz(
-        stream,
-        &raw mut capture_status_out,
-        &raw mut id_out,
-        &raw mut graph_out,
-        (&raw mut dependencies_out).cast(),
-        (&raw mut edge_data_out).cast(),
-        &raw mut num_dependencies_out,
-    );
-    check(&symbols::cudaStreamGetCaptureInfo_v3_ptsz, status)?;
-    Ok((
-        capture_status_out, id_out, graph_out,
-        unsafe { support::copied(dependencies_out, num_dependencies_out) },
-        unsafe { support::copied(edge_data_out, num_dependencies_out) },
-    ))
-}
-
-/// `cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cudaStreamUpdateCaptureDependencies_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv435cudaStreamUpdateCaptureDependencies12cudaStream_tP15cudaGraphNode_t6size_tj>.
-///
-/// # Safety
-///
-/// - `stream`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies__per_thread(
-    stream: cudaStream_t,
-    dependencies: &[cudaGraphNode_t],
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = dependencies.len();
-    let status = sys::cudaStreamUpdateCaptureDependencies_ptsz(
-        stream,
-        support::slice_ptr(dependencies),
-        num_dependencies, flags,
-    );
-    check(&symbols::cudaStreamUpdateCaptureDependencies_ptsz, status)
-}
-
-/// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv438cudaStreamUpdateCaptureDependencies_v212cudaStream_tP15cudaGraphNode_tPK17cudaGraphEdgeData6size_tj>.
-///
-/// # Safety
-///
-/// - `stream`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies_v2(
-    stream: cudaStream_t,
-    dependencies: &[cudaGraphNode_t],
-    dependency_data: Option<&[cudaGraphEdgeData]>,
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cudaStreamUpdateCaptureDependencies_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let status = sys::cudaStreamUpdateCaptureDependencies_v2(
-        stream,
-        support::slice_ptr(dependencies),
-        support::slice_ptr(dependency_data.unwrap_or_default()),
-        num_dependencies, flags,
-    );
-    check(&symbols::cudaStreamUpdateCaptureDependencies_v2, status)
-}
-
-/// `cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)`
-///
-/// Binds `cudaStreamUpdateCaptureDependencies_v2_ptsz`. Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__STREAM.html#_CPPv438cudaStreamUpdateCaptureDependencies_v212cudaStream_tP15cudaGraphNode_tPK17cudaGraphEdgeData6size_tj>.
-///
-/// # Safety
-///
-/// - `stream`, `dependencies`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-#[inline]
-pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
-    stream: cudaStream_t,
-    dependencies: &[cudaGraphNode_t],
-    dependency_data: Option<&[cudaGraphEdgeData]>,
-    flags: c_uint,
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cudaStreamUpdateCaptureDependencies_v2",
-        &[Some(dependencies.len()), dependency_data.as_deref().map(<[_]>::len)],
-    )?;
-    let status = sys::cudaStreamUpdateCaptureDependencies_v2_ptsz(
-        stream,
-        support::slice_ptr(dependencies),
-        support::slice_ptr(dependency_data.unwrap_or_default()),
-        num_dependencies, flags,
-    );
-    check(&symbols::cudaStreamUpdateCaptureDependencies_v2_ptsz, status)
-}
-
 /// `cudaError_t cudaFuncGetName(const char **name, const void *func)`
 ///
 /// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EXECUTION.html#_CPPv415cudaFuncGetNamePPKcPKv>.
@@ -248,189 +82,15 @@ pub unsafe fn stream_update_capture_dependencies_v2__per_thread(
 ///
 /// # Safety
 ///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
+/// - `func` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn func_get_name(func: *const c_void) -> Result<CString> {
     let mut name: *const c_char = core::ptr::null();
     let status = sys::cudaFuncGetName((&raw mut name).cast(), func);
     check(&symbols::cudaFuncGetName, status)?;
     Ok(unsafe { support::owned_string(name) })
-}
-
-/// `cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv420cudaGraphGetEdges_v211cudaGraph_tP15cudaGraphNode_tP15cudaGraphNode_tP17cudaGraphEdgeDataP6size_t>.
-///
-/// Returns `from`, `to`, `edgeData`.
-///
-/// # Safety
-///
-/// - `graph`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_get_edges_v2(
-    graph: cudaGraph_t,
-) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
-    let mut sizing = support::Sizing::new("cudaGraphGetEdges_v2", 0);
-    loop {
-        let mut from: Vec<cudaGraphNode_t> = sizing.buffer(core::ptr::null_mut())?;
-        let mut to: Vec<cudaGraphNode_t> = sizing.buffer(core::ptr::null_mut())?;
-        let mut edge_data: Vec<cudaGraphEdgeData> = sizing.buffer(Default::default())?;
-        let mut num_edges: usize = sizing.capacity()?;
-        let status = sys::cudaGraphGetEdges_v2(
-            graph,
-            support::slice_mut_ptr(&mut from),
-            support::slice_mut_ptr(&mut to),
-            support::slice_mut_ptr(&mut edge_data),
-            &raw mut num_edges,
-        );
-        check(&symbols::cudaGraphGetEdges_v2, status)?;
-        if sizing.was_enough(num_edges)? {
-            return Ok((
-                support::truncated(from, num_edges),
-                support::truncated(to, num_edges),
-                support::truncated(edge_data, num_edges),
-            ));
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv431cudaGraphNodeGetDependencies_v215cudaGraphNode_tP15cudaGraphNode_tP17cudaGraphEdgeDataP6size_t>.
-///
-/// Returns `pDependencies`, `edgeData`.
-///
-/// # Safety
-///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependencies_v2(
-    node: cudaGraphNode_t,
-) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
-    let mut sizing = support::Sizing::new("cudaGraphNodeGetDependencies_v2", 0);
-    loop {
-        let mut p_dependencies: Vec<cudaGraphNode_t> = sizing
-            .buffer(core::ptr::null_mut())?;
-        let mut edge_data: Vec<cudaGraphEdgeData> = sizing.buffer(Default::default())?;
-        let mut p_num_dependencies: usize = sizing.capacity()?;
-        let status = sys::cudaGraphNodeGetDependencies_v2(
-            node,
-            support::slice_mut_ptr(&mut p_dependencies),
-            support::slice_mut_ptr(&mut edge_data),
-            &raw mut p_num_dependencies,
-        );
-        check(&symbols::cudaGraphNodeGetDependencies_v2, status)?;
-        if sizing.was_enough(p_num_dependencies)? {
-            return Ok((
-                support::truncated(p_dependencies, p_num_dependencies),
-                support::truncated(edge_data, p_num_dependencies),
-            ));
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv433cudaGraphNodeGetDependentNodes_v215cudaGraphNode_tP15cudaGraphNode_tP17cudaGraphEdgeDataP6size_t>.
-///
-/// Returns `pDependentNodes`, `edgeData`.
-///
-/// # Safety
-///
-/// - `node`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_node_get_dependent_nodes_v2(
-    node: cudaGraphNode_t,
-) -> Result<(Vec<cudaGraphNode_t>, Vec<cudaGraphEdgeData>)> {
-    let mut sizing = support::Sizing::new("cudaGraphNodeGetDependentNodes_v2", 0);
-    loop {
-        let mut p_dependent_nodes: Vec<cudaGraphNode_t> = sizing
-            .buffer(core::ptr::null_mut())?;
-        let mut edge_data: Vec<cudaGraphEdgeData> = sizing.buffer(Default::default())?;
-        let mut p_num_dependent_nodes: usize = sizing.capacity()?;
-        let status = sys::cudaGraphNodeGetDependentNodes_v2(
-            node,
-            support::slice_mut_ptr(&mut p_dependent_nodes),
-            support::slice_mut_ptr(&mut edge_data),
-            &raw mut p_num_dependent_nodes,
-        );
-        check(&symbols::cudaGraphNodeGetDependentNodes_v2, status)?;
-        if sizing.was_enough(p_num_dependent_nodes)? {
-            return Ok((
-                support::truncated(p_dependent_nodes, p_num_dependent_nodes),
-                support::truncated(edge_data, p_num_dependent_nodes),
-            ));
-        }
-    }
-}
-
-/// `cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv427cudaGraphAddDependencies_v211cudaGraph_tPK15cudaGraphNode_tPK15cudaGraphNode_tPK17cudaGraphEdgeData6size_t>.
-///
-/// # Safety
-///
-/// - `graph`, `from`, `to`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - No other thread uses the graph during the call. No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_add_dependencies_v2(
-    graph: cudaGraph_t,
-    from: &[cudaGraphNode_t],
-    to: &[cudaGraphNode_t],
-    edge_data: Option<&[cudaGraphEdgeData]>,
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cudaGraphAddDependencies_v2",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
-    let status = sys::cudaGraphAddDependencies_v2(
-        graph,
-        support::slice_ptr(from),
-        support::slice_ptr(to),
-        support::slice_ptr(edge_data.unwrap_or_default()),
-        num_dependencies,
-    );
-    check(&symbols::cudaGraphAddDependencies_v2, status)
-}
-
-/// `cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)`
-///
-/// Since CUDA 12.3. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__GRAPH.html#_CPPv430cudaGraphRemoveDependencies_v211cudaGraph_tPK15cudaGraphNode_tPK15cudaGraphNode_tPK17cudaGraphEdgeData6size_t>.
-///
-/// # Safety
-///
-/// - `graph`, `from`, `to`: each came from the library and outlives the call and its work, or is a
-///   special value that C allows.
-/// - The graph is still sound to run after the change. No other thread uses the graph during the call.
-///   No other thread uses the graph during the call.
-#[inline]
-pub unsafe fn graph_remove_dependencies_v2(
-    graph: cudaGraph_t,
-    from: &[cudaGraphNode_t],
-    to: &[cudaGraphNode_t],
-    edge_data: Option<&[cudaGraphEdgeData]>,
-) -> Result<()> {
-    let num_dependencies: usize = support::shared_count(
-        "cudaGraphRemoveDependencies_v2",
-        &[Some(from.len()), Some(to.len()), edge_data.as_deref().map(<[_]>::len)],
-    )?;
-    let status = sys::cudaGraphRemoveDependencies_v2(
-        graph,
-        support::slice_ptr(from),
-        support::slice_ptr(to),
-        support::slice_ptr(edge_data.unwrap_or_default()),
-        num_dependencies,
-    );
-    check(&symbols::cudaGraphRemoveDependencies_v2, status)
 }
 
 /// `cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)`
@@ -441,9 +101,8 @@ pub unsafe fn graph_remove_dependencies_v2(
 ///
 /// # Safety
 ///
-/// - `graph`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
-/// - No other thread uses the graph during the call.
+/// - `graph` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_conditional_handle_create(
     graph: cudaGraph_t,

@@ -5,10 +5,10 @@
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaSharedMemConfig};
 use crate::revisions::runtime::v11_8::status::unavailable;
-use super::types::cudaAsyncCallbackHandle_t;
+use crate::revisions::runtime::v12_4::types::cudaAsyncCallbackHandle_t;
 
 functions! {
-    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.4")]
+    #![library = runtime]
 
     /// `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`
     ///

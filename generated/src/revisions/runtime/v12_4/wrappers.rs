@@ -5,7 +5,7 @@
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::cudaSharedMemConfig;
 use crate::revisions::runtime::v11_8::status::check_call as check;
-use super::types::cudaAsyncCallbackHandle_t;
+use crate::revisions::runtime::v12_4::types::cudaAsyncCallbackHandle_t;
 use super::functions::{self as sys, symbols};
 
 /// `cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)`
@@ -14,9 +14,10 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `callback`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `callback` is not used again, and the call is not made from inside the callback.
+/// - `callback` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. `callback` is not used again, and the call is not made from inside
+///   the callback.
 #[inline]
 pub unsafe fn device_unregister_async_notification(
     device: c_int,
@@ -32,7 +33,7 @@ pub unsafe fn device_unregister_async_notification(
 ///
 /// Returns `pConfig`.
 ///
-/// Safe: A query that writes only to storage that the wrapper owns.
+/// Why this is safe: It only writes to variables that the wrapper owns.
 #[deprecated]
 #[inline]
 pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
@@ -46,7 +47,7 @@ pub fn device_get_shared_mem_config() -> Result<cudaSharedMemConfig> {
 ///
 /// See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__DEVICE__DEPRECATED.html#_CPPv428cudaDeviceSetSharedMemConfig19cudaSharedMemConfig>.
 ///
-/// Safe: Changes a setting; every allocation and handle stays valid.
+/// Why this is safe: It changes a setting. Every allocation and handle stays valid.
 #[deprecated]
 #[inline]
 pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
@@ -62,9 +63,9 @@ pub fn device_set_shared_mem_config(config: cudaSharedMemConfig) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
+/// - `func` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn func_get_param_info(
     func: *const c_void,
@@ -87,9 +88,9 @@ pub unsafe fn func_get_param_info(
 ///
 /// # Safety
 ///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
+/// - `func` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library.
 #[deprecated]
 #[inline]
 pub unsafe fn func_set_shared_mem_config(

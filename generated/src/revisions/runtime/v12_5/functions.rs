@@ -8,7 +8,7 @@ use crate::revisions::runtime::v11_8::status::unavailable;
 use crate::revisions::runtime::v12_0::types::cudaDriverEntryPointQueryResult;
 
 functions! {
-    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.5")]
+    #![library = runtime]
 
     /// `cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, cudaDriverEntryPointQueryResult *driverStatus)`
     ///

@@ -14,9 +14,9 @@ use super::functions::{self as sys, symbols};
 ///
 /// Returns `funcPtr`, `driverStatus`.
 ///
-/// Fails where C succeeds with a null `funcPtr`.
+/// Fails if the C function succeeds but leaves `funcPtr` null.
 ///
-/// Safe: Only returns an address, and calling that is unsafe.
+/// Why this is safe: It only returns a function's address. Calling the function is unsafe.
 #[inline]
 pub fn get_driver_entry_point_by_version(
     symbol: &CStr,
@@ -38,7 +38,10 @@ pub fn get_driver_entry_point_by_version(
     check(&symbols::cudaGetDriverEntryPointByVersion, status)?;
     if func_ptr.is_null() {
         let status = cudaErrorSymbolNotFound;
-        check(&symbols::cudaGetDriverEntryPointByVersion, status)?;
+        check(&symbols::cudaGetDriverEntryPointByVersion, status)
+            .map_err(|error_| {
+                error_.with_log(format!("`driverStatus` is {driver_status:?}"))
+            })?;
     }
     Ok((func_ptr, driver_status))
 }
@@ -49,9 +52,9 @@ pub fn get_driver_entry_point_by_version(
 ///
 /// Returns `funcPtr`, `driverStatus`.
 ///
-/// Fails where C succeeds with a null `funcPtr`.
+/// Fails if the C function succeeds but leaves `funcPtr` null.
 ///
-/// Safe: Only returns an address, and calling that is unsafe.
+/// Why this is safe: It only returns a function's address. Calling the function is unsafe.
 #[inline]
 pub fn get_driver_entry_point_by_version__per_thread(
     symbol: &CStr,
@@ -73,7 +76,10 @@ pub fn get_driver_entry_point_by_version__per_thread(
     check(&symbols::cudaGetDriverEntryPointByVersion_ptsz, status)?;
     if func_ptr.is_null() {
         let status = cudaErrorSymbolNotFound;
-        check(&symbols::cudaGetDriverEntryPointByVersion_ptsz, status)?;
+        check(&symbols::cudaGetDriverEntryPointByVersion_ptsz, status)
+            .map_err(|error_| {
+                error_.with_log(format!("`driverStatus` is {driver_status:?}"))
+            })?;
     }
     Ok((func_ptr, driver_status))
 }

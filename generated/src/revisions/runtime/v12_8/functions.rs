@@ -4,14 +4,16 @@
 
 use crate::support::prelude::*;
 use crate::revisions::runtime::v11_8::types::{
-    cudaError_t, cudaEvent_t, cudaFuncAttribute, cudaStream_t,
+    cudaError_t, cudaFuncAttribute, cudaStream_t,
 };
 use crate::revisions::runtime::v11_8::status::unavailable;
 use crate::revisions::runtime::v12_1::types::cudaKernel_t;
-use super::types::{cudaJitOption, cudaLibraryOption, cudaLibrary_t};
+use crate::revisions::runtime::v12_8::types::{
+    cudaJitOption, cudaLibraryOption, cudaLibrary_t,
+};
 
 functions! {
-    #![source(library = runtime, file = LIBCUDART_SO_12, revision = "12.8")]
+    #![library = runtime]
 
     /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
     ///
@@ -27,16 +29,6 @@ functions! {
     pub fn cudaStreamGetDevice_ptsz(
         hStream: cudaStream_t,
         device: *mut c_int,
-    ) -> cudaError_t;
-
-    /// `cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)`
-    ///
-    /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EVENT.html#_CPPv423cudaEventElapsedTime_v2Pf11cudaEvent_t11cudaEvent_t>.
-    #[since = "12.8"]
-    pub fn cudaEventElapsedTime_v2(
-        ms: *mut f32,
-        start: cudaEvent_t,
-        end: cudaEvent_t,
     ) -> cudaError_t;
 
     /// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`

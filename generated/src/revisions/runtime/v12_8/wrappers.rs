@@ -3,12 +3,12 @@
 //! The wrappers of `runtime` that are new or changed in 12.8.
 
 use crate::support::prelude::*;
-use crate::revisions::runtime::v11_8::types::{
-    cudaEvent_t, cudaFuncAttribute, cudaStream_t,
-};
+use crate::revisions::runtime::v11_8::types::{cudaFuncAttribute, cudaStream_t};
 use crate::revisions::runtime::v11_8::status::check_call as check;
 use crate::revisions::runtime::v12_1::types::cudaKernel_t;
-use super::types::{cudaJitOption, cudaLibraryOption, cudaLibrary_t};
+use crate::revisions::runtime::v12_8::types::{
+    cudaJitOption, cudaLibraryOption, cudaLibrary_t,
+};
 use super::functions::{self as sys, symbols};
 
 /// `cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)`
@@ -19,8 +19,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_device(h_stream: cudaStream_t) -> Result<c_int> {
     let mut device: c_int = 0;
@@ -37,35 +37,14 @@ pub unsafe fn stream_get_device(h_stream: cudaStream_t) -> Result<c_int> {
 ///
 /// # Safety
 ///
-/// - `h_stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `h_stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn stream_get_device__per_thread(h_stream: cudaStream_t) -> Result<c_int> {
     let mut device: c_int = 0;
     let status = sys::cudaStreamGetDevice_ptsz(h_stream, &raw mut device);
     check(&symbols::cudaStreamGetDevice_ptsz, status)?;
     Ok(device)
-}
-
-/// `cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__EVENT.html#_CPPv423cudaEventElapsedTime_v2Pf11cudaEvent_t11cudaEvent_t>.
-///
-/// Returns `ms`.
-///
-/// # Safety
-///
-/// - `start`, `end`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-#[inline]
-pub unsafe fn event_elapsed_time_v2(
-    start: cudaEvent_t,
-    end: cudaEvent_t,
-) -> Result<f32> {
-    let mut ms: f32 = 0.0;
-    let status = sys::cudaEventElapsedTime_v2(&raw mut ms, start, end);
-    check(&symbols::cudaEventElapsedTime_v2, status)?;
-    Ok(ms)
 }
 
 /// `cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)`
@@ -76,13 +55,13 @@ pub unsafe fn event_elapsed_time_v2(
 ///
 /// # Safety
 ///
-/// - `jit_options_values`, `library_option_values`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - `code`: the pointer is valid for all that the C function reads or writes through it.
-/// - `code` points to a whole, well-formed image, which ends in a zero byte if it is PTX. If an option
-///   says that the image is preserved, it outlives the library. Each option value has the form that its
-///   option requires, and buffers that the values point to are valid for the sizes given until the
-///   library is unloaded.
+/// - Each of `jit_options_values` and `library_option_values` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - `code` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `code` points to a whole, well-formed image, which ends in a zero
+///   byte if it is PTX. If an option says that the image is preserved, it outlives the library. Each
+///   option value has the form that its option requires, and buffers that the values point to are valid
+///   for the sizes given until the library is unloaded.
 #[inline]
 pub unsafe fn library_load_data(
     code: *const c_void,
@@ -122,10 +101,11 @@ pub unsafe fn library_load_data(
 ///
 /// # Safety
 ///
-/// - `jit_options_values`, `library_option_values`: each came from the library and outlives the call
-///   and its work, or is a special value that C allows.
-/// - The file holds a well-formed image. Each option value has the form that its option requires, and
-///   buffers that the values point to are valid for the sizes given until the library is unloaded.
+/// - Each of `jit_options_values` and `library_option_values` must be a live handle until this
+///   operation has finished, or a special value that C allows.
+/// - You must ensure the following. The file holds a well-formed image. Each option value has the form
+///   that its option requires, and buffers that the values point to are valid for the sizes given until
+///   the library is unloaded.
 #[inline]
 pub unsafe fn library_load_from_file(
     file_name: &CStr,
@@ -163,9 +143,10 @@ pub unsafe fn library_load_from_file(
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - Neither pending nor later work uses `library`, its kernels or its variables.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. Neither pending nor later work uses `library`, its kernels or its
+///   variables.
 #[inline]
 pub unsafe fn library_unload(library: cudaLibrary_t) -> Result<()> {
     let status = sys::cudaLibraryUnload(library);
@@ -180,8 +161,8 @@ pub unsafe fn library_unload(library: cudaLibrary_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn library_get_kernel(
     library: cudaLibrary_t,
@@ -205,8 +186,8 @@ pub unsafe fn library_get_kernel(
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn library_get_global(
     library: cudaLibrary_t,
@@ -232,8 +213,8 @@ pub unsafe fn library_get_global(
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn library_get_managed(
     library: cudaLibrary_t,
@@ -259,8 +240,8 @@ pub unsafe fn library_get_managed(
 ///
 /// # Safety
 ///
-/// - `library`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `library` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn library_get_unified_function(
     library: cudaLibrary_t,
@@ -284,8 +265,7 @@ pub unsafe fn library_get_unified_function(
 ///
 /// # Safety
 ///
-/// - `lib`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `lib` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn library_get_kernel_count(lib: cudaLibrary_t) -> Result<c_uint> {
     let mut count: c_uint = 0;
@@ -302,10 +282,9 @@ pub unsafe fn library_get_kernel_count(lib: cudaLibrary_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `lib`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `lib` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
-pub unsafe fn library_enumerate_all_kernels(
+pub unsafe fn library_enumerate_kernels(
     lib: cudaLibrary_t,
 ) -> Result<Vec<cudaKernel_t>> {
     let mut size: c_uint = 0;
@@ -325,43 +304,14 @@ pub unsafe fn library_enumerate_all_kernels(
     Ok(kernels)
 }
 
-/// `cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)`
-///
-/// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__LIBRARY.html#_CPPv427cudaLibraryEnumerateKernelsP12cudaKernel_tj13cudaLibrary_t>.
-///
-/// Returns `kernels`.
-///
-/// # Safety
-///
-/// - `lib`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-#[deprecated = "Use `library_enumerate_all_kernels`. This one needs a count, and drops what exceeds it."]
-#[inline]
-pub unsafe fn library_enumerate_kernels(
-    num_kernels: c_uint,
-    lib: cudaLibrary_t,
-) -> Result<Vec<cudaKernel_t>> {
-    let mut kernels: Vec<cudaKernel_t> = support::filled(
-        "cudaLibraryEnumerateKernels",
-        num_kernels,
-        core::ptr::null_mut(),
-    )?;
-    let status = sys::cudaLibraryEnumerateKernels(
-        support::slice_mut_ptr(&mut kernels),
-        num_kernels, lib,
-    );
-    check(&symbols::cudaLibraryEnumerateKernels, status)?;
-    Ok(support::cut_at(kernels, core::ptr::null_mut()))
-}
-
 /// `cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attr, int value, int device)`
 ///
 /// Since CUDA 12.8. See <https://docs.nvidia.com/cuda/cuda-runtime-api/cuda_runtime_api/group__CUDART__LIBRARY.html#_CPPv431cudaKernelSetAttributeForDevice12cudaKernel_t17cudaFuncAttributeii>.
 ///
 /// # Safety
 ///
-/// - `kernel`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
+/// - `kernel` must be a live handle until this operation has finished, or a special value that C
+///   allows.
 #[inline]
 pub unsafe fn kernel_set_attribute_for_device(
     kernel: cudaKernel_t,

@@ -8,10 +8,12 @@ use crate::revisions::runtime::v11_8::types::{
 };
 use crate::revisions::runtime::v11_8::status::unavailable;
 use crate::revisions::runtime::v12_3::types::cudaGraphConditionalHandle;
-use super::types::{cudaDevResourceDesc_t, cudaExecutionContext_t};
+use crate::revisions::runtime::v13_1::types::{
+    cudaDevResourceDesc_t, cudaExecutionContext_t,
+};
 
 functions! {
-    #![source(library = runtime, file = LIBCUDART_SO_13, revision = "13.1")]
+    #![library = runtime]
 
     /// `cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)`
     ///

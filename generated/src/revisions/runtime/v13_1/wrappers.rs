@@ -8,7 +8,9 @@ use crate::revisions::runtime::v11_8::types::{
 };
 use crate::revisions::runtime::v11_8::status::check_call as check;
 use crate::revisions::runtime::v12_3::types::cudaGraphConditionalHandle;
-use super::types::{cudaDevResourceDesc_t, cudaExecutionContext_t};
+use crate::revisions::runtime::v13_1::types::{
+    cudaDevResourceDesc_t, cudaExecutionContext_t,
+};
 use super::functions::{self as sys, symbols};
 
 /// `cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)`
@@ -19,9 +21,9 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_containing_graph(
     h_node: cudaGraphNode_t,
@@ -40,9 +42,9 @@ pub unsafe fn graph_node_get_containing_graph(
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_local_id(h_node: cudaGraphNode_t) -> Result<c_uint> {
     let mut node_id: c_uint = 0;
@@ -59,9 +61,9 @@ pub unsafe fn graph_node_get_local_id(h_node: cudaGraphNode_t) -> Result<c_uint>
 ///
 /// # Safety
 ///
-/// - `h_node`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_node` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_node_get_tools_id(h_node: cudaGraphNode_t) -> Result<u64> {
     let mut tools_node_id: u64 = 0;
@@ -78,9 +80,9 @@ pub unsafe fn graph_node_get_tools_id(h_node: cudaGraphNode_t) -> Result<u64> {
 ///
 /// # Safety
 ///
-/// - `h_graph`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_graph` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_get_id(h_graph: cudaGraph_t) -> Result<c_uint> {
     let mut graph_id: c_uint = 0;
@@ -97,9 +99,9 @@ pub unsafe fn graph_get_id(h_graph: cudaGraph_t) -> Result<c_uint> {
 ///
 /// # Safety
 ///
-/// - `h_graph_exec`: each came from the library and outlives the call and its work, or is a special
-///   value that C allows.
-/// - No other thread uses the graph during the call.
+/// - `h_graph_exec` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_exec_get_id(h_graph_exec: cudaGraphExec_t) -> Result<c_uint> {
     let mut graph_id: c_uint = 0;
@@ -116,9 +118,9 @@ pub unsafe fn graph_exec_get_id(h_graph_exec: cudaGraphExec_t) -> Result<c_uint>
 ///
 /// # Safety
 ///
-/// - `graph`, `ctx`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `graph` and `ctx` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
-/// - No other thread uses the graph during the call. No other thread uses the graph during the call.
+/// - You must ensure the following. No other thread uses the graph during the call.
 #[inline]
 pub unsafe fn graph_conditional_handle_create_v2(
     graph: cudaGraph_t,
@@ -143,8 +145,7 @@ pub unsafe fn graph_conditional_handle_create_v2(
 ///
 /// # Safety
 ///
-/// - `desc`: each came from the library and outlives the call and its work, or is a special value that
-///   C allows.
+/// - `desc` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn green_ctx_create(
     desc: cudaDevResourceDesc_t,
@@ -163,10 +164,9 @@ pub unsafe fn green_ctx_create(
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
-/// - `ctx` was created by the caller through the runtime, and no thread uses it during or after the
-///   call.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
+/// - You must ensure the following. `ctx` was created by the caller through the runtime, and no thread
+///   uses it during or after the call.
 #[inline]
 pub unsafe fn execution_ctx_destroy(ctx: cudaExecutionContext_t) -> Result<()> {
     let status = sys::cudaExecutionCtxDestroy(ctx);
@@ -181,8 +181,7 @@ pub unsafe fn execution_ctx_destroy(ctx: cudaExecutionContext_t) -> Result<()> {
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn execution_ctx_get_device(ctx: cudaExecutionContext_t) -> Result<c_int> {
     let mut device: c_int = 0;
@@ -199,8 +198,7 @@ pub unsafe fn execution_ctx_get_device(ctx: cudaExecutionContext_t) -> Result<c_
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn execution_ctx_get_id(ctx: cudaExecutionContext_t) -> Result<u64> {
     let mut ctx_id: u64 = 0;
@@ -217,8 +215,7 @@ pub unsafe fn execution_ctx_get_id(ctx: cudaExecutionContext_t) -> Result<u64> {
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn execution_ctx_stream_create(
     ctx: cudaExecutionContext_t,
@@ -240,8 +237,7 @@ pub unsafe fn execution_ctx_stream_create(
 ///
 /// # Safety
 ///
-/// - `ctx`: each came from the library and outlives the call and its work, or is a special value that C
-///   allows.
+/// - `ctx` must be a live handle until this operation has finished, or a special value that C allows.
 #[inline]
 pub unsafe fn execution_ctx_synchronize(ctx: cudaExecutionContext_t) -> Result<()> {
     let status = sys::cudaExecutionCtxSynchronize(ctx);
@@ -254,7 +250,7 @@ pub unsafe fn execution_ctx_synchronize(ctx: cudaExecutionContext_t) -> Result<(
 ///
 /// # Safety
 ///
-/// - `ctx`, `event`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `ctx` and `event` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn execution_ctx_record_event(
@@ -271,7 +267,7 @@ pub unsafe fn execution_ctx_record_event(
 ///
 /// # Safety
 ///
-/// - `ctx`, `event`: each came from the library and outlives the call and its work, or is a special
+/// - Each of `ctx` and `event` must be a live handle until this operation has finished, or a special
 ///   value that C allows.
 #[inline]
 pub unsafe fn execution_ctx_wait_event(
@@ -288,7 +284,7 @@ pub unsafe fn execution_ctx_wait_event(
 ///
 /// Returns `ctx`.
 ///
-/// Safe: Only returns a handle, and using that is unsafe.
+/// Why this is safe: It only returns a handle. Using the handle is unsafe.
 #[inline]
 pub fn device_get_execution_ctx(device: c_int) -> Result<cudaExecutionContext_t> {
     let mut ctx: cudaExecutionContext_t = core::ptr::null_mut();

@@ -7,7 +7,7 @@ use crate::revisions::runtime::v11_8::types::{cudaError_t, cudaHostFn_t, cudaStr
 use crate::revisions::runtime::v11_8::status::unavailable;
 
 functions! {
-    #![source(library = runtime, file = LIBCUDART_SO_13, revision = "13.2")]
+    #![library = runtime]
 
     /// `cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)`
     ///

@@ -15,9 +15,9 @@ use super::functions::{self as sys, symbols};
 ///
 /// # Safety
 ///
-/// - `func`: the pointer is valid for all that the C function reads or writes through it.
-/// - `func` is a `cudaKernel_t`, or the host address of a kernel that is registered with this runtime
-///   library.
+/// - `func` must be valid for everything that the C function reads or writes through it.
+/// - You must ensure the following. `func` is a `cudaKernel_t`, or the host address of a kernel that is
+///   registered with this runtime library.
 #[inline]
 pub unsafe fn func_get_param_count(func: *const c_void) -> Result<usize> {
     let mut param_count: usize = 0;
@@ -32,14 +32,14 @@ pub unsafe fn func_get_param_count(func: *const c_void) -> Result<usize> {
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `fn_` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on another thread, does not unwind and
+///   makes no CUDA call. The callback and `user_data` stay valid until the callback has run. If the
+///   stream is capturing, they stay valid for as long as the graph can be launched.
 #[inline]
 pub unsafe fn launch_host_func_v2(
     stream: cudaStream_t,
@@ -57,14 +57,14 @@ pub unsafe fn launch_host_func_v2(
 ///
 /// # Safety
 ///
-/// - `stream`: each came from the library and outlives the call and its work, or is a special value
-///   that C allows.
-/// - `fn_`: it is sound to call with what the library passes, from any thread, for as long as it is
-///   registered.
-/// - `user_data`: the memory stays valid, in place and free of conflicting access until the library is
-///   done with it, which is after this call returns.
-/// - The callback may run on another thread, does not unwind and makes no CUDA call. It and `userData`
-///   stay valid until it has run: under capture, for as long as the graph can be launched.
+/// - `stream` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+/// - `fn_` must be safe for the library to call from any thread, for as long as it is registered.
+/// - `user_data` is still used after this call returns. Until the library has finished with that
+///   memory, you must not free it, move it or race with the library on it.
+/// - You must ensure the following. The callback is safe to run on another thread, does not unwind and
+///   makes no CUDA call. The callback and `user_data` stay valid until the callback has run. If the
+///   stream is capturing, they stay valid for as long as the graph can be launched.
 #[inline]
 pub unsafe fn launch_host_func_v2__per_thread(
     stream: cudaStream_t,

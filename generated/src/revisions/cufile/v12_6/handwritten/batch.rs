@@ -68,7 +68,7 @@ impl Batch {
         };
         let (mut entries, mut submitted) = (Vec::new(), Vec::new());
         for request in requests {
-            entries.push(match request.screen(SUBMIT) {
+            entries.push(match request.checked_offset(SUBMIT) {
                 Err(result) => Entry { request, result: Some(result) },
                 Ok(offset) if !request.file.can_be_reopened() => self.run_alone(handle, request, offset)?,
                 Ok(offset) => {

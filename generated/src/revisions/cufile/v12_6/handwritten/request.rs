@@ -102,10 +102,10 @@ impl Request {
         Self { file: file.clone(), opcode, base, size, buffer_offset: 0, offset, buffer }
     }
 
-    /// The offset to submit, or the result of a request that the library must not see: it reports no
-    /// end for an empty one, and fails a whole batch for one bad entry.
+    /// The file offset to submit. `Err` holds the final result of a request that must not reach the library,
+    /// which never reports the end of an empty request and fails a whole batch for one bad entry.
     #[inline]
-    pub(super) fn screen(&self, function: &'static str) -> Result<i64, Result<usize>> {
+    pub(super) fn checked_offset(&self, function: &'static str) -> Result<i64, Result<usize>> {
         if !self.file.allows(self.opcode) {
             let direction = if self.opcode == sys::CUFILE_READ { "reading" } else { "writing" };
             return Err(Err(Error::rejected(function, format!("the file is not open for {direction}"))));

@@ -5,6 +5,8 @@ mod stats;
 
 pub use self::parameters::Parameter;
 pub use self::stats::Stats;
+#[allow(unused_imports, reason = "the templates that use it are optional")]
+pub(crate) use self::stats::stop_stats_at_exit;
 use super::sys;
 use crate::Result;
 use crate::libraries::cufile::opening;

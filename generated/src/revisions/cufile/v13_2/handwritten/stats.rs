@@ -4,8 +4,8 @@ use std::ffi::c_int;
 use std::sync::Once;
 
 use super::super::{
-    Driver, get_stats_l1, get_stats_l2, get_stats_l3, set_stats_level, stats_reset, stats_start, stats_stop,
-    sys,
+    Driver, get_stats_l1, get_stats_l2, get_stats_l3, get_stats_level, set_stats_level, stats_reset,
+    stats_start, stats_stop, sys,
 };
 use crate::Result;
 
@@ -14,25 +14,31 @@ impl Driver {
     /// and 3 to add figures for each GPU.
     #[inline]
     pub fn start_stats(&self, level: i32) -> Result<Stats> {
+        static STOPS: Once = Once::new();
         set_stats_level(level)?;
         stats_start()?;
-        stop_stats_at_exit();
+        // A project's own spec may give those two functions generated wrappers, which do not do this.
+        STOPS.call_once(stop_stats_at_exit);
         Ok(Stats(()))
     }
 }
 
-/// cuFile 1.20 crashes in its own exit handler if it is still counting for a GPU. This handler is
-/// registered later, so it runs first.
+/// cuFile 1.20 crashes in its own exit handlers if it is still counting for a GPU.
+///
+/// Exit handlers run in the reverse order of their registration, and cuFile registers its own as they are first
+/// needed. So each function that can start counting calls this once, after the library's call.
 #[inline]
-fn stop_stats_at_exit() {
+pub(crate) fn stop_stats_at_exit() {
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> c_int;
     }
     extern "C" fn stop() {
-        drop(stats_stop());
+        // Stopping when nothing is counted would only add a line to cuFile's log.
+        if get_stats_level().is_ok_and(|level| level > 0) {
+            let _ = stats_stop();
+        }
     }
-    static REGISTERED: Once = Once::new();
-    REGISTERED.call_once(|| _ = atexit(stop));
+    atexit(stop);
 }
 
 /// cuFile's counters, from [`Driver::start_stats`]. A process has one set, which runs until it is stopped.
