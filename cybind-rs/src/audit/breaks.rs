@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::assessment::Assessment;
 use super::built::Group;
 use super::facts::TargetFacts;
@@ -82,12 +84,8 @@ pub fn findings(
             by_item.entry(key).or_default().push(impact);
         }
         for alike in by_item.into_values() {
-            findings.push(finding(
-                facts,
-                assessment,
-                &alike,
-                is_certain(assessment, group, &reaching, alike[0]),
-            ));
+            let is_certain = is_certain(assessment, group, &reaching, alike[0]);
+            findings.push(finding(facts, assessment, &alike, is_certain));
         }
     }
     findings
@@ -167,9 +165,7 @@ pub fn impacts<'s, 'a>(
     let may_load_any_file =
         usage.is_portable() || usage.evidence == Evidence::Dlsym && assessment.compared.other_file.is_some();
     let mut impacts = Impacts::default();
-    for (&built, &loaded) in
-        group.positions.iter().flat_map(|built| against.iter().map(move |it| (built, it)))
-    {
+    for (&built, &loaded) in group.positions.iter().cartesian_product(against) {
         let (ours, theirs) = (&library.versions[built], &library.versions[loaded]);
         if built == loaded || ours.file != theirs.file && !may_load_any_file {
             continue;

@@ -105,12 +105,8 @@ pub fn by_declarations(facts: &TargetFacts<'_, '_>, assessment: &Assessment<'_, 
         usage.calls.iter().filter(|call| !call.is_optional && floors::first_with(usage, call) > Some(oldest));
     let functions = newer.map(|call| floors::name(usage, call).to_owned()).collect();
     let summary = format!("only from {} {} on does it have all of these", library.product, floor.release);
-    let finding = assessment.finding(
-        facts,
-        missing(SYMBOL_MISSING, name, needed, functions, summary),
-        &too_old,
-        effect,
-    );
+    let cause = missing(SYMBOL_MISSING, name, needed, functions, summary);
+    let finding = assessment.finding(facts, cause, &too_old, effect);
     let is_certain = compared.basis != Basis::Installed || too_old == compared.positions;
     Some(Finding { status: if is_certain { Status::Hit } else { Status::Possible }, ..finding })
 }

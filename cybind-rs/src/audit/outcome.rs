@@ -268,11 +268,10 @@ pub fn quoted_list(names: impl IntoIterator<Item = impl AsRef<str>>, most: usize
 
 /// `CUDA 13.4`, or `CUDA 13.4 to 13.5`
 pub fn span(product: &str, releases: &[Release]) -> String {
-    match releases {
+    let text = match releases {
         [] => String::new(),
         [only] => format!("{product} {only}"),
         [first, .., last] => format!("{product} {first} to {last}"),
-    }
-    .trim_start()
-    .to_owned()
+    };
+    text.trim_start().to_owned()
 }

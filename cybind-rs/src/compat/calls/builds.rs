@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use itertools::Itertools;
+
 use super::probe::{self, Probe};
 use super::versions::Version;
 use crate::base::error::{Error, Result};
@@ -84,9 +86,7 @@ pub(super) fn kinds(spec: &LibrarySpec, versions: &[Version], own: &[usize]) -> 
         kinds.push((Loaded::excepted(exception), possible));
     }
     kinds.extend([(Loaded::Ordinary, ordinary), (Loaded::Unreadable, own.to_vec())]);
-    kinds.sort();
-    kinds.dedup();
-    kinds
+    kinds.into_iter().sorted().dedup().collect()
 }
 
 pub(super) fn table(spec: &LibrarySpec, builds: &BuildsSpec, pins: &[&Version]) -> Result<Builds> {
@@ -97,11 +97,8 @@ pub(super) fn table(spec: &LibrarySpec, builds: &BuildsSpec, pins: &[&Version]) 
         error.help("name the function that reports the library's build")
     })?;
     let on = |range: fn(&ExceptionSpec) -> Option<BuildRange>| {
-        builds
-            .exceptions
-            .iter()
-            .filter_map(|exception| Some((range(exception)?, Loaded::excepted(exception))))
-            .collect()
+        let exceptions = builds.exceptions.iter();
+        exceptions.filter_map(|exception| Some((range(exception)?, Loaded::excepted(exception)))).collect()
     };
     Ok(Builds {
         probe,

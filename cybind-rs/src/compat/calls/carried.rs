@@ -100,14 +100,10 @@ pub(super) fn mistakes(spec: &LibrarySpec, pins: &[&Version]) -> Vec<Error> {
         let unknown =
             unknown.chain((!has_function).then_some(&entry.functions)).map(|name| (name, "no release has"));
         let untaken = entry.with.keys().filter(|key| !enumerators.contains(key.get_ref()));
-        for (name, fault) in
-            unknown.chain(untaken.map(|key| (key, "none of the functions takes the enum of")))
-        {
-            errors.push(
-                spec.source
-                    .error(name.span(), format!("{fault} `{name}`"))
-                    .help("correct the name, or remove it"),
-            );
+        let untaken = untaken.map(|key| (key, "none of the functions takes the enum of"));
+        for (name, fault) in unknown.chain(untaken) {
+            let error = spec.source.error(name.span(), format!("{fault} `{name}`"));
+            errors.push(error.help("correct the name, or remove it"));
         }
     }
     errors

@@ -52,11 +52,8 @@ impl<'a> Enums<'a> {
 
     /// Two versions give an enum's numbers the same meanings if they have the same scheme.
     pub fn scheme(&self, name: &str, version: usize) -> Option<usize> {
-        self.0
-            .iter()
-            .filter_map(|history| history.versions.get(&version))
-            .find(|it| it.0 == name)
-            .map(|it| it.2)
+        let mut enums = self.0.iter().filter_map(|history| history.versions.get(&version));
+        enums.find(|it| it.0 == name).map(|it| it.2)
     }
 
     /// Each of our enums that the library numbers differently: its name, our scheme, and the library's enumerators.
@@ -166,11 +163,8 @@ pub(super) fn changes(ours: &Numbering, theirs: &[Numbering]) -> BTreeMap<i64, O
             .chain(namesakes)
             .find(|other| theirs.iter().all(|theirs| means_it(theirs, *other)))
     };
-    doubtful
-        .into_iter()
-        .map(|number| (number, change(number)))
-        .filter(|(from, to)| Some(*from) != *to)
-        .collect()
+    let changes = doubtful.into_iter().map(|number| (number, change(number)));
+    changes.filter(|(from, to)| Some(*from) != *to).collect()
 }
 
 /// `changes` for single bits alone, if moving those bits also gives each named number its right translation. A value

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::call::{Call, Context, Prototype};
 use super::plain::PlainSignature;
 use super::plan::Action;
@@ -66,10 +68,9 @@ impl<'a> Planner<'_, 'a> {
         for pattern in entry.iter().flat_map(|entry| &entry.equivalent) {
             let pattern = pattern.get_ref().replace("{name}", name);
             let all = self.revisions.values().filter_map(|revisions| revisions.last());
-            let mut meant =
-                Vec::from_iter(all.filter(|it| it.variant.is_none() && matches(&pattern, it.symbol)));
-            meant.sort_by_key(|revision| Reverse(revision.versions.last()));
-            others.extend(meant.into_iter().map(|revision| (revision.symbol, true)));
+            let meant = all.filter(|it| it.variant.is_none() && matches(&pattern, it.symbol));
+            let meant = meant.sorted_by_key(|revision| Reverse(revision.versions.last()));
+            others.extend(meant.map(|revision| (revision.symbol, true)));
         }
         let mut steps = vec![self.step(&self.revisions[ours.symbol], false, None)];
         for (symbol, is_portable_only) in others {

@@ -236,11 +236,8 @@ impl<'a> Walk<'_, 'a> {
                 let tag = self.tag((ours, our_at), our).filter(|_| outer.is_none() && !self.usage.must_move);
                 self.when = Some(tag.ok_or_else(|| format!("{label} changed inside a union"))?);
             }
-            self.value(
-                &label,
-                (our.ty(), our_at + our.bits.start / 8),
-                (their.ty(), their_at + their.bits.start / 8),
-            )?;
+            let (from, to) = (our_at + our.bits.start / 8, their_at + their.bits.start / 8);
+            self.value(&label, (our.ty(), from), (their.ty(), to))?;
             self.when = outer;
             self.cut_elements(our, their, our_at)?;
         }
@@ -324,11 +321,8 @@ impl<'a> Walk<'_, 'a> {
             let mut names = declarations.names(owner).map(|name| Type::Named(name.to_owned()));
             names.any(|ty| member(context.versions[at].index(), &ty, name, self.mix.target).is_some())
         };
-        format!(
-            "the field `{name}` of `{}` is set. It needs {}",
-            declarations.user_name(owner),
-            context.needed(own, has_it)
-        )
+        let owner = declarations.user_name(owner);
+        format!("the field `{name}` of `{owner}` is set. It needs {}", context.needed(own, has_it))
     }
 
     /// The spec's `absent` value, or else what the struct's initialiser gives the field.

@@ -157,15 +157,8 @@ impl<'a> Binder<'a> {
             };
             Some((key, kind))
         } else if let Some(key) = listed(&entry.strings) {
-            let is_pointer = self.is_c_string(ty);
-            Some((
-                key,
-                if is_pointer {
-                    Ok(AccessorKind::TextPointer)
-                } else {
-                    byte_array.map(|_| AccessorKind::Text)
-                },
-            ))
+            let array = byte_array.map(|_| AccessorKind::Text);
+            Some((key, if self.is_c_string(ty) { Ok(AccessorKind::TextPointer) } else { array }))
         } else if let Some((key, _)) = entry.filled.get_key_value(name) {
             Some((key, Err(format!("`{name}` is `filled`, so it must be `counted` too"))))
         } else if let Some(key) = listed(&entry.bytes) {

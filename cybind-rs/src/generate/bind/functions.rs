@@ -117,20 +117,16 @@ impl<'a> Binder<'a> {
                 self.leave_out(&item.name, what, reason);
                 continue;
             }
-            let binding = |symbol: &'a str,
-                           variant: Option<&'a str>,
-                           fallback: Fallback<'a>,
-                           wrapping: Wrapping<'a>| {
-                FunctionBinding {
-                    item,
-                    symbol,
-                    variant,
-                    origin,
-                    group: None,
-                    since: origin.release,
-                    fallback,
-                    wrapping,
-                }
+            let (group, since) = (None, origin.release);
+            let binding = |symbol, variant, fallback, wrapping| FunctionBinding {
+                item,
+                symbol,
+                variant,
+                origin,
+                group,
+                since,
+                fallback,
+                wrapping,
             };
             let Some(function) = function else {
                 let wrapping = Wrapping::SysOnly("It is a global variable.".to_owned());
@@ -175,15 +171,10 @@ impl<'a> Binder<'a> {
     pub(super) fn reason_to_skip(&self, item: &Item, entry: &FunctionEntry<'a>) -> Option<String> {
         let shares_name_with_enum =
             self.index.definition_named(&item.name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)));
-        entry
-            .withheld(|entry| entry.skip.as_ref())
-            .cloned()
-            .or_else(|| self.obstacle(item))
-            .or_else(|| self.needs_missing_type(item))
-            .or_else(|| {
-                shares_name_with_enum
-                    .then(|| "In Rust, the enum of the same name takes its place.".to_owned())
-            })
+        let skip = entry.withheld(|entry| entry.skip.as_ref()).cloned();
+        let reason = skip.or_else(|| self.obstacle(item)).or_else(|| self.needs_missing_type(item));
+        let name_taken = "In Rust, the enum of the same name takes its place.";
+        reason.or_else(|| shares_name_with_enum.then(|| name_taken.to_owned()))
     }
 
     fn fallback(
@@ -231,20 +222,14 @@ impl<'a> Binder<'a> {
                     .help("review the handwritten template against it, then update `signature` or split the entry by release"));
             }
         }
-        Ok(
-            match (
-                entry.get(|entry| entry.handwritten.as_ref()),
-                entry.withheld(|entry| entry.sys_only.as_ref()),
-            ) {
-                (_, Some(reason)) => Wrapping::SysOnly(reason.clone()),
-                (Some(template), _) if variant.is_none() => Wrapping::Handwritten(template),
-                (Some(_), _) => {
-                    Wrapping::SysOnly("Its handwritten wrapper calls the plain symbol.".to_owned())
-                }
-                _ if signature.variadic => Wrapping::SysOnly("It is variadic.".to_owned()),
-                _ => self.wrapper(item, signature, entry, status)?,
-            },
-        )
+        let template = entry.get(|entry| entry.handwritten.as_ref());
+        Ok(match (template, entry.withheld(|entry| entry.sys_only.as_ref())) {
+            (_, Some(reason)) => Wrapping::SysOnly(reason.clone()),
+            (Some(template), _) if variant.is_none() => Wrapping::Handwritten(template),
+            (Some(_), _) => Wrapping::SysOnly("Its handwritten wrapper calls the plain symbol.".to_owned()),
+            _ if signature.variadic => Wrapping::SysOnly("It is variadic.".to_owned()),
+            _ => self.wrapper(item, signature, entry, status)?,
+        })
     }
 
     fn report_name_collisions(&mut self, bindings: &[FunctionBinding<'a>]) {
@@ -254,11 +239,9 @@ impl<'a> Binder<'a> {
             let Wrapping::Generated { wrapper, .. } = &binding.wrapping else { continue };
             let Some(owner) = owners.insert(&wrapper.name, &binding.item.name) else { continue };
             let function = &binding.item.name;
+            let path = &self.spec.source.path;
             let error = Error::new(format!("`{function}` and {owner} both need the name `{}`", wrapper.name))
-                .help(format!(
-                    "set `rename` or `sys_only` under `[function.{function}]` in {}",
-                    self.spec.source.path
-                ));
+                .help(format!("set `rename` or `sys_only` under `[function.{function}]` in {path}"));
             self.report(usize::MAX - owners.len(), error);
         }
     }
@@ -327,11 +310,8 @@ pub(super) struct Origins<'a> {
     wrappers: FxHashMap<(Origin<'a>, &'a str), Vec<SeenWrapper<'a>>>,
 }
 
-struct SeenWrapper<'a> {
-    wrapper: Wrapper<'a>,
-    origin: Origin<'a>,
-    defined_as: String,
-}
+/// A wrapper, with the origin and the name of its definition.
+type SeenWrapper<'a> = (Wrapper<'a>, Origin<'a>, String);
 
 impl<'a> Origins<'a> {
     pub fn assign(&mut self, module: &mut Module<'a>) {
@@ -355,13 +335,9 @@ impl<'a> Origins<'a> {
                 wrapper.for_each_sizer(&mut |sizer| {
                     sizer.origin = origins.get(sizer.function).copied().unwrap_or(sizer.origin)
                 });
-                match earlier.iter().find(|seen| seen.wrapper == *wrapper) {
-                    Some(seen) => (*origin, *defined_as) = (seen.origin, seen.defined_as.clone()),
-                    None => earlier.push(SeenWrapper {
-                        wrapper: wrapper.clone(),
-                        origin: *origin,
-                        defined_as: defined_as.clone(),
-                    }),
+                match earlier.iter().find(|(seen, ..)| seen == wrapper) {
+                    Some((_, first, name)) => (*origin, *defined_as) = (*first, name.clone()),
+                    None => earlier.push((wrapper.clone(), *origin, defined_as.clone())),
                 }
             }
         }

@@ -62,12 +62,8 @@ fn assignment<'a>(
         is_public &= record.fields.iter().any(|field| is_it(&field));
         steps.push(Step::Field(names::field(&parent.name, record, member.field)));
         let (_, slots) = layout::plan_for(index, record, target)?;
-        steps.extend(
-            slots
-                .iter()
-                .any(|slot| matches!(slot, Slot::Unaligned(field) if is_it(field)))
-                .then_some(Step::Unwrap),
-        );
+        let is_unaligned = slots.iter().any(|slot| matches!(slot, Slot::Unaligned(field) if is_it(field)));
+        steps.extend(is_unaligned.then_some(Step::Unwrap));
         (ty, offset, width) = (&member.field.ty, offset + member.bit_offset, member.field.bit_width);
     }
     let is_callback = index.pointee(ty).is_some_and(|to| matches!(index.resolve(to), Type::Function(_)));

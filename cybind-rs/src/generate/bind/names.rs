@@ -6,15 +6,9 @@ use crate::spec::LibrarySpec;
 /// The wrapper's name for a C function: its words in snake case, without the library's prefix.
 pub fn wrapper_name(spec: &LibrarySpec, function: &str) -> String {
     let starts_a_word = |rest: &&str| rest.starts_with(|first: char| first.is_ascii_alphabetic());
-    let bare = spec
-        .about
-        .prefixes
-        .iter()
-        .filter_map(|prefix| Some(function.strip_prefix(prefix.as_str())?.trim_start_matches('_')))
-        .filter(starts_a_word)
-        .min_by_key(|rest| rest.len())
-        .unwrap_or(function);
-    snake_case(spec, bare)
+    let rests = spec.about.prefixes.iter().filter_map(|prefix| function.strip_prefix(prefix.as_str()));
+    let rests = rests.map(|rest| rest.trim_start_matches('_')).filter(starts_a_word);
+    snake_case(spec, rests.min_by_key(|rest| rest.len()).unwrap_or(function))
 }
 
 /// Splits at changes of case, before a dimension (`2D`) and around the spec's `words`.

@@ -1,5 +1,6 @@
 //! Finds spec entries that match nothing in any release that they claim.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use toml::Spanned;
 
@@ -28,11 +29,8 @@ pub fn entries(spec: &LibrarySpec, views: &[View<'_>]) -> Vec<Unmatched> {
         checker.constant(name, &views);
     }
     for pattern in spec.about.features.values().flatten() {
-        let all = || {
-            views
-                .iter()
-                .flat_map(|view| names(&[view], |_| true).into_iter().chain(constant_names(&view.index)))
-        };
+        let constants = || views.iter().flat_map(|view| constant_names(&view.index));
+        let all = || names(&views, |_| true).into_iter().chain(constants());
         if !all().any(|name| matches(pattern.get_ref(), name)) {
             checker.unknown(pattern, "declaration", all());
         }
@@ -66,14 +64,10 @@ impl Checker<'_> {
         what: &str,
         candidates: impl IntoIterator<Item = &'c str>,
     ) {
-        let error = self
-            .spec
-            .source
-            .error(key.span(), format!("`{key}` is no {what} in any release that the entry covers"));
-        self.push(
-            format!("{key}, a {}", what.replace('`', "")),
-            error.help("correct the name or the range, or remove it").suggest(key.get_ref(), candidates),
-        );
+        let message = format!("`{key}` is no {what} in any release that the entry covers");
+        let error =
+            self.spec.source.error(key.span(), message).help("correct the name or the range, or remove it");
+        self.push(format!("{key}, a {}", what.replace('`', "")), error.suggest(key.get_ref(), candidates));
     }
 
     fn function(&mut self, name: &Spanned<String>, entries: &[FunctionSpec], views: &[&View<'_>]) {
@@ -81,10 +75,8 @@ impl Checker<'_> {
             entries.iter().filter(|entry| entry.range().contains(view.origin.release)).count()
         };
         if let Some(view) = views.iter().find(|view| covering(view) > 1) {
-            let error = self
-                .spec
-                .source
-                .error(name.span(), format!("`{name}` has two entries for {}", view.origin.release));
+            let message = format!("`{name}` has two entries for {}", view.origin.release);
+            let error = self.spec.source.error(name.span(), message);
             self.push(format!("{name}, twice"), error.help("part them with `since` and `until`"));
         }
         for entry in entries {
@@ -112,23 +104,17 @@ impl Checker<'_> {
                 params().any(is_used)
             };
             let what = if is_pattern(name.get_ref()) { "pointer parameter" } else { "parameter" };
+            let param_names = || params().map(|param| param.name.as_str());
             for key in entry.params.keys().filter(|key| !gives_a_role(key)) {
-                self.unknown(key, &format!("{what} of `{name}`"), params().map(|param| param.name.as_str()));
+                self.unknown(key, &format!("{what} of `{name}`"), param_names());
             }
-            for key in entry.bounds.keys().filter(|key| params().all(|param| param.name != *key.get_ref())) {
-                self.unknown(
-                    key,
-                    &format!("parameter of `{name}`"),
-                    params().map(|param| param.name.as_str()),
-                );
+            for key in entry.bounds.keys().filter(|key| param_names().all(|name| name != key.get_ref())) {
+                self.unknown(key, &format!("parameter of `{name}`"), param_names());
             }
             for key in entry.types.keys().filter(|key| !gives_a_role(key)) {
                 let types: Vec<String> = params().map(|param| param.ty.to_string()).collect();
-                self.unknown(
-                    key,
-                    &format!("type of a pointer parameter of `{name}`"),
-                    types.iter().map(String::as_str),
-                );
+                let what = format!("type of a pointer parameter of `{name}`");
+                self.unknown(key, &what, types.iter().map(String::as_str));
             }
         }
     }
@@ -141,8 +127,7 @@ impl Checker<'_> {
                 exists |= entry.skip.is_some();
                 if let Kind::Record(record) = &item.kind {
                     exists = true;
-                    members
-                        .extend(view.index.members(record, Target::Linux).iter().map(|member| member.name));
+                    members.extend(view.index.members(record, Target::Linux).iter().map(|it| it.name));
                 }
             }
         }
@@ -171,10 +156,8 @@ impl Checker<'_> {
                 {
                     let message =
                         format!("in {}, `{key}` and `{other}` are the same struct", view.origin.release);
-                    return self.push(
-                        format!("{key}, twice"),
-                        self.spec.source.error(key.span(), message).help("merge the two entries"),
-                    );
+                    let error = self.spec.source.error(key.span(), message).help("merge the two entries");
+                    return self.push(format!("{key}, twice"), error);
                 }
             }
         }
@@ -201,17 +184,12 @@ fn values_meant<'a>(key: &str, index: &Index<'a>) -> Vec<&'a Item> {
 
 fn names<'a>(views: &[&View<'a>], wanted: impl Fn(&Item) -> bool) -> Vec<&'a str> {
     let items = views.iter().flat_map(|view| &view.index.library.items);
-    let mut names: Vec<&str> = items.filter(|item| wanted(item)).map(|item| item.name.as_str()).collect();
-    names.sort_unstable();
-    names.dedup();
-    names
+    items.filter(|item| wanted(item)).map(|item| item.name.as_str()).sorted().dedup().collect()
 }
 
 pub(super) fn constant_names<'a>(index: &Index<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     index.library.items.iter().flat_map(|item| match &item.kind {
-        Kind::Enum(definition) => {
-            definition.enumerators.iter().map(|enumerator| enumerator.name.as_str()).collect()
-        }
+        Kind::Enum(definition) => definition.enumerators.iter().map(|it| it.name.as_str()).collect(),
         Kind::Constant(_) => vec![item.name.as_str()],
         _ => Vec::new(),
     })

@@ -138,13 +138,8 @@ fn counterpart(from: &Function<'_>, position: usize, to: &Function<'_>) -> Optio
     let by_name = to.params.iter().position(|other| other.name() == param.name() && !param.name().is_empty());
     let by_words =
         || to.params.iter().position(|other| other.words == param.words && !param.words.is_empty());
-    let is_parallel = from.stem == to.stem
-        && from.params.len() == to.params.len()
-        && from
-            .params
-            .iter()
-            .zip(&to.params)
-            .all(|(one, other)| one.pointee().is_some() == other.pointee().is_some());
+    let [ours, theirs] = [from, to].map(|it| it.params.iter().map(|param| param.pointee().is_some()));
+    let is_parallel = from.stem == to.stem && ours.eq(theirs);
     by_name.or_else(by_words).or(is_parallel.then_some(position)).filter(|at| fits(param, &to.params[*at]))
 }
 

@@ -146,12 +146,8 @@ impl<'a, 'm> Methods<'a, 'm> {
         let (doc, unsafety) = if self.accessor.always_valid {
             (doc.outer(), None)
         } else {
-            (
-                doc.line("# Safety")
-                    .line("The bytes that hold this field must have been initialised.")
-                    .outer(),
-                Some(quote!(unsafe)),
-            )
+            let condition = "The bytes that hold this field must have been initialised.";
+            (doc.line("# Safety").line(condition).outer(), Some(quote!(unsafe)))
         };
         let head = self.getter_head();
         quote! {

@@ -98,22 +98,15 @@ fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStr
     let names = |code: &Code<'_>| {
         let binding =
             code.definition.and_then(|item| newest.types.iter().find(|ty| ty.item.name == item.name));
-        binding.map_or_else(
-            || quote!(crate::support::Enumerators::NONE),
-            |ty| {
-                let (library, name) = (ident(ty.origin.library), ident(&names::item(&ty.item.name)));
-                quote!(super::#library::names::#name)
-            },
-        )
+        let Some(ty) = binding else { return quote!(crate::support::Enumerators::NONE) };
+        let (library, name) = (ident(ty.origin.library), ident(&names::item(&ty.item.name)));
+        quote!(super::#library::names::#name)
     };
     let code = |name: &str| {
         modules.iter().rev().find_map(|module| module.view.index.integer(name, Target::Linux)).map(number)
     };
-    let hints = spec
-        .status
-        .iter()
-        .flat_map(|status| &status.hints)
-        .filter_map(|(name, hint)| code(name.get_ref()).map(|code| quote!((#code, #hint))));
+    let hints = spec.status.iter().flat_map(|status| &status.hints);
+    let hints = hints.filter_map(|(name, hint)| code(name.get_ref()).map(|code| quote!((#code, #hint))));
     let functions: BTreeSet<&str> =
         modules.iter().flat_map(|module| &module.functions).map(|binding| &*binding.item.name).collect();
     let function_hints = functions.into_iter().flat_map(|function| {

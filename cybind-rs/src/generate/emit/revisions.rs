@@ -26,18 +26,16 @@ pub fn files(specs: &Specs, spec: &LibrarySpec, users: &Users<'_>) -> Result<Fil
         };
         let (name, users) = (mount.module(), users_of(&units));
         let (modules, provider) = (tree.modules(&units, 0, &users), mount.provider(&spec.name));
+        let fields = quote!(
+            macro_rules! last_fields {
+                ($facts:tt) => {
+                    last_portable_fields!($facts)
+                };
+            }
+        );
         let (doc, fields) = match mount {
             Mount::File { name, .. } => (format!("the releases that load {name:?}"), None),
-            Mount::Portable => (
-                "the portable module".to_owned(),
-                Some(quote!(
-                    macro_rules! last_fields {
-                        ($facts:tt) => {
-                            last_portable_fields!($facts)
-                        };
-                    }
-                )),
-            ),
+            Mount::Portable => ("the portable module".to_owned(), Some(fields)),
         };
         let doc = format!(" Compiles the files of functions and wrappers for {doc}.");
         let tokens =

@@ -98,12 +98,8 @@ impl<'a> Offered<'a> {
             None => release_suffix(module),
         };
         let older = &older.function()?.signature;
-        let mut mixes = module
-            .spec
-            .about
-            .platforms
-            .iter()
-            .map(|target| Mix::new(module.spec, &base.view.index, &module.view.index, *target));
+        let mix = |&target| Mix::new(module.spec, &base.view.index, &module.view.index, target);
+        let mut mixes = module.spec.about.platforms.iter().map(mix);
         let differs = mixes.any(|mix| !mix.can_pass(&successor.signature, older));
         (differs && !self.names.contains(&format!("{name}{suffix}"))).then_some(suffix)
     }
@@ -172,12 +168,8 @@ impl<'a> Offered<'a> {
         let is_new = |constant: &&'a ConstantBinding<'a>| {
             age != Age::Older && !self.constants.contains(&key(constant))
         };
-        let constants: Named<ConstantBinding> = module
-            .constants
-            .iter()
-            .filter(is_new)
-            .map(|constant| (constant, name_of(constant.name)))
-            .collect();
+        let constants = module.constants.iter().filter(is_new);
+        let constants: Named<ConstantBinding> = constants.map(|it| (it, name_of(it.name))).collect();
 
         self.constants.extend(constants.iter().map(|(constant, _)| key(constant)));
         self.types.extend(types.iter().map(|(ty, _)| module.view.revision(&ty.item.name)));

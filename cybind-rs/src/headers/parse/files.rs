@@ -71,11 +71,8 @@ impl Files {
             let place = inclusion.route.last().map(|location| files.place(*location)).unwrap_or_default();
             let passed = |what, limit, unit| LimitPassed::new(place, what, limit, unit).into_error(&files);
             if inclusion.route.len() > limits::INCLUDE_DEPTH {
-                return Err(passed(
-                    "includes nest",
-                    limits::INCLUDE_DEPTH,
-                    "deep; is an include guard missing?",
-                ));
+                let unit = "deep; is an include guard missing?";
+                return Err(passed("includes nest", limits::INCLUDE_DEPTH, unit));
             } else if count > limits::INCLUDES {
                 return Err(passed("headers are included", limits::INCLUDES, "times"));
             }

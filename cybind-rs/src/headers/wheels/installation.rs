@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use itertools::Itertools;
+
 use super::client::Wheels;
 use super::needs::{Needs, PinnedWheel};
 use super::pin::Pin;
@@ -22,10 +24,8 @@ pub enum Extent {
 impl Wheels<'_> {
     /// A folder with the headers and libraries of `wheels`, every file of it verified.
     pub fn fetch(&self, needs: &Needs, pin: &Pin, wheels: &[PinnedWheel], extent: Extent) -> Result<PathBuf> {
-        let mut wheels =
-            Vec::from_iter(wheels.iter().filter(|it| extent == Extent::Requested || !it.on_request));
-        wheels.sort_by_key(|it| &it.name);
-        wheels.dedup_by_key(|it| &it.name);
+        let wheels = wheels.iter().filter(|it| extent == Extent::Requested || !it.on_request);
+        let wheels = wheels.unique_by(|it| &it.name).sorted_by_key(|it| &it.name).collect_vec();
         let digests = Vec::from_iter(wheels.iter().map(|it| &it.wheel.sha256));
         let requested = needs.libraries.iter().filter(|_| extent == Extent::Requested);
         let sonames =

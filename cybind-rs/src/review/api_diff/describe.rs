@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use quote::ToTokens;
 use syn::{
     Attribute, Field, FnArg, GenericArgument, ImplItem, Item, ItemImpl, Meta, PathArguments, Signature,
@@ -108,10 +109,8 @@ impl<'a> Describer<'a> {
             Item::Trait(it) => self.add_trait_items(&mut whole, &speller, it),
             _ => {}
         }
-        let mut repr: Vec<String> =
-            self.listed(attributes, "repr").map(|hint| hint.to_token_stream().to_string()).collect();
-        repr.sort();
-        whole.repr = repr.join(", ").replace(" (", "(");
+        let repr = self.listed(attributes, "repr").map(|hint| hint.to_token_stream().to_string());
+        whole.repr = repr.sorted().join(", ").replace(" (", "(");
         whole.layout = self.layouts.get(&id).cloned().unwrap_or_default();
         for derived in self.listed(attributes, "derive") {
             let name = speller.of_path(derived.path());
@@ -164,11 +163,10 @@ impl<'a> Describer<'a> {
                 TraitItem::Fn(it) if self.exists(&it.attrs) => {
                     (&it.sig.ident, it.default.is_none(), function(Kind::Method, speller, &it.sig, &it.attrs))
                 }
-                TraitItem::Const(it) => (
-                    &it.ident,
-                    it.default.is_none(),
-                    Description::new(Kind::Constant, speller.of_type(&it.ty), &it.attrs),
-                ),
+                TraitItem::Const(it) => {
+                    let ty = speller.of_type(&it.ty);
+                    (&it.ident, it.default.is_none(), Description::new(Kind::Constant, ty, &it.attrs))
+                }
                 TraitItem::Type(it) => {
                     (&it.ident, true, Description::new(Kind::Type, speller.bounds(&it.bounds), &it.attrs))
                 }
@@ -201,11 +199,11 @@ impl<'a> Describer<'a> {
         if subject.split('<').next() != Some(&self.label(owner)) {
             key += &format!(" for {subject}");
         }
-        let associated = block.items.iter().filter_map(|member| match member {
+        let mut associated = block.items.iter().filter_map(|member| match member {
             ImplItem::Type(it) => Some(format!("{} = {}", it.ident, speller.of_type(&it.ty))),
             _ => None,
         });
-        let shape = associated.collect::<Vec<_>>().join(", ") + &speller.generics(&block.generics).1;
+        let shape = associated.join(", ") + &speller.generics(&block.generics).1;
         whole.members.insert(key, Description::new(Kind::Impl, shape, &[]));
     }
 
@@ -268,12 +266,9 @@ fn constant(speller: &Speller, declared: &Type, value: &syn::Expr, attributes: &
 fn safety_section(signature: &Signature, attributes: &[Attribute]) -> String {
     let lines = attributes.iter().filter(|attribute| attribute.path().is_ident("doc"));
     let lines = lines.filter_map(|line| cfg::string(&line.meta.require_name_value().ok()?.value));
-    let section: Vec<String> = lines
-        .skip_while(|line| line.trim() != "# Safety")
-        .skip(1)
-        .take_while(|line| !line.trim_start().starts_with("# "))
-        .collect();
-    let mut text = section.iter().flat_map(|line| line.split_whitespace()).collect::<Vec<_>>().join(" ");
+    let after_heading = lines.skip_while(|line| line.trim() != "# Safety").skip(1);
+    let section = after_heading.take_while(|line| !line.trim_start().starts_with("# ")).collect_vec();
+    let mut text = section.iter().flat_map(|line| line.split_whitespace()).join(" ");
     for (index, input) in signature.inputs.iter().enumerate() {
         if let FnArg::Typed(typed) = input {
             text = text

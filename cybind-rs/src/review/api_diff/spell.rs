@@ -111,11 +111,8 @@ impl<'a> Speller<'a> {
                 let named = reference.lifetime.as_ref().filter(|lifetime| lifetime.ident != "_");
                 let lifetime =
                     named.map(|lifetime| self.parameter(lifetime.to_string()) + " ").unwrap_or_default();
-                format!(
-                    "&{lifetime}{}{}",
-                    word(reference.mutability.is_some(), "mut "),
-                    self.of_type(&reference.elem)
-                )
+                let mutable = word(reference.mutability.is_some(), "mut ");
+                format!("&{lifetime}{mutable}{}", self.of_type(&reference.elem))
             }
             Type::Slice(slice) => format!("[{}]", self.of_type(&slice.elem)),
             Type::Array(array) => format!("[{}; {}]", self.of_type(&array.elem), self.value(&array.len)),
@@ -143,11 +140,8 @@ impl<'a> Speller<'a> {
             return tokens(path);
         };
         if let Some(parameter) = self.parameters.get(&first.ident.to_string()) {
-            return path
-                .segments
-                .iter()
-                .skip(1)
-                .fold(parameter.clone(), |text, next| format!("{text}::{}", next.ident));
+            let members = path.segments.iter().skip(1);
+            return members.fold(parameter.clone(), |text, next| format!("{text}::{}", next.ident));
         }
         let name = match self.resolver.path(self.module, path, Namespace::Type) {
             Some(Target::Item(item)) => match self.resolver.tree.items[item].item {

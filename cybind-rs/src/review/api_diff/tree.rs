@@ -192,11 +192,8 @@ impl<'a> Tree<'a> {
         }
         let id = self.modules.len();
         self.modules.push(Module { parent: Some(parent), ..Module::default() });
-        self.modules[parent].add(
-            name.to_string(),
-            Source::Defined(Namespace::Type, Target::Module(id)),
-            &access,
-        );
+        let source = Source::Defined(Namespace::Type, Target::Module(id));
+        self.modules[parent].add(name.to_string(), source, &access);
 
         let named =
             path_attribute(&child.attrs, self.platform).map(|path| join(&folders.path_attributes, &path));
@@ -263,11 +260,8 @@ impl Module {
             (None, _) => name.clone(),
         };
         if bound != "_" {
-            self.add(
-                bound,
-                Source::Imported { prefix: prefix.clone(), name, is_under_way: Cell::new(false) },
-                access,
-            );
+            let source = Source::Imported { prefix: prefix.clone(), name, is_under_way: Cell::new(false) };
+            self.add(bound, source, access);
         }
     }
 }

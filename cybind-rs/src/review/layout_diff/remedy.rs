@@ -110,14 +110,11 @@ impl<'t, 'a: 't> Direction<'t, 'a> {
         }
         let mix = |&target: &Target| Mix::new(spec, sides[0].index(), sides[1].index(), target);
         let ty = Type::Named(finding.item.clone());
+        let mixes = || self.mixes.get_or_init(|| spec.about.platforms.iter().map(mix).collect());
         finding.rule != Rule::RecordSuperseded
             && finding.functions != [name]
             && sides.iter().all(|side| side.index().type_item(name).is_some())
-            && self
-                .mixes
-                .get_or_init(|| spec.about.platforms.iter().map(mix).collect())
-                .iter()
-                .all(|mix| mix.agree(&ty, &ty))
+            && mixes().iter().all(|mix| mix.agree(&ty, &ty))
     }
 
     fn sides(&self) -> [&'t Version<'t>; 2] {

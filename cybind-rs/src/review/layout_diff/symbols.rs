@@ -17,14 +17,11 @@ pub fn finding(name: &str, Verdict { rule, event }: Verdict<'_>) -> Finding {
         (Rule::SymbolRemoved, _) => {
             finding.with_effects("works only if the library still exports the symbol", UNAFFECTED)
         }
-        (Rule::SymbolReplaced, Event::Remapped { is_known, .. }) => finding.with_effects(
-            "works only if the library still exports the old symbol",
-            if is_known {
-                UNAFFECTED
-            } else {
-                "works only if the library already exports the new symbol, with the new meaning"
-            },
-        ),
+        (Rule::SymbolReplaced, Event::Remapped { is_known, .. }) => {
+            let needs_new = "works only if the library already exports the new symbol, with the new meaning";
+            let new_code = if is_known { UNAFFECTED } else { needs_new };
+            finding.with_effects("works only if the library still exports the old symbol", new_code)
+        }
         _ => finding,
     }
 }

@@ -44,9 +44,6 @@ pub fn annotations(comparison: &Comparison) -> String {
 
 pub fn command(level: &str, title: &str, message: &str) -> String {
     let escape = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-    format!(
-        "::{level} title={}::{}\n",
-        escape(title).replace(':', "%3A").replace(',', "%2C"),
-        escape(message)
-    )
+    let title = escape(title).replace(':', "%3A").replace(',', "%2C");
+    format!("::{level} title={title}::{}\n", escape(message))
 }

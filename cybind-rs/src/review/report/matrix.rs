@@ -80,12 +80,8 @@ pub fn render(matrix: &Matrix, title: &str, steps: &[Step], templates: &Template
 fn reasons(crossing: &Crossing, refused: [&[String]; 2], library: &str, steps: &[Step]) -> Reasons {
     let mut groups: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for finding in &crossing.breaking {
-        if let Some(bindings) = finding.bindings {
-            groups
-                .entry((finding.rule, bindings.old_code, bindings.new_code))
-                .or_default()
-                .push(&finding.item);
-        }
+        let Some(bindings) = finding.bindings else { continue };
+        groups.entry((finding.rule, bindings.old_code, bindings.new_code)).or_default().push(&finding.item);
     }
     let lines = groups.into_iter().map(|((rule, old_code, new_code), items)| Reason {
         items: Markup::Markdown.prose(&listed(&items, MOST_ITEMS)),

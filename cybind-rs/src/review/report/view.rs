@@ -228,14 +228,10 @@ impl Builder {
     }
 
     fn group(&self, group: &[&Finding]) -> Group {
-        let mut entries = List::new(self.most, group, |finding| Entry {
-            row: self.row(finding),
-            notes: self.notes(finding),
-            fields: List::new(
-                self.most,
-                finding.fields.iter().filter(|it| it.change != Change::Same),
-                |it| self.field(it),
-            ),
+        let mut entries = List::new(self.most, group, |finding| {
+            let changed = finding.fields.iter().filter(|field| field.change != Change::Same);
+            let fields = List::new(self.most, changed, |field| self.field(field));
+            Entry { row: self.row(finding), notes: self.notes(finding), fields }
         });
         let mut notes = self.notes(group[0]);
         notes.retain(|note| entries.shown.iter().all(|entry| entry.notes.contains(note)));

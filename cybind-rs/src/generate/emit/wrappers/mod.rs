@@ -52,14 +52,9 @@ fn wrapped_functions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -
 fn definition<'a>(scope: &Scope<'a>, binding: &FunctionBinding<'a>) -> Option<TokenStream> {
     let Wrapping::Generated { wrapper, defined_as, .. } = &binding.wrapping else { return None };
     let signature = &binding.function()?.signature;
+    let builder = |wrapper| Builder::new(scope, binding, signature, wrapper);
     let forms = wrapper.forms(defined_as).into_iter();
-    Some(
-        forms
-            .map(|form| {
-                Builder::new(scope, binding, signature, form.wrapper).definition(ident(&form.defined_as))
-            })
-            .collect(),
-    )
+    Some(forms.map(|form| builder(form.wrapper).definition(ident(&form.defined_as))).collect())
 }
 
 /// Gathers what each argument adds to the parts of a wrapper.
@@ -163,16 +158,13 @@ impl<'a, 'm> Builder<'a, 'm> {
 
     fn add_returned(&mut self) {
         let (result, returned) = ("the C function's result", self.scope.local("returned"));
+        let answer = "`true` on success, and `false` for a status that is an answer, not a failure";
         let (label, ty, value) = match &self.wrapper.return_kind {
             ReturnKind::Value => (result, self.scope.ty(&self.signature.returns), quote!(#returned)),
             ReturnKind::String => {
                 (result, quote!(CString), quote!(unsafe { support::owned_string(#returned.cast()) }))
             }
-            ReturnKind::Status { also_ok } if !also_ok.is_empty() => (
-                "`true` on success, and `false` for a status that is an answer, not a failure",
-                quote!(bool),
-                quote!(true),
-            ),
+            ReturnKind::Status { also_ok } if !also_ok.is_empty() => (answer, quote!(bool), quote!(true)),
             ReturnKind::Status { .. } | ReturnKind::Nothing => return,
         };
         self.outputs.push(Output { label: label.to_owned(), ty, value });

@@ -26,21 +26,14 @@ impl Chains {
             match &item.kind {
                 Kind::Typedef(ty) => ty.for_each_mention(&mut |name| follow(name, ty.held_name().is_some())),
                 Kind::Record(record) => {
-                    record
-                        .fields
-                        .iter()
-                        .filter_map(|it| it.ty.held_name())
-                        .for_each(|name| follow(name, true));
+                    let held = record.fields.iter().filter_map(|field| field.ty.held_name());
+                    held.for_each(|name| follow(name, true));
                 }
                 _ => continue,
             }
             if longest >= MOST_NESTED_TYPES {
-                return Err(LimitPassed::new(
-                    *place,
-                    "types build on one another",
-                    MOST_NESTED_TYPES,
-                    "deep",
-                ));
+                let what = "types build on one another";
+                return Err(LimitPassed::new(*place, what, MOST_NESTED_TYPES, "deep"));
             }
             self.lengths.insert(item.name.clone(), (longest + 1, matches!(item.kind, Kind::Typedef(_))));
         }
