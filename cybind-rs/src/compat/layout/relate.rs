@@ -16,7 +16,8 @@ pub(super) enum Likeness {
 }
 
 impl Likeness {
-    /// Inlined into the recursion below, this makes Rust 1.95's optimiser assume that `Same` is never returned.
+    /// Rust 1.95 miscompiles `relate` if this is inlined. When the result of a recursive call goes through
+    /// `.max(CONSTANT)`, LLVM's tail-call elimination keeps a wrong range, and assumes that `Same` is never returned.
     #[inline(never)]
     fn at_best_respelled(self) -> Self {
         self.max(Self::Respelled)
