@@ -65,7 +65,7 @@ fn assert_records(profile: &str, settings: &str) {
 
     let (name, newest) = crate_and_newest_pin();
     let call = |fields: &str| format!("1 call crate={name} {fields}");
-    let pin = |library: &str| format!("1 pin crate={name} library={library} newest={newest}");
+    let pin = |library: &str| format!("1 pin crate={name} library={library} newest={newest} flags=table");
     assert_eq!(
         records(&package.join("target/debug/two_calls")),
         [

@@ -146,8 +146,9 @@ pub fn generate(
     let mut files = sources::snapshot_files(&sources.pins, catalog)?;
     files.extend(bindings?);
     let reviews = reviews?;
-    unmatched.check(sources, layout_diff::unmatched(specs, &reviews), |wider| {
-        Ok(layout_diff::unmatched(specs, &layout_diff::review(specs, wider, &calls::tables(specs, wider)?)?))
+    unmatched.check(sources, layout_diff::unmatched(specs, &calls, &reviews), |wider| {
+        let calls = calls::tables(specs, wider)?;
+        Ok(layout_diff::unmatched(specs, &calls, &layout_diff::review(specs, wider, &calls)?))
     })?;
     unmatched.record(&mut sources.pins);
     files.extend(report::files(specs, &reviews, templates)?);

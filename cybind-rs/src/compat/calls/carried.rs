@@ -8,7 +8,6 @@ use super::call::{Call, Context, Refusal};
 use super::enums;
 use super::plan::{Argument, Change, Conversion, Effects, EnumField, Integer, Place};
 use super::versions::Version;
-use crate::base::error::Error;
 use crate::compat::layout::record_item;
 use crate::model::{Item, Kind, Type};
 use crate::spec::{LibrarySpec, matches};
@@ -81,9 +80,12 @@ fn is_misread(call: &Call, name: &str, theirs: usize) -> bool {
     !is_same || call.context.is_renumbered(&our_type, ours, theirs)
 }
 
-/// The names in `[[carried]]` that can have no effect.
-pub(super) fn mistakes(spec: &LibrarySpec, pins: &[&Version]) -> Vec<Error> {
-    let mut errors = Vec::new();
+/// The names in `[[carried]]` that can have no effect, each with the start of a sentence that says why.
+pub(super) fn mistakes<'s>(
+    spec: &'s LibrarySpec,
+    pins: &[&Version],
+) -> Vec<(&'s Spanned<String>, &'static str)> {
+    let mut mistakes = Vec::new();
     for entry in &spec.carried {
         let (mut has_function, mut enumerators) = (false, BTreeSet::new());
         for (pin, item) in pins.iter().flat_map(|pin| pin.declarations.items().map(move |item| (pin, item))) {
@@ -97,14 +99,11 @@ pub(super) fn mistakes(spec: &LibrarySpec, pins: &[&Version]) -> Vec<Error> {
         }
         let unknown =
             entry.items().filter(|name| pins.iter().all(|pin| !pin.carried.contains_key(&**name.get_ref())));
-        let unknown =
-            unknown.chain((!has_function).then_some(&entry.functions)).map(|name| (name, "no release has"));
+        mistakes.extend(
+            unknown.chain((!has_function).then_some(&entry.functions)).map(|name| (name, "no release has")),
+        );
         let untaken = entry.with.keys().filter(|key| !enumerators.contains(key.get_ref()));
-        let untaken = untaken.map(|key| (key, "none of the functions takes the enum of"));
-        for (name, fault) in unknown.chain(untaken) {
-            let error = spec.source.error(name.span(), format!("{fault} `{name}`"));
-            errors.push(error.help("correct the name, or remove it"));
-        }
+        mistakes.extend(untaken.map(|key| (key, "none of the functions takes the enum of")));
     }
-    errors
+    mistakes
 }

@@ -12,7 +12,7 @@ use super::versions::Version;
 use crate::base::error::{Error, Result};
 use crate::compat::layout::Mix;
 use crate::model::{Index, Kind, Target, Type};
-use crate::spec::{Abi, LibrarySpec, StructSpec};
+use crate::spec::{Abi, LibrarySpec, StructSpec, Unmatched};
 
 pub(super) fn check(table: &CallTable) -> Result<()> {
     let spec = table.spec;
@@ -24,7 +24,6 @@ pub(super) fn check(table: &CallTable) -> Result<()> {
         errors.extend(false_claims(spec, &Type::Named(name.to_owned()), entry, &pins));
         errors.extend(pins.last().and_then(|newest| unknown_name(spec, entry, newest.index())));
     }
-    errors.extend(carried::mistakes(spec, &pins));
     Error::check_all(errors)?;
     let Some(newest) = pins.last() else { return Ok(()) };
     let rows = table.rows.iter().filter(|row| row.releases.contains(&newest.release));
@@ -88,16 +87,27 @@ fn unknown_name(spec: &LibrarySpec, entry: &StructSpec, newest: &Index) -> Optio
     {
         return Some(error(older, format!("`{older}` is no struct in the newest release")));
     }
-    if let Some(ids) = entry.ids.as_ref().filter(|ids| ids.numbering(newest).is_empty()) {
-        return Some(error(&ids.prefix, format!("no constant starts with `{}`", ids.prefix)));
-    }
-    let tags = entry.union.iter().flat_map(|union| union.members.values());
-    let query =
-        entry.query.iter().flat_map(|query| query.keys.values().chain([&query.function]).chain(&query.reset));
-    let is_unknown = |name: &&Spanned<String>| {
-        newest.value_item(name.get_ref()).is_none() && newest.enumerator(name.get_ref()).is_none()
+    let ids = entry.ids.as_ref().filter(|ids| ids.numbering(newest).is_empty())?;
+    Some(error(&ids.prefix, format!("no constant starts with `{}`", ids.prefix)))
+}
+
+/// The names in `union`, `query` and `[[carried]]` that have no effect in any pinned release.
+pub fn unmatched(table: &CallTable) -> Vec<Unmatched> {
+    let (spec, pins) = (table.spec, Vec::from_iter(table.versions.iter().filter(|it| it.is_pinned)));
+    let entries = || spec.structs.iter().map(|(_, entry)| entry);
+    let tags = entries().flat_map(|entry| &entry.union).flat_map(|union| union.members.values());
+    let queries = entries().flat_map(|entry| &entry.query);
+    let keys = queries.flat_map(|query| query.keys.values().chain([&query.function]).chain(&query.reset));
+    let has =
+        |index: &Index, name: &str| index.value_item(name).is_some() || index.enumerator(name).is_some();
+    let unknown = tags.chain(keys).filter(|name| !pins.iter().any(|pin| has(pin.index(), name.get_ref())));
+    let faults = unknown.map(|name| (name, "no release has")).chain(carried::mistakes(spec, &pins));
+    let unmatched = |(name, fault): (&Spanned<String>, &str)| {
+        let error =
+            spec.source.error(name.span(), format!("{fault} `{name}`")).help("correct it, or remove it");
+        Unmatched { library: spec.name.clone(), entry: format!("{name}, for an adapter"), error }
     };
-    tags.chain(query).find(is_unknown).map(|name| error(name, format!("the newest release has no `{name}`")))
+    faults.filter(|_| !pins.is_empty()).map(unmatched).collect()
 }
 
 fn unusable_equivalent(spec: &LibrarySpec, row: &Row) -> Option<Error> {

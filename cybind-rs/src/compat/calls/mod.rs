@@ -39,6 +39,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 pub use builds::{Builds, Loaded};
+pub use checks::unmatched;
 pub use plain::{Plain, PlainSignature};
 pub use plan::{Action, Argument, Change};
 pub use probe::{Answer, Probe, Success};

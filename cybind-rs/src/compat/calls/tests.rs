@@ -2,7 +2,7 @@
 
 use super::plan::{Conversion, Fill, Shared};
 use super::*;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::headers::parse::Parser;
 use crate::model::{Catalog, Target};
 use crate::spec::Specs;
@@ -50,7 +50,9 @@ enum Handling {
 
 impl Project {
     fn table(&self) -> Result<CallTable<'_>> {
-        Ok(tables(&self.specs, &self.catalog)?.remove("toy").unwrap())
+        let table = tables(&self.specs, &self.catalog)?.remove("toy").unwrap();
+        Error::check_all(unmatched(&table).into_iter().map(|entry| entry.error))?;
+        Ok(table)
     }
 
     fn handling(&self) -> Handling {
@@ -412,7 +414,7 @@ fn a_key_that_cannot_work_is_an_error() {
         (&IDS.replace("'BAD'", "'WORSE'"), "no `WORSE`"),
         ("[[carried]]\nfunctions = 'get'\nwith.ID_A = ['S']", "takes the enum of `ID_A`"),
         ("[[carried]]\nfunctions = 'get'\nalways = ['T']", "no release has `T`"),
-        ("[struct.S]\nunion = { tag = 'id', members.a = 'ID_Z' }", "has no `ID_Z`"),
+        ("[struct.S]\nunion = { tag = 'id', members.a = 'ID_Z' }", "no release has `ID_Z`"),
         ("[struct.S]\nolder = 'T'", "`T` is no struct"),
         ("[struct.S]\nbatches = { field = 'id', too_many = 'BAD' }", "nothing counts `id`"),
         (&format!("{BUILDS}{backwards}"), "covers nothing"),

@@ -147,15 +147,9 @@ fn refuse_collisions(module: &Module<'_>, functions: &[String]) -> Result<()> {
         return Err(Error::new(message).help("rename the template's function"));
     }
     Error::check_all(module.functions.iter().filter_map(|binding| {
-        match &binding.wrapping {
-            Wrapping::Generated { wrapper, .. } if functions.contains(&wrapper.name) => Some(
-                Error::new(format!(
-                    "the template and the wrapper of `{}` both define `{}`",
-                    binding.item.name, wrapper.name
-                ))
-                .help("mark that function as `handwritten`, or rename one of the two"),
-            ),
-            _ => None,
-        }
+        let Wrapping::Generated { wrapper, .. } = &binding.wrapping else { return None };
+        let (function, name) = (&binding.item.name, functions.iter().find(|name| **name == wrapper.name)?);
+        let error = Error::new(format!("the template and the wrapper of `{function}` both define `{name}`"));
+        Some(error.help("mark that function as `handwritten`, or rename one of the two"))
     }))
 }

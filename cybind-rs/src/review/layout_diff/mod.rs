@@ -32,7 +32,7 @@ pub use crate::compat::layout::{Change, Rule, Severity};
 use self::finding::Compared;
 use self::library::Scope;
 use crate::base::error::{Error, Result};
-use crate::compat::calls::{CallTable, CallTables, Caller};
+use crate::compat::calls::{self, CallTable, CallTables, Caller};
 use crate::compat::layout::Declarations;
 use crate::headers::sources::Sources;
 use crate::model::release::{Release, Series};
@@ -95,16 +95,23 @@ pub fn compare(
     let known =
         specs.libraries.par_iter().filter(concerned).map(|spec| Ok((spec, sources.versions_of(spec)?)));
     let known: Vec<_> = known.collect::<Result<_>>()?;
+    // A patch that is not its release's pin has a place of its own in the table.
+    let [old, new] = [(releases.0, old.1), (releases.1, new.1)].map(|(release, model)| {
+        let origins =
+            known.iter().flat_map(|(_, known)| known).filter(|(origin, _)| origin.version == release);
+        let pinned = origins.filter_map(|(origin, _)| Some(origin.pin?.patch)).next();
+        let patch = model.label.parse().ok().filter(|patch| pinned.is_some_and(|pinned| pinned != *patch));
+        (patch.unwrap_or(release), patch.is_none(), model)
+    });
     let tables = known.par_iter().map(|(spec, known)| {
         let versions =
             known.iter().map(|(origin, library)| (origin.version, !origin.is_other_patch(), library));
-        let sides = [(releases.0, old.1), (releases.1, new.1)].into_iter();
-        let unknown = sides.filter(|(release, _)| known.iter().all(|(origin, _)| origin.version != *release));
+        let unknown = [old, new].into_iter().filter(|side| known.iter().all(|(it, _)| it.version != side.0));
         let unknown =
-            unknown.filter_map(|(release, model)| Some((release, true, model.library(&spec.name)?)));
+            unknown.filter_map(|(at, is_pin, model)| Some((at, is_pin, model.library(&spec.name)?)));
         Ok((spec.name.as_str(), CallTable::new(specs, spec, versions.chain(unknown))?))
     });
-    add_remedies(&tables.collect::<Result<_>>()?, releases, &mut comparison);
+    add_remedies(&tables.collect::<Result<_>>()?, (old.0, new.0), &mut comparison);
     Ok(comparison)
 }
 
@@ -113,12 +120,12 @@ pub fn review(specs: &Specs, catalog: &Catalog, tables: &CallTables) -> Result<V
     specs.series().into_iter().map(|series| review_series(specs, catalog, tables, series)).collect()
 }
 
-/// The acknowledgements that cover no finding of `reviews`.
-pub fn unmatched(specs: &Specs, reviews: &[Review]) -> Vec<Unmatched> {
+/// The acknowledgements that cover no finding of `reviews`, and the keys that have no effect on `tables`.
+pub fn unmatched(specs: &Specs, tables: &CallTables, reviews: &[Review]) -> Vec<Unmatched> {
     let of_series = |review: &Review| {
         Vec::from_iter(specs.libraries_of(&review.series).flat_map(|spec| gate::unmatched(spec, review)))
     };
-    reviews.iter().flat_map(of_series).collect()
+    reviews.iter().flat_map(of_series).chain(tables.values().flat_map(calls::unmatched)).collect()
 }
 
 fn review_series(specs: &Specs, catalog: &Catalog, tables: &CallTables, series: Series) -> Result<Review> {

@@ -220,7 +220,9 @@ fn a_new_release_only_adds_and_leaves_older_files_alone() {
 
     let after = tree(&generated);
     let is_older = |path: &&PathBuf| ["v1_0", "v1_1"].iter().any(|it| path.to_string_lossy().contains(it));
-    let older: Vec<&PathBuf> = before.keys().filter(is_older).collect();
+    // A name that the new release defines again moves to the list of names that end before it.
+    let is_list = |path: &&PathBuf| path.starts_with("src/libraries/tiny/exports");
+    let older: Vec<&PathBuf> = before.keys().filter(|path| is_older(path) && !is_list(path)).collect();
     assert!(older.len() >= 10, "{older:?}");
     for path in older {
         assert!(after.get(path) == before.get(path), "{} changed", path.display());

@@ -147,13 +147,14 @@ fn what_rust_has_no_form_of_is_listed_with_its_reason() {
 }
 
 #[test]
-fn the_length_of_an_array_parameter_forks_no_revision() {
+fn the_length_of_an_array_parameter_forks_no_type() {
     let header = "typedef void (*sink)(char out[20]); struct job { void (*done)(char out[20]); };
         void tiny_run(struct job job, sink to, void (*also)(char out[20]));";
     let project = Tiny::new(header);
     project.write("next/tiny.h", header.replace("20", "32"));
     project.append("specs/project.toml", "[release.'2.0']\ninclude = 'next'\n");
     project.run(&["regenerate"]).expect(0);
-    let has_revisions = |release: &str| project.path("generated/src/revisions/tiny").join(release).exists();
-    assert!(has_revisions("v1_0") && !has_revisions("v2_0"));
+    let has_types =
+        |release: &str| project.path(&format!("generated/src/revisions/tiny/{release}/types.rs")).exists();
+    assert!(has_types("v1_0") && !has_types("v2_0"));
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use test_support::repository;
+use test_support::{cybind, repository, run};
 
 use crate::index::Wheels;
 use crate::snapshots::items;
@@ -27,13 +27,32 @@ fn a_patch_with_another_abi_is_kept_and_one_that_only_adds_is_not() {
     wheels.run(&["regenerate"]).expect(0).prints(&["already up to date"]);
     wheels.run(&["regenerate", "--patches"]).expect(0);
     assert!(project.read("specs/ctk.lock").contains("differs = [\"1.0.1\", \"1.0.3\"]") && is_kept("1.0.3"));
-    wheels.run(&["regenerate", "--check", "--offline"]).expect(0);
+    let check = || wheels.run(&["regenerate", "--check", "--offline"]);
+    check()
+        .expect(1)
+        .says(&["`tiny_point` breaks from 1.0.1 to 1.0", "`tiny_move` breaks from 1.0 to 1.0.3"]);
+    for (patch, item) in [("1.0.1", "tiny_point"), ("1.0.3", "tiny_move")] {
+        let entry =
+            format!("[[acknowledged]]\nrelease = '{patch}'\nitem = '{item}'\nreason = 'Withdrawn.'\n");
+        project.append("specs/tiny.toml", &entry);
+    }
+    wheels.run(&["regenerate", "--offline"]).expect(0);
+    check().expect(0);
 
     wheels.empty_the_cache();
     wheels
         .run(&["diff", "1.0.1", "1.0", "--offline", "--fail-on", "breaking"])
         .expect(1)
-        .prints(&["tiny_point"]);
+        .prints(&["tiny_point", "Our bindings do not guard against it"]);
+}
+
+/// cuDNN 9.10.0 numbers five descriptor types in another order than the releases and patches around it.
+#[test]
+fn diff_says_what_the_bindings_do_on_a_patch_and_not_on_its_pin() {
+    let arguments = ["diff", "9.10.0", "9.11", "--library", "cudnn", "--offline"];
+    run(cybind().args(arguments).current_dir(repository()))
+        .expect(0)
+        .prints(&["CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR", "Our bindings translate"]);
 }
 
 #[test]

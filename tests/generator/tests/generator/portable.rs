@@ -260,7 +260,7 @@ fn adapters_variables_and_names_keep_to_their_own_releases() {
         .0
         .run(&["regenerate"])
         .expect(0)
-        .says(&["releases of libtiny.so.1 differ in `tiny_global`", "[library.version]"]);
+        .says(&["releases of libtiny.so.1 differ in `tiny_add`", "[library.version]"]);
 
     let version = "prefixes = ['tiny_']\nversion = { function = 'tiny_version', constant = 'TINY_VERSION' }";
     project.0.replace("specs/tiny.toml", "[library]", &format!("[library]\n{version}"));

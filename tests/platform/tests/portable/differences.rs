@@ -160,7 +160,7 @@ fn cupti_refuses_only_the_kinds_whose_records_would_be_misread() {
         assert_refused(
             nvlink.unwrap_err(),
             LoadErrorKind::Incompatible,
-            &["`CUpti_ActivityNvLink`", "CUDA 13.0 to 13.1"],
+            &["`CUpti_ActivityNvLink`", "CUDA 11.8 to 13.1"],
         );
         call(nothing, || {
             v13_5::cupti::activity_enable(v13_5::cupti::sys::CUPTI_ACTIVITY_KIND_DRIVER).unwrap()

@@ -249,7 +249,9 @@ impl Project {
             {
                 let mut outcomes = calls.iter().filter_map(|calls| calls.get(function));
                 let is_seen = match finding["handling"].as_str().unwrap() {
-                    "translate" => outcomes.any(|it| it.known.contains("right")),
+                    "translate" => {
+                        outcomes.any(|it| it.known.contains("right") || it.others.contains("right"))
+                    }
                     _ => outcomes.any(|it| it.known.contains("refused") || it.others.contains("refused")),
                 };
                 assert!(is_seen, "{function} on 1.{loaded}: {finding:#}");

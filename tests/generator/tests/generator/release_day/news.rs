@@ -41,10 +41,12 @@ fn outdated_lists_what_the_lock_does_not_know_until_it_does() {
     // The pin follows a patch that adds, and not one that breaks.
     wheels.run(&["regenerate", "--ctk", "latest"]).expect(0);
     wheels.publish("1.0.2", &longer.replace("int y;", "long y;"));
-    wheels.run(&["release-day"]).expect(0).says(&["tiny 1.0 stays at 1.0.1"]).prints(&[
+    wheels.run(&["release-day"]).expect(1).says(&["tiny 1.0 stays at 1.0.1"]).prints(&[
         "**tiny 1.0.2** is a new patch. `v1-0` does not move to it. Against 1.0.1: 1 breaking",
         "**Solo 4.10.0** is a new release",
         "| `tiny_point` | 8 → 16 bytes",
+        "# Breaks to acknowledge",
+        "**Our bindings** do not guard against it",
     ]);
     assert!(lock().contains("patch = \"1.0.1\"") && lock().contains("differs = [\"1.0.2\"]"), "{}", lock());
     assert_eq!(wheels.run(&["release-day"]).expect(0).stdout, "");
