@@ -61,7 +61,7 @@ impl Row {
     ) -> Result<NonNull<c_void>, LoadError> {
         let is_known = !library.releases(found).is_empty();
         // If nothing can tell the releases apart, a release's module has to trust that it got its own library.
-        let releases = if is_portable || library.tells_releases() { library.likely_releases(found) } else { Vec::new() };
+        let releases = if is_portable || library.tells_release(found) { library.likely_releases(found) } else { Vec::new() };
         let mut difference = None;
         for step in self.steps {
             let Some(address) = found.handle.symbol(step.symbol) else { continue };

@@ -226,9 +226,12 @@ impl Library {
         known.filter(|(_, version)| Version::from_text(version) == Some(loaded)).map(|(release, _)| *release).collect()
     }
 
-    /// Whether the loader has any way to learn which release a library is of.
-    pub(super) fn tells_releases(&self) -> bool {
-        self.about.builds.is_some() || self.about.releases.iter().any(|(_, version)| Version::from_text(version).is_some())
+    /// Whether the loader can learn anything about the library's release. That a version cannot be read says
+    /// something only if some known releases report one and others do not.
+    pub(super) fn tells_release(&self, found: &Found) -> bool {
+        let known = self.about.releases;
+        let reporting = known.iter().filter(|(_, version)| Version::from_text(version).is_some()).count();
+        !self.releases(found).is_empty() || reporting > 0 && (reporting < known.len() || self.read_version(found).is_ok())
     }
 
     /// The releases that the library is treated as. For an unknown version, those are the pins on either side of it,

@@ -75,8 +75,8 @@ pub unsafe fn activity_get_num_dropped_records_v2(
 ///   special value that C allows.
 /// - `buffer` must be valid for everything that the C function reads or writes through it.
 /// - You must ensure the following. The buffer and its size are those that CUPTI completed, and `record`
-///   is null or the previous record in it. A record has the layout of the newest struct for its kind in
-///   the loaded library, which may be of another release than these bindings.
+///   is null or the previous record in it. A record is read as the newest struct for its kind in the
+///   bindings that enabled the kind.
 #[inline]
 pub unsafe fn activity_get_next_record_v2(
     subscriber: CUpti_SubscriberHandle,
