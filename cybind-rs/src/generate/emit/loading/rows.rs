@@ -125,8 +125,9 @@ impl<'a> Rows<'a> {
             (None, true) => "PortableOnly".to_owned(),
             (None, false) => "EveryCaller".to_owned(),
         };
+        // Other libraries' portable modules compile this file without its own library's feature.
         let condition = if step.is_portable_only {
-            format!("            #[cfg(feature = {FEATURE:?})]\n")
+            format!("            #[cfg(all(feature = {FEATURE:?}, feature = {:?}))]\n", self.table.spec.name)
         } else {
             String::new()
         };

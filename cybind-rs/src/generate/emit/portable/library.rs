@@ -29,17 +29,15 @@ pub fn files(specs: &Specs, portable: &Portable<'_>, templates: &Templates) -> R
     }
 
     let trampolines = trampolines::file(specs, portable);
-    let has_trampolines = trampolines.as_ref().map(|_| {
-        quote!(
-            pub(super) mod trampolines;
-        )
-    });
+    let has_trampolines = trampolines.as_ref().map(|_| quote! { pub(super) mod trampolines; });
     if let Some(tokens) = trampolines {
         files.insert(path("trampolines"), rust_file(&path("trampolines"), tokens)?);
     }
     let description = description(portable);
     let tokens = quote! {
         //! The files that the portable module may load, and its handwritten adapters.
+
+        #![allow(clippy::too_many_arguments, reason = "the signatures are C's")]
 
         #(mod #children;)*
         #has_trampolines
