@@ -206,7 +206,7 @@ static LIBCUFFT_SO_11_ROWS: &[Row] = &[
             Step { symbol: "cufftXtSetJITCallback", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "cufft"))]
             Step { symbol: "__cufftXtSetJITCallback_12_7", serves: PortableOnly, cases: &[] },
         ],
     },

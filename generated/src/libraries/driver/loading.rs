@@ -142,7 +142,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuCtxCreate_v4", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuCtxCreate_v2", serves: Through(&super::portable::trampolines::cuCtxCreate_v4_by_cuCtxCreate_v2), cases: &[] },
         ],
     },
@@ -294,7 +294,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuEventElapsedTime_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuEventElapsedTime", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -304,7 +304,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGetProcAddress_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGetProcAddress", serves: Through(&super::portable::trampolines::cuGetProcAddress_v2_by_cuGetProcAddress), cases: &[] },
         ],
     },
@@ -314,7 +314,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGraphAddDependencies_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphAddDependencies", serves: Through(&super::portable::trampolines::cuGraphAddDependencies_v2_by_cuGraphAddDependencies), cases: &[] },
         ],
     },
@@ -324,7 +324,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGraphAddKernelNode_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphAddKernelNode", serves: Through(&super::portable::trampolines::cuGraphAddKernelNode_v2_by_cuGraphAddKernelNode), cases: &[] },
         ],
     },
@@ -484,7 +484,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
                 (V12_9_TO_13_1, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_9 }])),
                 (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_10 }])),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphAddNode", serves: Through(&super::portable::trampolines::cuGraphAddNode_v2_by_cuGraphAddNode), cases: &[
                 (V11_8_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_7 }])),
                 (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cuGraphAddNode_8 }])),
@@ -498,7 +498,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGraphExecKernelNodeSetParams_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphExecKernelNodeSetParams", serves: Through(&super::portable::trampolines::cuGraphExecKernelNodeSetParams_v2_by_cuGraphExecKernelNodeSetParams), cases: &[] },
         ],
     },
@@ -590,7 +590,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGraphExecUpdate_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphExecUpdate", serves: Through(&super::portable::trampolines::cuGraphExecUpdate_v2_by_cuGraphExecUpdate), cases: &[] },
         ],
     },
@@ -600,7 +600,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGraphGetEdges_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphGetEdges", serves: Through(&super::portable::trampolines::cuGraphGetEdges_v2_by_cuGraphGetEdges), cases: &[] },
         ],
     },
@@ -610,7 +610,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGraphKernelNodeGetParams_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphKernelNodeGetParams", serves: Through(&super::portable::trampolines::cuGraphKernelNodeGetParams_v2_by_cuGraphKernelNodeGetParams), cases: &[] },
         ],
     },
@@ -620,7 +620,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGraphKernelNodeSetParams_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphKernelNodeSetParams", serves: Through(&super::portable::trampolines::cuGraphKernelNodeSetParams_v2_by_cuGraphKernelNodeSetParams), cases: &[] },
         ],
     },
@@ -674,7 +674,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGraphNodeGetDependencies_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphNodeGetDependencies", serves: Through(&super::portable::trampolines::cuGraphNodeGetDependencies_v2_by_cuGraphNodeGetDependencies), cases: &[] },
         ],
     },
@@ -684,7 +684,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGraphNodeGetDependentNodes_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphNodeGetDependentNodes", serves: Through(&super::portable::trampolines::cuGraphNodeGetDependentNodes_v2_by_cuGraphNodeGetDependentNodes), cases: &[] },
         ],
     },
@@ -796,7 +796,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuGraphRemoveDependencies_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuGraphRemoveDependencies", serves: Through(&super::portable::trampolines::cuGraphRemoveDependencies_v2_by_cuGraphRemoveDependencies), cases: &[] },
         ],
     },
@@ -839,7 +839,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuMemAdvise_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuMemAdvise", serves: Through(&super::portable::trampolines::cuMemAdvise_v2_by_cuMemAdvise), cases: &[] },
         ],
     },
@@ -893,7 +893,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuMemPrefetchAsync_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuMemPrefetchAsync", serves: Through(&super::portable::trampolines::cuMemPrefetchAsync_v2_by_cuMemPrefetchAsync), cases: &[] },
         ],
     },
@@ -903,7 +903,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuMemPrefetchAsync_v2_ptsz", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuMemPrefetchAsync_ptsz", serves: Through(&super::portable::trampolines::cuMemPrefetchAsync_v2_ptsz_by_cuMemPrefetchAsync_ptsz), cases: &[] },
         ],
     },
@@ -913,7 +913,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuMemcpy3DBatchAsync_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuMemcpy3DBatchAsync", serves: Through(&super::portable::trampolines::cuMemcpy3DBatchAsync_v2_by_cuMemcpy3DBatchAsync), cases: &[] },
         ],
     },
@@ -923,7 +923,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuMemcpy3DBatchAsync_v2_ptsz", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuMemcpy3DBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cuMemcpy3DBatchAsync_v2_ptsz_by_cuMemcpy3DBatchAsync_ptsz), cases: &[] },
         ],
     },
@@ -933,7 +933,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuMemcpyBatchAsync_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuMemcpyBatchAsync", serves: Through(&super::portable::trampolines::cuMemcpyBatchAsync_v2_by_cuMemcpyBatchAsync), cases: &[] },
         ],
     },
@@ -943,7 +943,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuMemcpyBatchAsync_v2_ptsz", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuMemcpyBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cuMemcpyBatchAsync_v2_ptsz_by_cuMemcpyBatchAsync_ptsz), cases: &[] },
         ],
     },
@@ -953,7 +953,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuStreamGetCaptureInfo_v3", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuStreamGetCaptureInfo_v2", serves: Through(&super::portable::trampolines::cuStreamGetCaptureInfo_v3_by_cuStreamGetCaptureInfo_v2), cases: &[] },
         ],
     },
@@ -963,7 +963,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuStreamGetCaptureInfo_v3_ptsz", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuStreamGetCaptureInfo_v2_ptsz", serves: Through(&super::portable::trampolines::cuStreamGetCaptureInfo_v3_ptsz_by_cuStreamGetCaptureInfo_v2_ptsz), cases: &[] },
         ],
     },
@@ -993,7 +993,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuStreamUpdateCaptureDependencies_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuStreamUpdateCaptureDependencies", serves: Through(&super::portable::trampolines::cuStreamUpdateCaptureDependencies_v2_by_cuStreamUpdateCaptureDependencies), cases: &[] },
         ],
     },
@@ -1003,7 +1003,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cuStreamUpdateCaptureDependencies_v2_ptsz", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "driver"))]
             Step { symbol: "cuStreamUpdateCaptureDependencies_ptsz", serves: Through(&super::portable::trampolines::cuStreamUpdateCaptureDependencies_v2_ptsz_by_cuStreamUpdateCaptureDependencies_ptsz), cases: &[] },
         ],
     },

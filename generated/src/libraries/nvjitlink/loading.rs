@@ -138,23 +138,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkAddData_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -163,23 +163,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkAddFile_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -188,23 +188,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkComplete_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -213,23 +213,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkCreate_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -238,23 +238,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkDestroy_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -263,23 +263,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkGetErrorLogSize_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -288,23 +288,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkGetErrorLog_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -313,23 +313,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkGetInfoLogSize_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -338,23 +338,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkGetInfoLog_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -363,23 +363,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkGetLinkedCubinSize_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -388,23 +388,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkGetLinkedCubin_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -413,23 +413,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkGetLinkedPtxSize_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -438,23 +438,23 @@ static LIBNVJITLINK_SO_12_ROWS: &[Row] = &[
         symbol: "__nvJitLinkGetLinkedPtx_13_5", revisions: &["13.5"], needs: ["13.5", "12.0 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_12_9", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_12_8", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_12_6", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_12_5", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_12_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_12_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_12_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_12_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_12_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -467,15 +467,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkAddData_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddData_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -485,15 +485,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkAddFile_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkAddFile_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -503,15 +503,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkComplete_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkComplete_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -521,15 +521,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkCreate_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkCreate_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -539,15 +539,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkDestroy_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkDestroy_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -557,15 +557,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkGetErrorLogSize_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLogSize_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -575,15 +575,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkGetErrorLog_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetErrorLog_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -593,15 +593,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkGetInfoLogSize_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLogSize_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -611,15 +611,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkGetInfoLog_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetInfoLog_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -629,15 +629,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubinSize_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -647,15 +647,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkGetLinkedCubin_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedCubin_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -665,9 +665,9 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkGetLinkedLTOIRSize_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedLTOIRSize_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedLTOIRSize_13_3", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -677,9 +677,9 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkGetLinkedLTOIR_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedLTOIR_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedLTOIR_13_3", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -689,15 +689,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtxSize_13_0", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -707,15 +707,15 @@ static LIBNVJITLINK_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "__nvJitLinkGetLinkedPtx_13_5", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_13_4", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_13_3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_13_2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_13_1", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "nvjitlink"))]
             Step { symbol: "__nvJitLinkGetLinkedPtx_13_0", serves: PortableOnly, cases: &[] },
         ],
     },

@@ -280,7 +280,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaGetTextureObjectTextureDesc", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetTextureObjectTextureDesc_1 }])),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGetTextureObjectTextureDesc_v2", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -292,7 +292,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphAddDependencies", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphAddDependencies", serves: Through(&super::portable::trampolines::cudaGraphAddDependencies_by_cudaGraphAddDependencies), cases: &[] },
         ],
     },
@@ -314,7 +314,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphExecUpdate", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphExecUpdate", serves: Through(&super::portable::trampolines::cudaGraphExecUpdate_by_cudaGraphExecUpdate), cases: &[] },
         ],
     },
@@ -326,7 +326,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphGetEdges", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphGetEdges", serves: Through(&super::portable::trampolines::cudaGraphGetEdges_by_cudaGraphGetEdges), cases: &[] },
         ],
     },
@@ -338,7 +338,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphInstantiate", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphInstantiateWithFlags", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -370,7 +370,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphNodeGetDependencies", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphNodeGetDependencies", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependencies_by_cudaGraphNodeGetDependencies), cases: &[] },
         ],
     },
@@ -382,7 +382,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphNodeGetDependentNodes", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphNodeGetDependentNodes", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependentNodes_by_cudaGraphNodeGetDependentNodes), cases: &[] },
         ],
     },
@@ -394,7 +394,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphRemoveDependencies", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphRemoveDependencies", serves: Through(&super::portable::trampolines::cudaGraphRemoveDependencies_by_cudaGraphRemoveDependencies), cases: &[] },
         ],
     },
@@ -406,7 +406,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaMemAdvise", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("`cudaMemLocation location` differs in the library, and it is passed by value")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemAdvise", serves: Through(&super::portable::trampolines::cudaMemAdvise_by_cudaMemAdvise), cases: &[] },
         ],
     },
@@ -428,7 +428,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaMemPrefetchAsync", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemPrefetchAsync", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_by_cudaMemPrefetchAsync), cases: &[] },
         ],
     },
@@ -440,7 +440,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_ptsz_by_cudaMemPrefetchAsync_ptsz), cases: &[] },
         ],
     },
@@ -459,7 +459,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
         symbol: "cudaSignalExternalSemaphoresAsync", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaSignalExternalSemaphoresAsync_v2", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -468,7 +468,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
         symbol: "cudaSignalExternalSemaphoresAsync_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaSignalExternalSemaphoresAsync_v2_ptsz", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -480,7 +480,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaStreamGetCaptureInfo", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamGetCaptureInfo_v2", serves: Through(&super::portable::trampolines::cudaStreamGetCaptureInfo_by_cudaStreamGetCaptureInfo_v2), cases: &[] },
         ],
     },
@@ -492,7 +492,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaStreamGetCaptureInfo_ptsz", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamGetCaptureInfo_v2_ptsz", serves: Through(&super::portable::trampolines::cudaStreamGetCaptureInfo_ptsz_by_cudaStreamGetCaptureInfo_v2_ptsz), cases: &[] },
         ],
     },
@@ -504,7 +504,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
             Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: EveryCaller, cases: &[
                 (&["11.8"], Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: Through(&super::portable::trampolines::cudaStreamUpdateCaptureDependencies_by_cudaStreamUpdateCaptureDependencies), cases: &[] },
         ],
     },
@@ -513,7 +513,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
         symbol: "cudaWaitExternalSemaphoresAsync", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaWaitExternalSemaphoresAsync_v2", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -522,7 +522,7 @@ static LIBCUDART_SO_11_0_ROWS: &[Row] = &[
         symbol: "cudaWaitExternalSemaphoresAsync_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaWaitExternalSemaphoresAsync_v2_ptsz", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -574,7 +574,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         symbol: "cudaGetDeviceProperties", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_int) -> i32, Fill { offset: 0, length: 4, value: 801 })),
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGetDeviceProperties_v2", serves: PortableOnly, cases: &[
                 (&["12.0", "12.1"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_3 }])),
                 (&["12.2"], Action::Adapt(&[Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_4 }, Argument { place: Pointer(0, Fixed(1)), change: &cudaGetDeviceProperties_3 }])),
@@ -621,9 +621,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphAddDependencies", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphAddDependencies_v2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphAddDependencies", serves: Through(&super::portable::trampolines::cudaGraphAddDependencies_by_cudaGraphAddDependencies), cases: &[] },
         ],
     },
@@ -688,13 +688,13 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphAddNode", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphAddNode_v2", serves: PortableOnly, cases: &[
                 (V12_0_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_4 }])),
                 (&["12.6", "12.8"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_5 }])),
                 (&["12.9"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_6 }])),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphAddNode", serves: Through(&super::portable::trampolines::cudaGraphAddNode_by_cudaGraphAddNode), cases: &[
                 (V12_0_TO_12_2, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_7 }])),
                 (V12_3_TO_12_5, Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_4 }])),
@@ -764,7 +764,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaGraphExecUpdate", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphExecUpdate", serves: Through(&super::portable::trampolines::cudaGraphExecUpdate_by_cudaGraphExecUpdate), cases: &[
                 (V12_0_TO_12_9, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -778,9 +778,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphGetEdges", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphGetEdges_v2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphGetEdges", serves: Through(&super::portable::trampolines::cudaGraphGetEdges_by_cudaGraphGetEdges), cases: &[] },
         ],
     },
@@ -790,7 +790,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaGraphInstantiate", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphInstantiateWithFlags", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -844,9 +844,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphNodeGetDependencies", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphNodeGetDependencies_v2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphNodeGetDependencies", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependencies_by_cudaGraphNodeGetDependencies), cases: &[] },
         ],
     },
@@ -858,9 +858,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphNodeGetDependentNodes", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphNodeGetDependentNodes_v2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphNodeGetDependentNodes", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependentNodes_by_cudaGraphNodeGetDependentNodes), cases: &[] },
         ],
     },
@@ -906,9 +906,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaGraphRemoveDependencies", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphRemoveDependencies_v2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphRemoveDependencies", serves: Through(&super::portable::trampolines::cudaGraphRemoveDependencies_by_cudaGraphRemoveDependencies), cases: &[] },
         ],
     },
@@ -920,9 +920,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaMemAdvise", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("`cudaMemLocation location` differs in the library, and it is passed by value")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemAdvise_v2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemAdvise", serves: Through(&super::portable::trampolines::cudaMemAdvise_by_cudaMemAdvise), cases: &[] },
         ],
     },
@@ -966,9 +966,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaMemPrefetchAsync", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemPrefetchAsync_v2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemPrefetchAsync", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_by_cudaMemPrefetchAsync), cases: &[] },
         ],
     },
@@ -980,9 +980,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemPrefetchAsync_v2_ptsz", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_ptsz_by_cudaMemPrefetchAsync_ptsz), cases: &[] },
         ],
     },
@@ -994,7 +994,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaMemcpy3DBatchAsync", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemcpy3DBatchAsync", serves: Through(&super::portable::trampolines::cudaMemcpy3DBatchAsync_by_cudaMemcpy3DBatchAsync), cases: &[] },
         ],
     },
@@ -1006,7 +1006,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaMemcpy3DBatchAsync_ptsz", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemcpy3DBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemcpy3DBatchAsync_ptsz_by_cudaMemcpy3DBatchAsync_ptsz), cases: &[] },
         ],
     },
@@ -1018,7 +1018,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaMemcpyBatchAsync", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemcpyBatchAsync", serves: Through(&super::portable::trampolines::cudaMemcpyBatchAsync_by_cudaMemcpyBatchAsync), cases: &[] },
         ],
     },
@@ -1030,7 +1030,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaMemcpyBatchAsync_ptsz", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemcpyBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemcpyBatchAsync_ptsz_by_cudaMemcpyBatchAsync_ptsz), cases: &[] },
         ],
     },
@@ -1049,7 +1049,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         symbol: "cudaSignalExternalSemaphoresAsync", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaSignalExternalSemaphoresAsync_v2", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -1058,7 +1058,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         symbol: "cudaSignalExternalSemaphoresAsync_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaSignalExternalSemaphoresAsync_v2_ptsz", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -1067,9 +1067,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         symbol: "cudaStreamGetCaptureInfo", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamGetCaptureInfo_v3", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamGetCaptureInfo_v2", serves: Through(&super::portable::trampolines::cudaStreamGetCaptureInfo_by_cudaStreamGetCaptureInfo_v2), cases: &[] },
         ],
     },
@@ -1078,9 +1078,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         symbol: "cudaStreamGetCaptureInfo_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamGetCaptureInfo_v3_ptsz", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamGetCaptureInfo_v2_ptsz", serves: Through(&super::portable::trampolines::cudaStreamGetCaptureInfo_ptsz_by_cudaStreamGetCaptureInfo_v2_ptsz), cases: &[] },
         ],
     },
@@ -1090,7 +1090,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaStreamGetCaptureInfo_v2", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamGetCaptureInfo_v3", serves: PortableOnly, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
@@ -1102,7 +1102,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaStreamGetCaptureInfo_v2_ptsz", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamGetCaptureInfo_v3_ptsz", serves: PortableOnly, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
@@ -1116,9 +1116,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamUpdateCaptureDependencies_v2", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: Through(&super::portable::trampolines::cudaStreamUpdateCaptureDependencies_by_cudaStreamUpdateCaptureDependencies), cases: &[] },
         ],
     },
@@ -1130,9 +1130,9 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
             Step { symbol: "cudaStreamUpdateCaptureDependencies_ptsz", serves: EveryCaller, cases: &[
                 (V12_0_TO_12_9, Action::Refuse("the library's function takes other parameters")),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamUpdateCaptureDependencies_v2_ptsz", serves: PortableOnly, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamUpdateCaptureDependencies_ptsz", serves: Through(&super::portable::trampolines::cudaStreamUpdateCaptureDependencies_ptsz_by_cudaStreamUpdateCaptureDependencies_ptsz), cases: &[] },
         ],
     },
@@ -1141,7 +1141,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         symbol: "cudaWaitExternalSemaphoresAsync", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaWaitExternalSemaphoresAsync_v2", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -1150,7 +1150,7 @@ static LIBCUDART_SO_12_ROWS: &[Row] = &[
         symbol: "cudaWaitExternalSemaphoresAsync_ptsz", revisions: V13_0_TO_13_5, needs: ["13.0", "11.8 or later"], writes: None,
         adapter: None,
         steps: &[
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaWaitExternalSemaphoresAsync_v2_ptsz", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -1234,7 +1234,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaGraphAddDependencies", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphAddDependencies", serves: Through(&super::portable::trampolines::cudaGraphAddDependencies_by_cudaGraphAddDependencies), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1294,7 +1294,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
                 (&["13.1"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_11 }])),
                 (&["13.2", "13.3"], Action::Adapt(&[Argument { place: Pointer(5, Fixed(1)), change: &cudaGraphAddNode_12 }])),
             ] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphAddNode", serves: Through(&super::portable::trampolines::cudaGraphAddNode_by_cudaGraphAddNode), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1362,7 +1362,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaGraphExecUpdate", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphExecUpdate", serves: Through(&super::portable::trampolines::cudaGraphExecUpdate_by_cudaGraphExecUpdate), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1374,7 +1374,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaGraphGetEdges", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphGetEdges", serves: Through(&super::portable::trampolines::cudaGraphGetEdges_by_cudaGraphGetEdges), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1386,7 +1386,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaGraphInstantiate", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphInstantiateWithFlags", serves: PortableOnly, cases: &[] },
         ],
     },
@@ -1396,7 +1396,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaGraphNodeGetDependencies", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphNodeGetDependencies", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependencies_by_cudaGraphNodeGetDependencies), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1408,7 +1408,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaGraphNodeGetDependentNodes", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphNodeGetDependentNodes", serves: Through(&super::portable::trampolines::cudaGraphNodeGetDependentNodes_by_cudaGraphNodeGetDependentNodes), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1496,7 +1496,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaGraphRemoveDependencies", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaGraphRemoveDependencies", serves: Through(&super::portable::trampolines::cudaGraphRemoveDependencies_by_cudaGraphRemoveDependencies), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1508,7 +1508,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaMemAdvise", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemAdvise", serves: Through(&super::portable::trampolines::cudaMemAdvise_by_cudaMemAdvise), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1520,7 +1520,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaMemPrefetchAsync", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemPrefetchAsync", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_by_cudaMemPrefetchAsync), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1532,7 +1532,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemPrefetchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemPrefetchAsync_ptsz_by_cudaMemPrefetchAsync_ptsz), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1544,7 +1544,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaMemcpy3DBatchAsync", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemcpy3DBatchAsync", serves: Through(&super::portable::trampolines::cudaMemcpy3DBatchAsync_by_cudaMemcpy3DBatchAsync), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1556,7 +1556,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaMemcpy3DBatchAsync_ptsz", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemcpy3DBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemcpy3DBatchAsync_ptsz_by_cudaMemcpy3DBatchAsync_ptsz), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1568,7 +1568,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaMemcpyBatchAsync", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemcpyBatchAsync", serves: Through(&super::portable::trampolines::cudaMemcpyBatchAsync_by_cudaMemcpyBatchAsync), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1580,7 +1580,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaMemcpyBatchAsync_ptsz", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaMemcpyBatchAsync_ptsz", serves: Through(&super::portable::trampolines::cudaMemcpyBatchAsync_ptsz_by_cudaMemcpyBatchAsync_ptsz), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1622,7 +1622,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamUpdateCaptureDependencies", serves: Through(&super::portable::trampolines::cudaStreamUpdateCaptureDependencies_by_cudaStreamUpdateCaptureDependencies), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },
@@ -1634,7 +1634,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: None,
         steps: &[
             Step { symbol: "cudaStreamUpdateCaptureDependencies_ptsz", serves: EveryCaller, cases: &[] },
-            #[cfg(feature = "portable")]
+            #[cfg(all(feature = "portable", feature = "runtime"))]
             Step { symbol: "cudaStreamUpdateCaptureDependencies_ptsz", serves: Through(&super::portable::trampolines::cudaStreamUpdateCaptureDependencies_ptsz_by_cudaStreamUpdateCaptureDependencies_ptsz), cases: &[
                 (V13_0_TO_13_5, Action::Refuse("no adapter has the library's parameters")),
             ] },

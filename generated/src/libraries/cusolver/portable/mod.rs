@@ -2,6 +2,8 @@
 
 //! The files that the portable module may load, and its handwritten adapters.
 
+#![allow(clippy::too_many_arguments, reason = "the signatures are C's")]
+
 use super::loading;
 use crate::loader::portable::*;
 
