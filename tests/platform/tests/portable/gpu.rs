@@ -61,8 +61,10 @@ fn gpu_the_properties_are_the_drivers_under_each_major() {
 #[ignore = "needs a GPU, and cudart and NVRTC of CUDA 12 and 13"]
 fn gpu_a_texture_keeps_its_description_under_each_major() {
     on_each_major(|major| unsafe {
-        let mut resource = runtime::sys::cudaResourceDesc::default();
-        resource.resType = runtime::sys::cudaResourceTypeLinear;
+        let mut resource = runtime::sys::cudaResourceDesc {
+            resType: runtime::sys::cudaResourceTypeLinear,
+            ..Default::default()
+        };
         resource.res.linear.devPtr = runtime::malloc(4096).unwrap();
         resource.res.linear.desc =
             runtime::create_channel_desc(32, 0, 0, 0, runtime::sys::cudaChannelFormatKindFloat).unwrap();
