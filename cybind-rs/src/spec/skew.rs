@@ -93,7 +93,7 @@ pub struct CorrectedValue {
 #[serde(deny_unknown_fields)]
 pub struct UnionSpec {
     /// The field that tells.
-    pub tag: String,
+    pub tag: Spanned<String>,
     /// The constant that the tag holds for each member.
     pub members: BTreeMap<String, Spanned<String>>,
 }
@@ -106,7 +106,13 @@ pub struct QuerySpec {
     /// A function that clears the error which a failed query leaves behind.
     pub reset: Option<Spanned<String>>,
     /// The constant to ask with, for each field.
-    pub keys: BTreeMap<String, Spanned<String>>,
+    pub keys: BTreeMap<Spanned<String>, Spanned<String>>,
+}
+
+impl QuerySpec {
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.keys.keys().map(|field| field.get_ref().as_str())
+    }
 }
 
 /// Types and constants that functions pass without naming them in their signatures, as in a buffer of records.

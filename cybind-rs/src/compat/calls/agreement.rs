@@ -35,22 +35,23 @@ fn checked_input(all: Vec<Conversion>) -> Option<Conversion> {
     Some(merged)
 }
 
-/// One output that only grows at its end suits every library, if the library gets a copy as large as any.
+/// An output that only grows at its end or uses reserved space suits every library, if a library that may write
+/// more gets a copy as large as any.
 fn grown_output(place: Place, all: &[Conversion]) -> Option<Conversion> {
-    // Our struct's alignment divides its size.
-    let size = all[0].size;
-    let mut layout = (size, 1 << size.trailing_zeros().min(12));
+    let (size, mut copy) = (all[0].size, None);
     for one in all {
-        let (their_size, their_align) =
-            one.copy.filter(|_| matches!(place, Place::Pointer(_, Count::Fixed(1))))?;
+        let their_size = one.copy.map_or(0, |(size, _)| size);
         let mut missing = one.missing.iter().map(|field| field.default);
         if one.shared.iter().any(|run| run.ours != run.theirs)
             || missing.any(|it| it.offset < their_size || it.value != 0)
+            || one.copy.is_some() && !matches!(place, Place::Pointer(_, Count::Fixed(1)))
         {
             return None;
         }
-        layout = (layout.0.max(their_size), layout.1.max(their_align));
+        // Our struct's alignment divides its size.
+        let layout = copy.unwrap_or((size, 1 << size.trailing_zeros().min(12)));
+        copy = one.copy.map(|(size, align)| (layout.0.max(size), layout.1.max(align))).or(copy);
     }
-    let shared = vec![Shared { ours: 0, theirs: 0, length: size }];
-    Some(Conversion { size, copy: Some(layout), library_writes: true, shared, ..Conversion::default() })
+    let shared = Vec::from_iter(copy.map(|_| Shared { ours: 0, theirs: 0, length: size }));
+    Some(Conversion { size, copy, library_writes: true, shared, ..Conversion::default() })
 }

@@ -66,8 +66,10 @@ fn is_misread(call: &Call, name: &str, theirs: usize) -> bool {
     };
     let mix = call.context.mix(ours, theirs, call.target);
     let [our_type, their_type] = [our_item, their_item].map(|item| Type::Named(item.name.clone()));
+    let is_renumbered = call.context.is_renumbered(&our_type, ours, theirs);
     if record_item(mix.bindings, &our_type).is_none() {
-        return mix.bindings.integer(name, call.target) != mix.loaded.integer(name, call.target);
+        return is_renumbered
+            || mix.bindings.integer(name, call.target) != mix.loaded.integer(name, call.target);
     }
     let is_handed_out = call.context.spec.structs.covering(name).any(|(_, entry)| entry.newest_only);
     let starts_alike = || {
@@ -76,8 +78,7 @@ fn is_misread(call: &Call, name: &str, theirs: usize) -> bool {
         matched.absent.is_empty()
             && shared.all(|(our, their)| our.bits == their.bits && mix.agree(our.ty(), their.ty()))
     };
-    let is_same = mix.agree(&our_type, &their_type) || is_handed_out && starts_alike();
-    !is_same || call.context.is_renumbered(&our_type, ours, theirs)
+    is_renumbered || !(mix.agree(&our_type, &their_type) || is_handed_out && starts_alike())
 }
 
 /// The names in `[[carried]]` that can have no effect, each with the start of a sentence that says why.

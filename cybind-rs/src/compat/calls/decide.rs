@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::call::{Call, Prototype, Refusal};
 use super::plain::PlainSignature;
 use super::plan::{Action, Adaptation, Argument, Change, Count, Effects, Place};
@@ -41,7 +43,9 @@ fn plan(call: &Call, is_handwritten: bool, effects: &mut Effects) -> Result<Vec<
     // The loader wants what can refuse first, and the result last, so that the other changes see our own codes.
     let (result, arguments): (Vec<_>, Vec<_>) =
         conversions.into_iter().partition(|it| it.place == Place::Returned);
-    plan.extend(arguments);
+    // An output may be changed in place, and the caller may pass it as an input too. So the inputs are read first.
+    let is_input = |it: &Argument| matches!(&it.change, Change::Convert(it) if !it.library_writes);
+    plan.extend(arguments.into_iter().sorted_by_key(|it| !is_input(it)));
     for position in 0..call.ours.function.signature.params.len() {
         let Some(further) = by_spec(call, position, effects)? else { continue };
         // The spec's changes are planned for our layout, and a converted struct has the library's.

@@ -34,10 +34,8 @@ impl<'a> Enums<'a> {
                 let names =
                     || [item.name.as_str()].into_iter().chain(enumerators(item).iter().map(|it| &*it.name));
                 let is_free = |known: &usize| enums[*known].last().is_some_and(|last| last.0 < at);
-                let known = names()
-                    .filter_map(|name| by_name.get(name).copied())
-                    .find(is_free)
-                    .unwrap_or(enums.len());
+                let mut candidates = names().filter_map(|name| by_name.get(name).copied());
+                let known = candidates.find(is_free).unwrap_or(enums.len());
                 enums.resize_with(enums.len().max(known + 1), Vec::new);
                 if enums[known].last().is_none_or(|last| !std::ptr::eq(last.1, &**item)) {
                     by_name.extend(names().map(|name| (name, known)));
@@ -158,10 +156,8 @@ pub(super) fn changes(ours: &Numbering, theirs: &[Numbering]) -> BTreeMap<i64, O
         };
         let namesakes =
             theirs.iter().flat_map(|theirs| names.iter().flat_map(|name| numbers_of(theirs, name)));
-        [number]
-            .into_iter()
-            .chain(namesakes)
-            .find(|other| theirs.iter().all(|theirs| means_it(theirs, *other)))
+        let mut candidates = [number].into_iter().chain(namesakes);
+        candidates.find(|other| theirs.iter().all(|theirs| means_it(theirs, *other)))
     };
     let changes = doubtful.into_iter().map(|number| (number, change(number)));
     changes.filter(|(from, to)| Some(*from) != *to).collect()
@@ -181,10 +177,8 @@ pub(super) fn as_flags(
             .filter(|(bit, _)| number & *bit != 0)
             .try_fold(kept, |moved, (_, to)| Some(moved | (*to)?))
     };
-    named
-        .iter()
-        .all(|(_, number)| by_bits(*number) == *changes.get(number).unwrap_or(&Some(*number)))
-        .then_some(bits)
+    let is_right = |number: &i64| by_bits(*number) == *changes.get(number).unwrap_or(&Some(*number));
+    named.iter().all(|(_, number)| is_right(number)).then_some(bits)
 }
 
 /// A name may pass from `NAME_V1` to `NAME_V2` while both numbers keep their meanings.
@@ -198,8 +192,6 @@ fn is_renamed(one: &str, other: &str) -> bool {
     let is_longer = |long: &BTreeSet<String>, short: &BTreeSet<String>| {
         long.len() > short.len() && long.is_superset(short)
     };
-    is_longer(&one, &other)
-        || is_longer(&other, &one)
-        || one.contains("reserved")
-        || other.contains("reserved")
+    let is_placeholder = one.contains("reserved") || other.contains("reserved");
+    is_longer(&one, &other) || is_longer(&other, &one) || is_placeholder
 }

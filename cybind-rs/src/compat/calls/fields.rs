@@ -51,11 +51,11 @@ pub(super) fn known(spec: &LibrarySpec, versions: &[Version], rows: &[Row]) -> V
             let (names, fields) = structs.entry(declarations.user_name(item)).or_default();
             names.extend(declarations.names(item).map(str::to_owned));
             let query = declarations.names(item).find_map(|name| spec.structs.get(name)?.query.as_ref());
-            let asked = query.iter().flat_map(|query| {
-                query.keys.keys().filter(|field| queries::key(query, field, index).is_some())
-            });
+            let asked = query
+                .iter()
+                .flat_map(|query| query.fields().filter(|field| queries::key(query, field, index).is_some()));
             let members = index.members(record, Target::Linux).into_iter().map(|member| member.name);
-            for field in BTreeSet::from_iter(members.chain(asked.map(String::as_str))) {
+            for field in BTreeSet::from_iter(members.chain(asked)) {
                 fields.entry(field).or_default().push(version.release);
             }
         }

@@ -116,7 +116,7 @@ pub struct EnumField {
     pub theirs: u64,
     pub integer: Integer,
     pub when: Option<Tag>,
-    pub is_flags: bool,
+    pub flag_bits: i64,
     pub to_library: Vec<(i64, i64)>,
     pub to_caller: Vec<(i64, i64)>,
     pub refused: Vec<(i64, String)>,

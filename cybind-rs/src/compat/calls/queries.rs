@@ -19,12 +19,12 @@ pub(super) fn plan<'q>(
     query: &'q QuerySpec,
 ) -> Result<Option<(Query, Vec<&'q str>)>, Refusal> {
     let (mut fields, mut names) = (Vec::new(), Vec::new());
-    for name in query.keys.keys().filter(|name| member(call.ours.index, ours, name, call.target).is_some()) {
+    for name in query.fields().filter(|name| member(call.ours.index, ours, name, call.target).is_some()) {
         let offset = word_offset(call.ours.index, ours, name, call.target)?;
         let is_missing = conversion.missing.iter().any(|field| field.default.offset == offset);
         if let Some(key) = key(query, name, theirs.index).filter(|_| is_missing) {
             fields.push((offset, key));
-            names.push(name.as_str());
+            names.push(name);
         }
     }
     let Some(function) = theirs.index.function(query.function.get_ref()).filter(|_| !fields.is_empty())

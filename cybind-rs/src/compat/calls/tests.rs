@@ -159,15 +159,13 @@ fn an_enumerator_moves_by_name_and_is_refused_where_its_number_means_another() {
         (vec![(2, 1)], vec![(1, "`DRAFT` needs Toy 1.0".to_owned())])
     );
     assert_eq!(project("FAST, EXACT", "FAST, DRAFT").conversion().enums[0].refused.len(), 1);
-    assert!(
-        project("READ = 1, WRITE = 2, RUN = 4", "WRITE = 1, READ = 2, RUN = 4").conversion().enums[0]
-            .is_flags
-    );
+    let swapped = project("READ = 1, WRITE = 2, RUN = 4", "WRITE = 1, READ = 2, RUN = 4");
+    assert_eq!(swapped.conversion().enums[0].flag_bits, !0);
     let flags = project("READ = 1, RUN = 2, WRITE = 4, BOTH = 5", "READ = 1, WRITE = 2, BOTH = 3")
         .conversion()
         .enums
         .remove(0);
-    assert_eq!((flags.is_flags, flags.to_library, flags.refused[0].0), (true, vec![(4, 2)], 2));
+    assert_eq!((flags.flag_bits, flags.to_library, flags.refused[0].0), (!0, vec![(4, 2)], 2));
     for (ours, theirs) in [
         ("FAST, EXACT, DRAFT", "FAST, EXACT"),
         ("MODE_FAST, MODE_COUNT", "MODE_FAST, MODE_EXACT, MODE_COUNT"),
@@ -183,6 +181,23 @@ fn an_enum_with_a_new_tag_is_still_translated() {
     let header = |tag: &str, names: &str| format!("typedef enum {tag} {{ {names} }} mode; int get(mode m);");
     let project = project("", &[&header("", "FAST, EXACT"), &header("mode_v2", "FAST, DRAFT, EXACT")]);
     assert_eq!(project.conversion().enums[0].to_library, [(1, 2)]);
+}
+
+#[test]
+fn a_carried_enum_must_keep_its_numbers() {
+    let header = |names: &str| format!("typedef enum {{ {names} }} mode; int get(int m);");
+    let entries = "[[carried]]\nfunctions = 'get'\nalways = ['mode']";
+    for (later, handling) in
+        [("FAST, DRAFT, EXACT", Handling::Refuse), ("FAST, EXACT, DRAFT", Handling::Direct)]
+    {
+        assert_eq!(project(entries, &[&header("FAST, EXACT"), &header(later)]).handling(), handling);
+    }
+}
+
+#[test]
+fn an_output_may_use_reserved_space_where_builds_do_not_tell_the_release() {
+    let project = with_fields(&format!("{OUT}{BUILDS}"), &["int a, b, reserved[2];", "int a, reserved[3];"]);
+    assert_eq!(project.conversion().copy, None);
 }
 
 #[test]

@@ -172,7 +172,10 @@ impl<'a> Walk<'_, 'a> {
         let (is_flags, (there, back)) = (flags.is_some(), flags.unwrap_or((there, back)));
         let numbers: BTreeSet<i64> = our_names.iter().chain(their_names).map(|(_, number)| *number).collect();
         let integer = Integer { size, is_signed: numbers.first().is_some_and(|least| *least < 0) };
-        let mut field = EnumField { ours, theirs, integer, when: self.when, is_flags, ..Default::default() };
+        // The numbers 0, 1 and 2 may as well be a plain series, whose unnamed numbers, such as -1, must stay.
+        let combinable = if numbers.last() > Some(&2) { !0 } else { 3 };
+        let flag_bits = if is_flags { combinable } else { 0 };
+        let mut field = EnumField { ours, theirs, integer, when: self.when, flag_bits, ..Default::default() };
         field.to_library = there.iter().filter_map(|(from, to)| Some((*from, (*to)?))).collect();
         for (&number, _) in there.iter().filter(|(_, to)| to.is_none() && self.usage.reads) {
             let names: Vec<&str> = enums::names_of(our_names, number).collect();
@@ -255,8 +258,8 @@ impl<'a> Walk<'_, 'a> {
     fn tag(&self, (record, at): (&Item, u64), leaf: &Leaf) -> Option<Tag> {
         let union = self.entries.get(record.name.as_str())?.union.as_ref()?;
         let constant = leaf.path.split('.').find_map(|name| union.members.get(name))?;
-        let offset =
-            word_offset(self.mix.bindings, &Type::Named(record.name.clone()), &union.tag, self.mix.target);
+        let ty = Type::Named(record.name.clone());
+        let offset = word_offset(self.mix.bindings, &ty, union.tag.get_ref(), self.mix.target);
         Some(Tag { offset: at + offset.ok()?, value: self.call.code(constant.get_ref()).ok()? })
     }
 

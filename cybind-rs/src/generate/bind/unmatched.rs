@@ -139,6 +139,8 @@ impl Checker<'_> {
             .chain(&entry.bytes)
             .chain(&entry.accessors)
             .chain(entry.absent.keys())
+            .chain(entry.query.iter().flat_map(|query| query.keys.keys()))
+            .chain(entry.union.iter().map(|union| &union.tag))
             .chain(&entry.size_field)
             .chain(entry.version.iter().map(|version| &version.field));
         for field in fields.filter(|field| !members.contains(&field.get_ref().as_str())) {

@@ -169,11 +169,10 @@ impl<'a> Binder<'a> {
             Some((module, function)) if is_support(module) && names::is_identifier(function) => {
                 Ok(Some((module, function)))
             }
-            _ => Err(self
-                .spec
-                .source
-                .error(path.span(), format!("`{path}` names no function of a `support` template"))
-                .help("write it as \"module::function\"")),
+            _ => {
+                let message = format!("`{path}` names no function of a `support` template");
+                Err(self.spec.source.error(path.span(), message).help("write it as \"module::function\""))
+            }
         }
     }
 }

@@ -52,7 +52,7 @@ pub fn files(
         });
         let [_, folders, distributions] = major_signs(signs, number);
         let number = Literal::u32_unsuffixed(number);
-        quote!(Major { number: #number, is_enabled: true, files: &[#(#own),*], folders: #folders, distributions: #distributions })
+        quote!(crate::loader::Major { number: #number, is_enabled: true, files: &[#(#own),*], folders: #folders, distributions: #distributions })
     });
     let (product, variable) =
         (&specs.project.krate.product, optional(signs.and_then(|signs| signs.variable.as_ref())));
@@ -62,7 +62,6 @@ pub fn files(
         #(#libraries)*
         #machine
 
-        use crate::loader::Major;
         use crate::loader::portable::Toolkit;
 
         #[allow(dead_code, reason = "the features decide what is used")]

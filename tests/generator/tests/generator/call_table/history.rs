@@ -89,6 +89,8 @@ impl Family {
         };
         let (reserve, scribble) = match version.reserved {
             0 => Default::default(),
+            // The first two releases may look alike, so they leave reserved space at zero, as vendors promise.
+            count if release < 2 => (format!("int reserved[{count}];"), ""),
             count => {
                 (format!("int reserved[{count}];"), "memset(out->reserved, 0x55, sizeof out->reserved);")
             }
@@ -136,14 +138,21 @@ impl Family {
                 format!("status {name}_choose(const struct {name}_choice *in, int *number)"),
                 identify("in->mode") + "return UNKNOWN;",
             ),
-            (format!("status {name}_tell(int number, enum {name}_mode *mode)"), look_up + "return UNKNOWN;"),
+            (
+                format!("status {name}_tell(int number, enum {name}_mode *mode)"),
+                look_up + "*mode = -1; return FINE;",
+            ),
+            (
+                format!("status {name}_echo(enum {name}_mode *mode, const enum {name}_mode *in)"),
+                "*mode = *in; return FINE;".to_owned(),
+            ),
             (
                 format!("status {name}_double({second}int value, int *number)"),
                 "*number = 2 * value; return FINE;".to_owned(),
             ),
         ];
         let mut code = String::new();
-        for (prototype, body) in &functions[..6 + usize::from(version.has_double)] {
+        for (prototype, body) in &functions[..7 + usize::from(version.has_double)] {
             writeln!(header, "{prototype};").unwrap();
             writeln!(code, "{prototype} {{ {body} }}").unwrap();
         }
@@ -209,7 +218,11 @@ impl Family {
                 show(&format!(\"{name}_run {{case}}\"), api::{name}_run(mode).map(|answer| answer == number));
                 let choice = api::sys::{name}_choice {{ before: 1, mode }};
                 show(&format!(\"{name}_choose {{case}}\"), api::{name}_choose(&choice).map(|answer| answer == number && choice.mode == mode));
+                let mut both = mode;
+                _ = api::sys::{name}_echo(&raw mut both, &raw const both);
+                show(&format!(\"{name}_echo {{case}}\"), api::{name}_echo(&mode).map(|answer| [answer, both] == [mode; 2]));
             }}
+            show(\"{name}_tell known\", api::{name}_tell(-1).map(|mode| mode.0 == -1));
             for &number in theirs {{
                 let is_right = |mode| ours.iter().all(|&(own, constant)| (own == number) == (constant == mode));
                 show(\"{name}_tell known\", api::{name}_tell(number).map(is_right));

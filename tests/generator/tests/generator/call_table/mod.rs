@@ -28,13 +28,13 @@ type = "status"
 success = "FINE"
 failure = "FAILED"
 
-[function."*_{sum,choose}"]
+[function."*_{sum,choose,echo}"]
 params.in = "in"
 [function."*_get"]
 params.out = "out"
 [function."*_list"]
 params.all = "out[count]"
-[function."*_tell"]
+[function."*_{tell,echo}"]
 params.mode = "out"
 [function."*_sum"]
 params.total = "out"
