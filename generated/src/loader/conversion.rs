@@ -55,8 +55,8 @@ pub(crate) struct EnumField {
     pub theirs: usize,
     pub integer: Integer,
     pub when: Option<Tag>,
-    /// Whether each number is one bit, and a value may combine several.
-    pub is_flags: bool,
+    /// A value that has only these bits is a set of flags, and each number below is then one bit.
+    pub flag_bits: i64,
     pub to_library: &'static [(i64, i64)],
     pub to_caller: &'static [(i64, i64)],
     /// The caller's numbers that the library must not get, each with its message.
@@ -184,7 +184,7 @@ unsafe fn is_selected(when: &Option<Tag>, ours: *const u8) -> bool {
 
 impl EnumField {
     fn holds(&self, value: i64, number: i64) -> bool {
-        if self.is_flags { value & number != 0 } else { value == number }
+        if value != 0 && value & !self.flag_bits == 0 { value & number != 0 } else { value == number }
     }
 
     unsafe fn renumber(&self, place: *mut u8, changes: &[(i64, i64)]) {

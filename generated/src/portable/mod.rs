@@ -54,13 +54,12 @@ mod checker {
     pub(super) use super::loading::LIBCUDA_SO_1 as LIBRARY;
 }
 
-use crate::loader::Major;
 use crate::loader::portable::Toolkit;
 #[allow(dead_code, reason = "the features decide what is used")]
 pub(crate) static TOOLKIT: Toolkit = Toolkit {
     product: "CUDA",
     majors: &[
-        Major {
+        crate::loader::Major {
             number: 11,
             is_enabled: true,
             files: &[
@@ -75,7 +74,7 @@ pub(crate) static TOOLKIT: Toolkit = Toolkit {
             folders: &["cu11", "cuda-11", "cuda-11.*", "v11.*"],
             distributions: &["*_cu11-*.dist-info"],
         },
-        Major {
+        crate::loader::Major {
             number: 12,
             is_enabled: true,
             files: &[
@@ -91,7 +90,7 @@ pub(crate) static TOOLKIT: Toolkit = Toolkit {
             folders: &["cu12", "cuda-12", "cuda-12.*", "v12.*"],
             distributions: &["*_cu12-*.dist-info"],
         },
-        Major {
+        crate::loader::Major {
             number: 13,
             is_enabled: true,
             files: &[

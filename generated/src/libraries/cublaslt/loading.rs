@@ -234,8 +234,8 @@ const V13_1_TO_13_5: Releases = &["13.1", "13.2", "13.3", "13.4", "13.5"];
 
 #[cfg(any(feature = "portable"))]
 static cublasLtMatmulPreferenceGetAttribute_1: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
-    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(13, "`CUBLASLT_MATMUL_PREF_GROUPED_AVERAGE_REDUCTION_DIM` needs CUDA 13.1 or later")] }] });
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, flag_bits: 0, to_library: &[], to_caller: &[], refused: &[(13, "`CUBLASLT_MATMUL_PREF_GROUPED_AVERAGE_REDUCTION_DIM` needs CUDA 13.1 or later")] }] });
 
 #[cfg(any(feature = "ctk-13-0"))]
 static cublasLtMatmulPreferenceGetAttribute_2: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
-    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[], to_caller: &[], refused: &[(13, "`CUBLASLT_MATMUL_PREF_SM_COUNT_TARGET` needs CUDA 11.8")] }] });
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, flag_bits: 0, to_library: &[], to_caller: &[], refused: &[(13, "`CUBLASLT_MATMUL_PREF_SM_COUNT_TARGET` needs CUDA 11.8")] }] });

@@ -351,15 +351,15 @@ const V9_26_TO_9_29: Releases = &["9.26", "9.27", "9.28", "9.29"];
 
 #[cfg(any(feature = "cudnn-9-0", feature = "cudnn-9-1", feature = "cudnn-9-10", feature = "cudnn-9-11", feature = "cudnn-9-12", feature = "cudnn-9-13", feature = "cudnn-9-14", feature = "cudnn-9-15", feature = "cudnn-9-16", feature = "cudnn-9-17", feature = "cudnn-9-18", feature = "cudnn-9-19", feature = "cudnn-9-2", feature = "cudnn-9-20", feature = "cudnn-9-21", feature = "cudnn-9-22", feature = "cudnn-9-23", feature = "cudnn-9-24", feature = "cudnn-9-25", feature = "cudnn-9-26", feature = "cudnn-9-27", feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "cudnn-9-3", feature = "cudnn-9-4", feature = "cudnn-9-5", feature = "cudnn-9-6", feature = "cudnn-9-7", feature = "cudnn-9-8", feature = "cudnn-9-9", feature = "portable"))]
 static cudnnBackendCreateDescriptor_1: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
-    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[(36, 38), (37, 39), (38, 40), (39, 36), (40, 37)], to_caller: &[], refused: &[] }] });
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, flag_bits: 0, to_library: &[(36, 38), (37, 39), (38, 40), (39, 36), (40, 37)], to_caller: &[], refused: &[] }] });
 
 #[cfg(any(feature = "cudnn-9-0", feature = "cudnn-9-1", feature = "cudnn-9-2", feature = "cudnn-9-3", feature = "cudnn-9-4"))]
 static cudnnBackendGetAttribute_1: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
-    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[(2400, 2401)], to_caller: &[], refused: &[] }] });
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, flag_bits: 0, to_library: &[(2400, 2401)], to_caller: &[], refused: &[] }] });
 
 #[cfg(any(feature = "cudnn-9-10", feature = "cudnn-9-11", feature = "cudnn-9-12", feature = "cudnn-9-13", feature = "cudnn-9-14", feature = "cudnn-9-15", feature = "cudnn-9-16", feature = "cudnn-9-17", feature = "cudnn-9-18", feature = "cudnn-9-19", feature = "cudnn-9-20", feature = "cudnn-9-21", feature = "cudnn-9-22", feature = "cudnn-9-23", feature = "cudnn-9-24", feature = "cudnn-9-25", feature = "cudnn-9-26", feature = "cudnn-9-27", feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "cudnn-9-5", feature = "cudnn-9-6", feature = "cudnn-9-7", feature = "cudnn-9-8", feature = "cudnn-9-9", feature = "portable"))]
 static cudnnBackendGetAttribute_2: Change = Convert(Conversion { size: 4, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[], enums: &[
-    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, is_flags: false, to_library: &[(2401, 2400)], to_caller: &[], refused: &[(2400, "`CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH` needs cuDNN 9.5 or later")] }] });
+    EnumField { ours: 0, theirs: 0, integer: Integer { size: 4, is_signed: false }, when: None, flag_bits: 0, to_library: &[(2401, 2400)], to_caller: &[], refused: &[(2400, "`CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH` needs cuDNN 9.5 or later")] }] });
 
 #[cfg(any(feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "portable"))]
 static cudnnGnnAggSimpleBackward_1: Change = Convert(Conversion { size: 72, copy: None, library_reads: true, library_writes: false, shared: &[], missing: &[

@@ -218,7 +218,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_uint, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
         steps: &[
             Step { symbol: "cuDevSmResourceSplit", serves: EveryCaller, cases: &[
-                (V11_8_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Passed(1, Integer { size: 4, is_signed: false })), change: &cuDevSmResourceSplit_1 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_6 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_6 }, Argument { place: Pointer(5, Passed(1, Integer { size: 4, is_signed: false })), change: &cuDevSmResourceSplit_2 }])),
+                (V11_8_TO_13_3, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_6 }, Argument { place: Pointer(0, Passed(1, Integer { size: 4, is_signed: false })), change: &cuDevSmResourceSplit_1 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_6 }, Argument { place: Pointer(5, Passed(1, Integer { size: 4, is_signed: false })), change: &cuDevSmResourceSplit_2 }])),
             ] },
         ],
     },
@@ -228,7 +228,7 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
         steps: &[
             Step { symbol: "cuDevSmResourceSplitByCount", serves: EveryCaller, cases: &[
-                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_1 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_1 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_1 }])),
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_1 }, Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_1 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_1 }])),
             ] },
         ],
     },
@@ -238,8 +238,8 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
         steps: &[
             Step { symbol: "cuDevSmResourceSplitByCount", serves: EveryCaller, cases: &[
-                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_2 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_2 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_2 }])),
-                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_3 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_3 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_3 }])),
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_2 }, Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_2 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_2 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_3 }, Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_3 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_3 }])),
             ] },
         ],
     },
@@ -249,9 +249,9 @@ static LIBCUDA_SO_1_ROWS: &[Row] = &[
         adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
         steps: &[
             Step { symbol: "cuDevSmResourceSplitByCount", serves: EveryCaller, cases: &[
-                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_4 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_4 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_4 }])),
-                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_5 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_5 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_5 }])),
-                (V13_1_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_6 }, Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_6 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_6 }])),
+                (V11_8_TO_12_9, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_4 }, Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_4 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_4 }])),
+                (&["13.0"], Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_5 }, Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_5 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_5 }])),
+                (V13_1_TO_13_3, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cuDevResourceGenerateDesc_6 }, Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cuCtxGetDevResource_6 }, Argument { place: Pointer(3, Fixed(1)), change: &cuCtxGetDevResource_6 }])),
             ] },
         ],
     },

@@ -1173,7 +1173,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: Some(adapter!(fn(a0: *mut c_void, a1: c_uint, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: *mut c_void) -> i32, Fill { offset: 0, length: 4, value: 801 })),
         steps: &[
             Step { symbol: "cudaDevSmResourceSplit", serves: EveryCaller, cases: &[
-                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Passed(1, Integer { size: 4, is_signed: false })), change: &cudaDevSmResourceSplit_1 }, Argument { place: Pointer(2, Fixed(1)), change: &cudaDevResourceGenerateDesc_1 }, Argument { place: Pointer(3, Fixed(1)), change: &cudaDevSmResourceSplit_2 }, Argument { place: Pointer(5, Passed(1, Integer { size: 4, is_signed: false })), change: &cudaDevSmResourceSplit_3 }])),
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaDevResourceGenerateDesc_1 }, Argument { place: Pointer(0, Passed(1, Integer { size: 4, is_signed: false })), change: &cudaDevSmResourceSplit_1 }, Argument { place: Pointer(3, Fixed(1)), change: &cudaDevSmResourceSplit_2 }, Argument { place: Pointer(5, Passed(1, Integer { size: 4, is_signed: false })), change: &cudaDevSmResourceSplit_3 }])),
             ] },
         ],
     },
@@ -1183,7 +1183,7 @@ static LIBCUDART_SO_13_ROWS: &[Row] = &[
         adapter: Some(adapter!(fn(a0: *mut c_void, a1: *mut c_void, a2: *mut c_void, a3: *mut c_void, a4: c_uint, a5: c_uint) -> i32, Fill { offset: 0, length: 4, value: 801 })),
         steps: &[
             Step { symbol: "cudaDevSmResourceSplitByCount", serves: EveryCaller, cases: &[
-                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cudaDevSmResourceSplit_2 }, Argument { place: Pointer(2, Fixed(1)), change: &cudaDevResourceGenerateDesc_1 }, Argument { place: Pointer(3, Fixed(1)), change: &cudaDevSmResourceSplit_2 }])),
+                (V13_0_TO_13_3, Action::Adapt(&[Argument { place: Pointer(2, Fixed(1)), change: &cudaDevResourceGenerateDesc_1 }, Argument { place: Pointer(0, Behind(1, Integer { size: 4, is_signed: false })), change: &cudaDevSmResourceSplit_2 }, Argument { place: Pointer(3, Fixed(1)), change: &cudaDevSmResourceSplit_2 }])),
             ] },
         ],
     },
