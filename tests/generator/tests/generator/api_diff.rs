@@ -220,12 +220,21 @@ fn a_new_release_only_adds_and_leaves_older_files_alone() {
 
     let after = tree(&generated);
     let is_older = |path: &&PathBuf| ["v1_0", "v1_1"].iter().any(|it| path.to_string_lossy().contains(it));
-    // A name that the new release defines again moves to the list of names that end before it.
+    // A name that the new release defines again moves to another list, which the older modules then include.
     let is_list = |path: &&PathBuf| path.starts_with("src/libraries/tiny/exports");
     let older: Vec<&PathBuf> = before.keys().filter(|path| is_older(path) && !is_list(path)).collect();
+    let without_includes = |file: &[u8]| {
+        String::from_iter(
+            str::from_utf8(file).unwrap().split_inclusive('\n').filter(|line| !line.contains("include!")),
+        )
+    };
     assert!(older.len() >= 10, "{older:?}");
     for path in older {
-        assert!(after.get(path) == before.get(path), "{} changed", path.display());
+        assert!(
+            without_includes(&after[path]) == without_includes(&before[path]),
+            "{} changed",
+            path.display()
+        );
     }
     // A snapshot only grows, after the line with its checksum.
     let [before, after] = [before, after].map(|files| {

@@ -66,7 +66,10 @@ impl<'a> Rows<'a> {
         let steps: Vec<&Step> = row.steps.iter().filter(is_used).collect();
         let goes_straight =
             |step: &&Step| step.is_own(row) && step.actions[file].iter().all(|it| *it == Action::Call);
-        if row.writes.is_none() && steps.iter().all(goes_straight) {
+        // The row of a function that a later release removes lets the error name the releases that have it.
+        let newest = table.versions.iter().rposition(|version| version.file == file)?;
+        let is_removed = is_portable && !table.outcome(row, newest, Caller::Portable).works();
+        if row.writes.is_none() && !is_removed && steps.iter().all(goes_straight) {
             return None;
         }
         let pins = || {
