@@ -13,7 +13,8 @@ use super::search::Found;
 /// Releases, or for a library that has `Builds`, the names that those give to builds.
 pub(crate) type Releases = &'static [&'static str];
 
-/// One revision of a function. A revision that goes straight to its symbol on every version has no row.
+/// One revision of a function. A revision that goes straight to its symbol on every version has no row,
+/// unless a later release removes it.
 pub(crate) struct Row {
     pub symbol: &'static str,
     /// The releases that declare this revision.
