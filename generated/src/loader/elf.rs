@@ -62,10 +62,13 @@ pub(super) fn inspect(path: &Path) -> Result<Object, Defect> {
         return Err(other_format());
     }
     let table = read(&file, number(&header[32..40]), number(&header[56..58]) * SEGMENT_SIZE);
-    let segments: Vec<Segment> =
-        table.ok_or(Defect::CutShort)?.chunks_exact(SEGMENT_SIZE as usize).map(Segment::new).collect();
-    if segments.iter().any(|it| it.kind == PT_LOAD && it.offset.saturating_add(it.size) > length) {
-        return Err(Defect::CutShort);
+    let mut segments = Vec::new();
+    for entry in table.ok_or(Defect::CutShort)?.chunks_exact(SEGMENT_SIZE as usize) {
+        let segment = Segment::new(entry);
+        if segment.kind == PT_LOAD && segment.offset.saturating_add(segment.size) > length {
+            return Err(Defect::CutShort);
+        }
+        segments.push(segment);
     }
     Ok(describe(&file, &segments, path).unwrap_or_default())
 }
@@ -80,27 +83,44 @@ fn check_machine(machine: u64) -> Result<(), Defect> {
 
 fn describe(file: &File, segments: &[Segment], path: &Path) -> Option<Object> {
     let dynamic = segments.iter().find(|segment| segment.kind == PT_DYNAMIC)?;
-    let entries: Vec<(u64, u64)> = (read(file, dynamic.offset, dynamic.size)?.chunks_exact(16))
-        .map(|entry| (number(&entry[..8]), number(&entry[8..])))
-        .take_while(|(tag, _)| *tag != DT_NULL)
-        .collect();
-    let (_, strings) = entries.iter().find(|(tag, _)| *tag == DT_STRTAB)?;
-    let texts = |wanted: u64| -> Vec<String> {
-        let tagged = entries.iter().filter(|(tag, _)| *tag == wanted);
-        tagged.filter_map(|(_, offset)| text(file, segments, strings.checked_add(*offset)?)).collect()
+    let entries = read(file, dynamic.offset, dynamic.size)?;
+    let strings = *values(&entries, DT_STRTAB).first()?;
+    let texts = |tag: u64| {
+        let mut texts = Vec::new();
+        for offset in values(&entries, tag) {
+            if let Some(text) = text(file, segments, strings.saturating_add(offset)) {
+                texts.push(text);
+            }
+        }
+        texts
     };
     let origin = path.parent()?.to_string_lossy();
-    let folders = |tag: u64| -> Vec<PathBuf> {
+    let folders = |tag: u64| {
+        let mut folders = Vec::new();
         // Of several such entries, the system loader takes the last.
-        let list = texts(tag).pop().unwrap_or_default();
-        let folders = list.split(':').filter(|folder| !folder.is_empty());
+        for folder in texts(tag).pop().unwrap_or_default().split(':') {
+            if !folder.is_empty() {
+                folders.push(PathBuf::from(folder.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin)));
+            }
+        }
         folders
-            .map(|folder| folder.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin).into())
-            .collect()
     };
     let runpath = folders(DT_RUNPATH);
     let rpath = if runpath.is_empty() { folders(DT_RPATH) } else { Vec::new() };
     Some(Object { soname: texts(DT_SONAME).pop(), needed: texts(DT_NEEDED), rpath, runpath })
+}
+
+/// The value of each entry of the dynamic table that has `tag`.
+fn values(entries: &[u8], tag: u64) -> Vec<u64> {
+    let mut values = Vec::new();
+    for entry in entries.chunks_exact(16) {
+        match number(&entry[..8]) {
+            DT_NULL => break,
+            own if own == tag => values.push(number(&entry[8..])),
+            _ => {}
+        }
+    }
+    values
 }
 
 /// The C string that would be loaded to `address`.

@@ -222,8 +222,13 @@ impl Library {
 
     pub(super) fn reported_releases(&self, found: &Found) -> Vec<&'static str> {
         let Ok(loaded) = self.read_version(found) else { return Vec::new() };
-        let known = self.about.releases.iter();
-        known.filter(|(_, version)| Version::from_text(version) == Some(loaded)).map(|(release, _)| *release).collect()
+        let mut releases = Vec::new();
+        for &(release, version) in self.about.releases {
+            if Version::from_text(version) == Some(loaded) {
+                releases.push(release);
+            }
+        }
+        releases
     }
 
     /// Whether the loader can learn anything about the library's release. That a version cannot be read says

@@ -24,13 +24,17 @@ pub(crate) struct Major {
 /// The majors that suit this process. Those with compiled bindings are preferred, and among them those that
 /// are already loaded.
 pub(super) fn wanted(majors: &[Major]) -> Vec<u32> {
-    let mut wanted: Vec<&Major> = majors.iter().collect();
-    for is_better in [|major: &Major| major.is_enabled, Major::is_loaded] {
-        if wanted.iter().any(|major| is_better(major)) {
-            wanted.retain(|major| is_better(major));
+    let (mut wanted, mut best) = (Vec::new(), 0);
+    for major in majors {
+        let rank = 2 * u8::from(major.is_enabled) + u8::from(major.is_loaded());
+        if rank > best {
+            (wanted, best) = (Vec::new(), rank);
+        }
+        if rank == best {
+            wanted.push(major.number);
         }
     }
-    wanted.iter().map(|major| major.number).collect()
+    wanted
 }
 
 /// The major that the file at `path` belongs to, if exactly one major's files, folders or wheels point to it.

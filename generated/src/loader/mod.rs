@@ -3,6 +3,8 @@
 //! Finds libraries at run time, and decides what each function's slot gets.
 //!
 //! Nothing here knows one library from another: the facts are in each library's `loading.rs`.
+//!
+//! Every user compiles this code. It prefers loops to iterator adaptors, each of which rustc would have to instantiate.
 
 mod adapter;
 mod batches;

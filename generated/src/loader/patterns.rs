@@ -2,8 +2,6 @@
 
 //! Paths in which `*` matches any run of characters within one name.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -43,18 +41,27 @@ pub(super) fn matches(pattern: &str, name: &OsStr) -> bool {
 
 fn children(folder: &Path, pattern: &str) -> Vec<OsString> {
     let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
-    let mut names = BinaryHeap::new();
+    let mut names: Vec<OsString> = Vec::new();
     for entry in entries {
         if let Ok(name) = entry.map(|entry| entry.file_name())
             && matches(pattern, &name)
         {
-            names.push((Reverse(numbers(&name.to_string_lossy())), name));
+            let position = names.partition_point(|other| (numbers(other), &name) > (numbers(&name), other));
+            names.insert(position, name);
         }
     }
-    names.into_sorted_vec().iter().map(|(_, name)| name.clone()).collect()
+    names
 }
 
 /// The runs of digits in `name`.
-fn numbers(name: &str) -> Vec<u64> {
-    name.split(|character: char| !character.is_ascii_digit()).filter_map(|run| run.parse().ok()).collect()
+pub(super) fn numbers(name: &OsStr) -> Vec<u64> {
+    let (mut numbers, mut is_in_run) = (Vec::new(), false);
+    for byte in name.as_encoded_bytes() {
+        if byte.is_ascii_digit() {
+            let so_far: u64 = if is_in_run { numbers.pop().unwrap_or(0) } else { 0 };
+            numbers.push(so_far.saturating_mul(10).saturating_add(u64::from(byte - b'0')));
+        }
+        is_in_run = byte.is_ascii_digit();
+    }
+    numbers
 }

@@ -67,20 +67,30 @@ fn add_versions(found: &mut Vec<PathBuf>, manager: &Path, pattern: &str) {
 /// The versions that the variables name, then those of the working folder and its parents, then the global ones.
 fn selected_versions(manager: &Path) -> Vec<String> {
     let read = |file: PathBuf| if file.is_file() { fs::read_to_string(file).unwrap_or_default() } else { String::new() };
-    let mut texts = Vec::new();
+    let mut versions = Vec::new();
+    let mut add = |text: &str| {
+        for name in text.split(|letter: char| letter.is_ascii_whitespace() || letter == ':') {
+            // The working folder is not trusted, so a name must not lead out of the manager's folder.
+            if !name.is_empty() && !name.contains("..") && !matches!(name.as_bytes()[0], b'/' | b'\\') {
+                versions.push(name.to_owned());
+            }
+        }
+    };
     for name in VERSION_VARIABLES {
-        texts.push(variable(name).unwrap_or_default().to_string_lossy().into_owned());
+        add(&variable(name).unwrap_or_default().to_string_lossy());
     }
-    let working = env::current_dir().unwrap_or_default();
-    let mut folders: Vec<PathBuf> = working.ancestors().map(Path::to_owned).collect();
-    folders.extend(listed_in("HOME"));
-    for folder in &folders {
-        texts.push(read(folder.join(".python-version")));
-        let tools = read(folder.join(".tool-versions"));
-        texts.extend(tools.lines().find_map(|line| line.strip_prefix("python ")).map(str::to_owned));
+    let mut add_folder = |folder: &Path| {
+        add(&read(folder.join(".python-version")));
+        for line in read(folder.join(".tool-versions")).split('\n') {
+            add(line.strip_prefix("python ").unwrap_or_default());
+        }
+    };
+    for folder in env::current_dir().unwrap_or_default().ancestors() {
+        add_folder(folder);
     }
-    texts.push(read(manager.join("version")));
-    // The working folder is not trusted, so a name must not lead out of the manager's folder.
-    let is_version = |name: &&str| !name.is_empty() && !name.contains("..") && !name.starts_with(['/', '\\']);
-    texts.join(" ").split([' ', '\t', '\r', '\n', ':']).filter(is_version).map(str::to_owned).collect()
+    for home in &listed_in("HOME") {
+        add_folder(home);
+    }
+    add(&read(manager.join("version")));
+    versions
 }

@@ -5,6 +5,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
 
+use super::patterns;
 use super::system::Handle;
 
 const MOST_PARTS: usize = 4;
@@ -71,10 +72,12 @@ impl Version {
 
     /// The first run of dotted numbers in `text`.
     pub(super) fn from_text(text: &str) -> Option<Self> {
-        let from_digit = text.trim_start_matches(|letter: char| !letter.is_ascii_digit());
-        let dotted = from_digit.split(|letter: char| !letter.is_ascii_digit() && letter != '.').next()?;
-        let parts: Vec<u64> = dotted.split('.').map_while(|part| part.parse().ok()).collect();
-        Self::from_parts(&parts)
+        let bytes = text.as_bytes();
+        let mut end = bytes.iter().position(u8::is_ascii_digit)?;
+        while let [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] = bytes[end..] {
+            end += 1;
+        }
+        Self::from_parts(&patterns::numbers(text[..end].as_ref()))
     }
 
     /// # Safety
