@@ -85,7 +85,7 @@ fn assert_records(profile: &str, settings: &str) {
         [
             call("library=driver function=cuFuncGetParamInfo flags=optional"),
             call(
-                "library=driver symbol=cuEventElapsedTime_v2 revision=12.8 function=cuEventElapsedTime since=12.8 flags=portable"
+                "library=driver symbol=cuEventElapsedTime_v2 revision=13.0 function=cuEventElapsedTime since=12.8 flags=portable"
             ),
             call(
                 "library=driver symbol=cuStreamGetId revision=12.0 function=cuStreamGetId since=12.0 oldest=12.0 flags=portable"
