@@ -2,11 +2,14 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use annotate_snippets::{Level, Renderer};
 use anstyle::{AnsiColor, Style};
 
 use crate::base::error::{Context, Error, Result};
+
+static WARNINGS: AtomicUsize = AtomicUsize::new(0);
 
 /// Prints `text` as it is. Colours are dropped unless stdout takes them.
 pub fn print(text: impl Display) -> Result<()> {
@@ -25,6 +28,7 @@ pub fn status(verb: &str, text: impl Display) {
 }
 
 pub fn warning(text: impl Display) {
+    WARNINGS.fetch_add(1, Ordering::Relaxed);
     let style = bold(AnsiColor::Yellow);
     to_stderr(format_args!("{style}warning{style:#}: {text}"));
 }
@@ -35,7 +39,13 @@ pub fn error(error: &Error) {
 
 /// Shows problems that do not stop this run.
 pub fn warnings(problems: &Error) {
+    WARNINGS.fetch_add(1, Ordering::Relaxed);
     to_stderr(problems.render(Level::WARNING, &Renderer::styled()));
+}
+
+/// How many times this process has warned.
+pub fn warning_count() -> usize {
+    WARNINGS.load(Ordering::Relaxed)
 }
 
 /// `1 file`, `2 files`

@@ -1,9 +1,10 @@
 //! The command line.
 //!
 //! This room takes the process's arguments. It calls the rooms below, prints their results, and gives the exit code.
-//! Start reading at `generate` in `commands/regenerate.rs`, which is the whole pipeline.
+//! Start reading at `pipeline.rs`, which has every stage from the models to the files.
 
 mod commands;
+mod pipeline;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

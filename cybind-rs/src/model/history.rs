@@ -7,12 +7,13 @@ use std::hash::Hash;
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use crate::model::release::Release;
 use crate::model::{Index, Item, Kind, Library, Type};
 
 /// One library of one release.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Origin<'a> {
     pub library: &'a str,
     pub release: Release,

@@ -26,8 +26,11 @@ pub fn is_reserved(name: &str, ty: &Type) -> bool {
     if name.starts_with('_') && matches!(ty, Type::Array { .. }) {
         return true;
     }
+    // Every field of every comparison comes here, and splitting a name into words is slow.
     let lower = name.to_ascii_lowercase();
-    MARKS.iter().any(|mark| lower.contains(mark))
+    let start = lower.trim_start_matches(|letter: char| !letter.is_ascii_alphabetic());
+    MARKS.iter().chain(FILLERS).any(|word| start.starts_with(word))
+        && MARKS.iter().any(|mark| lower.contains(mark))
         && words(name).iter().all(|word| is_any(word, MARKS) || is_any(word, FILLERS))
 }
 

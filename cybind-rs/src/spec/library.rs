@@ -11,6 +11,7 @@ use super::portable::PortableSpec;
 use super::project::{FolderSpec, StandardHeaders};
 use super::rules::{Entries, is_pattern, matches};
 use super::{Acknowledgement, BuildsSpec, ConstantSpec, FunctionSpec, Source, StructSpec};
+use crate::base::error::{Error, Result};
 use crate::model::release::{Release, ReleaseRange};
 use crate::model::{Index, Item, Kind, Target};
 
@@ -227,6 +228,14 @@ impl LibrarySpec {
         let file = self.about.files.iter().find(in_range)?;
         let expand = |name: &str| name.replace("{major}", &release.major.to_string());
         Some(FileSpec { linux: expand(&file.linux), windows: file.windows.as_deref().map(expand), ..*file })
+    }
+
+    /// As `file`, for a release that has the library.
+    pub fn required_file(&self, release: Release) -> Result<FileSpec> {
+        self.file(release).ok_or_else(|| {
+            Error::new(format!("{} names no file to load for {release}", self.source.path))
+                .help("add a `[[library.file]]` that covers it")
+        })
     }
 
     /// The further feature that the spec puts the declaration `name` behind.

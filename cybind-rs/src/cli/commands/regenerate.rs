@@ -1,4 +1,4 @@
-//! `regenerate`: the whole pipeline, from headers to `generated/`.
+//! `regenerate`: changes the pins, runs the pipeline, and writes or checks `generated/`.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -7,19 +7,13 @@ use super::Exit;
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::files::GENERATED;
-use crate::compat::calls::{self, CallTable, Caller};
-use crate::generate::bind::{self, Module};
-use crate::generate::emit;
-use crate::generate::output::{self, Changes};
-use crate::generate::portable;
+use crate::cli::pipeline::{self, Generated};
+use crate::generate::last_run::Record;
+use crate::generate::output;
 use crate::headers::selection::Selection;
-use crate::headers::sources::{self, Sources};
-use crate::model::Catalog;
+use crate::headers::sources::Sources;
 use crate::model::release::Release;
-use crate::review::layout_diff;
-use crate::review::layout_diff::Review;
-use crate::review::pinning::{self, UnmatchedEntries, Wanted};
-use crate::review::report;
+use crate::review::pinning::{self, Wanted};
 use crate::spec::workspace::Project;
 
 /// Parse headers and rewrite generated/: the crate, the ABI snapshots and the reports
@@ -56,13 +50,6 @@ pub struct Args {
     include_dir: Option<PathBuf>,
 }
 
-/// What the pipeline makes of a catalog.
-pub struct Generated {
-    pub changes: Changes,
-    pub reviews: Vec<Review>,
-    releases: usize,
-}
-
 pub fn run(args: Args, project: &Project) -> Result<Exit> {
     if args.include_dir.is_some() && args.ctk.len() > 1 {
         return Err(Error::new("--include-dir holds the headers of one release").help("give one --ctk"));
@@ -82,11 +69,12 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         pinning::compare_other_patches(&mut sources, &mut catalog, &selection, args.patches)?;
     }
 
-    let Generated { changes, reviews, releases } = generate(project, &mut sources, &catalog, may_ask)?;
+    let last_run = if args.check { Record::default() } else { Record::load(&project.root) };
+    let generated = pipeline::generate(project, &mut sources, &catalog, &last_run, may_ask)?;
     if args.check {
-        return check(&args, project, &changes, &reviews);
+        return check(&args, project, &generated);
     }
-    changes.apply(&output_lock)?;
+    generated.write(project, &output_lock)?;
     if !project.specs.upgraded.is_empty() {
         output::write_specs(&project.root, &project.specs.upgraded, &output_lock)?;
     }
@@ -98,7 +86,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         ))?;
         sources.pins.warn_of_users(&series, release);
     }
-    summarize(project, &changes, &reviews, releases, &selection)
+    summarize(project, &generated, &selection)
 }
 
 /// Narrows `selection` to the releases to parse, and gives those that are dropped.
@@ -123,59 +111,11 @@ fn change_pins(args: &Args, sources: &mut Sources, selection: &mut Selection) ->
     Ok(dropped)
 }
 
-/// The stages from the models to the files. Nothing is written.
-pub fn generate(
+fn check(
+    args: &Args,
     project: &Project,
-    sources: &mut Sources,
-    catalog: &Catalog,
-    may_ask: bool,
-) -> Result<Generated> {
-    let Project { root, specs, templates, .. } = project;
-    let (views, mut unmatched) = (specs.views(catalog), UnmatchedEntries::new(may_ask));
-    unmatched.check(sources, bind::unmatched(specs, &views), |wider| {
-        Ok(bind::unmatched(specs, &specs.views(wider)))
-    })?;
-    let calls = calls::tables(specs, catalog)?;
-    calls.values().for_each(warn_of_unknown_versions);
-    let modules = bind::modules(specs, &views, Some(&calls))?;
-    let portables = portable::plan(specs, &modules, &calls)?;
-    let (bindings, reviews) = rayon::join(
-        || emit::crate_files(specs, &modules, &calls, &portables, templates),
-        || layout_diff::review(specs, catalog, &calls),
-    );
-    let mut files = sources::snapshot_files(&sources.pins, catalog)?;
-    files.extend(bindings?);
-    let reviews = reviews?;
-    unmatched.check(sources, layout_diff::unmatched(specs, &calls, &reviews), |wider| {
-        let calls = calls::tables(specs, wider)?;
-        Ok(layout_diff::unmatched(specs, &calls, &layout_diff::review(specs, wider, &calls)?))
-    })?;
-    unmatched.record(&mut sources.pins);
-    files.extend(report::files(specs, &reviews, templates)?);
-
-    let changes = Changes::find(root, sources.pins.changed_specs(), files)?;
-    Ok(Generated { changes, reviews, releases: modules.chunk_by(Module::shares_release_with).count() })
-}
-
-/// With no version to go by, the loader cannot adapt a call that differs between the releases of one file.
-fn warn_of_unknown_versions(table: &CallTable<'_>) {
-    for (loaded, version) in table.versions.iter().enumerate() {
-        if let Some(row) = table.rows.iter().find(|row| table.is_unchecked(row, loaded, Caller::Release)) {
-            let (file, spec) = (&table.files[version.file].name.linux, &table.spec.source.path);
-            return console::warning(format_args!(
-                "releases of {file} differ in `{}`. Until {spec} has a `[library.version]` that tells them apart, a release's \
-                 module trusts that it loads its own library, and a portable module refuses the call",
-                row.name
-            ));
-        }
-    }
-}
-
-pub fn unacknowledged(reviews: &[Review]) -> Option<Error> {
-    Error::check_all(reviews.iter().flat_map(|review| review.unacknowledged.iter().cloned())).err()
-}
-
-fn check(args: &Args, project: &Project, changes: &Changes, reviews: &[Review]) -> Result<Exit> {
+    Generated { changes, unacknowledged, .. }: &Generated,
+) -> Result<Exit> {
     if changes.count() == 0 {
         console::print(format_args!("{GENERATED}/ is up to date.\n"))?;
     } else {
@@ -190,25 +130,23 @@ fn check(args: &Args, project: &Project, changes: &Changes, reviews: &[Review]) 
             changes.describe()
         ))?;
     }
-    if let Some(unacknowledged) = unacknowledged(reviews) {
-        console::error(&unacknowledged);
+    if let Some(unacknowledged) = unacknowledged {
+        console::error(unacknowledged);
         return Ok(Exit::Failed);
     }
     Ok(if changes.count() == 0 { Exit::Fine } else { Exit::Failed })
 }
 
-fn summarize(
-    project: &Project,
-    changes: &Changes,
-    reviews: &[Review],
-    releases: usize,
-    selection: &Selection,
-) -> Result<Exit> {
-    if let Some(unacknowledged) = unacknowledged(reviews) {
-        console::warnings(&unacknowledged);
+fn summarize(project: &Project, generated: &Generated, selection: &Selection) -> Result<Exit> {
+    let Generated { changes, unacknowledged, overview, .. } = generated;
+    if let Some(unacknowledged) = unacknowledged {
+        console::warnings(unacknowledged);
     }
-    let mut summary =
-        format!("{} covers {}: ", project.specs.project.krate.name, console::counted(releases, "release"));
+    let mut summary = format!(
+        "{} covers {}: ",
+        project.specs.project.krate.name,
+        console::counted(overview.releases, "release")
+    );
     summary += &match changes.count() {
         0 => format!("{GENERATED}/ was already up to date.\n"),
         count => format!("{} changed.\n", console::counted(count, "file")),
@@ -216,14 +154,12 @@ fn summarize(
     if project.stock.is_some() {
         summary += "This folder had no specs/, so it got the stock ones.\n";
     }
-    for review in reviews.iter().filter(|review| selection.has_series(&review.series)) {
+    let all_series = project.specs.series().into_iter().zip(&overview.summaries);
+    for (_, summaries) in all_series.filter(|(series, _)| selection.has_series(series)) {
         // After a run over all releases, only the newest one is summarised.
-        let newest = review.steps.last().map(|step| step.new);
-        let releases = selection.releases.clone().unwrap_or_else(|| newest.into_iter().collect());
-        for news in releases.into_iter().map(|release| report::summary(review, release)) {
-            if !news.is_empty() {
-                summary += &format!("\n{news}");
-            }
+        let newest = || summaries.keys().next_back().into_iter().copied().collect();
+        for release in selection.releases.clone().unwrap_or_else(newest) {
+            summary.extend(summaries.get(&release).map(|news| format!("\n{news}")));
         }
     }
     console::print(summary)?;

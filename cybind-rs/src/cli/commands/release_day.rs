@@ -1,9 +1,11 @@
 //! `release-day`: takes all that `outdated` lists, and tells a reviewer what came of it.
 
-use super::{Exit, regenerate};
+use super::Exit;
 use crate::base::console;
 use crate::base::error::{Error, Result};
+use crate::cli::pipeline;
 use crate::generate::draft;
+use crate::generate::last_run::Record;
 use crate::generate::output;
 use crate::headers::pins::News;
 use crate::headers::selection::Selection;
@@ -56,10 +58,10 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
     }
 
     let mut body = Body { unread, ..Body::default() };
-    match regenerate::generate(project, &mut sources, &catalog, false) {
+    match pipeline::generate(project, &mut sources, &catalog, &Record::load(&project.root), false) {
         Ok(generated) => {
-            generated.changes.apply(&output_lock)?;
-            body.unacknowledged = regenerate::unacknowledged(&generated.reviews);
+            generated.write(project, &output_lock)?;
+            body.unacknowledged = generated.unacknowledged;
             let files = files::working_tree(&project.root)?;
             body.api = Some((base.name, api_diff::compare(&base.files, &files)?));
             let new_api = arrivals.iter().filter_map(Arrival::module).collect();

@@ -1,17 +1,19 @@
 //! One function of the bindings, and the declarations of it that a library may have been built from.
 
 use std::cell::RefCell;
+use std::hash::Hash;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::enums::Enums;
+use super::ids::IdChanges;
 use super::plain::Plain;
 use super::plan::{Count, Fill, Integer};
 use super::versions::{self, Version};
 use crate::compat::layout::Mix;
-use crate::model::{Function, Index, Kind, Member, Primitive, Target, Type};
-use crate::spec::{Capacity, Failure, LibrarySpec, Role, StructSpec};
+use crate::model::{Function, Index, Item, Kind, Member, Primitive, Target, Type};
+use crate::spec::{Capacity, Failure, LibrarySpec, Numbering, Role, StructSpec};
 
 /// What every decision about one library needs.
 pub(super) struct Context<'a> {
@@ -23,7 +25,29 @@ pub(super) struct Context<'a> {
     pub base: Option<usize>,
     pub enums: &'a Enums<'a>,
     /// A comparison remembers what it has worked out, so each pair of versions keeps one.
-    pub mixes: RefCell<FxHashMap<Pair, Rc<Mix<'a>>>>,
+    pub mixes: Memo<Pair, Rc<Mix<'a>>>,
+    /// Whether the bindings would misread the item of `[[carried]]` that has this name.
+    pub misread: Memo<(String, Pair), bool>,
+    /// The ids of a family in the version at some position. A family is told by where the spec gives its prefix.
+    pub ids: Memo<(usize, usize), Rc<Numbering<'a>>>,
+    /// For a family of ids, our version, and the versions that the library may be.
+    pub id_changes: Memo<(usize, usize, Vec<usize>), Rc<IdChanges>>,
+}
+
+/// Answers that many rows of the table need.
+pub(super) struct Memo<K, V>(RefCell<FxHashMap<K, V>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<K: Hash + Eq, V: Clone> Memo<K, V> {
+    /// `answer` must not ask the same memo.
+    pub fn get(&self, key: K, answer: impl FnOnce() -> V) -> V {
+        self.0.borrow_mut().entry(key).or_insert_with(answer).clone()
+    }
 }
 
 /// The positions of our version and of the library's, and a platform.
@@ -59,7 +83,7 @@ impl<'a> Context<'a> {
         let new = || {
             Rc::new(Mix::new(self.spec, self.versions[ours].index(), self.versions[theirs].index(), target))
         };
-        self.mixes.borrow_mut().entry((ours, theirs, target)).or_insert_with(new).clone()
+        self.mixes.get((ours, theirs, target), new)
     }
 
     /// The comparisons of two versions on each of the library's platforms.
@@ -69,9 +93,9 @@ impl<'a> Context<'a> {
 
     /// Whether our type `ty` holds, or leads to, an enum that the library numbers differently.
     pub fn is_renumbered(&self, ty: &Type, ours: usize, theirs: usize) -> bool {
-        let reaches =
-            |name: &str| self.versions[ours].index().reached_from([ty]).iter().any(|it| it.name == name);
-        self.enums.between(ours, theirs).iter().any(|(name, ..)| reaches(name))
+        let renumbered = self.enums.between(ours, theirs);
+        let is_one_of_them = |item: &&Item| renumbered.iter().any(|(name, ..)| item.name == *name);
+        !renumbered.is_empty() && self.versions[ours].index().reached_from([ty]).iter().any(is_one_of_them)
     }
 
     /// The releases around the one at `own` for which `holds` is true: "CUDA 12.2 or later".

@@ -56,8 +56,13 @@ pub(super) fn plan(call: &Call, effects: &mut Effects) -> Result<Vec<Argument>, 
     Ok(plan)
 }
 
-/// A record that the library hands out may have further fields at its end. Any other item must be the same.
 fn is_misread(call: &Call, name: &str, theirs: usize) -> bool {
+    let key = (name.to_owned(), (call.ours.version, theirs, call.target));
+    theirs != call.ours.version && call.context.misread.get(key, || differs(call, name, theirs))
+}
+
+/// A record that the library hands out may have further fields at its end. Any other item must be the same.
+fn differs(call: &Call, name: &str, theirs: usize) -> bool {
     let (Context { versions, .. }, ours) = (call.context, call.ours.version);
     let (Some(our_item), Some(their_item)) =
         (versions[ours].carried.get(name), versions[theirs].carried.get(name))

@@ -127,6 +127,16 @@ pub(super) fn names_of<'n, 'a>(
     numbering.iter().filter(move |(_, value)| *value == number).map(|(name, _)| *name)
 }
 
+type NamesByNumber<'a> = FxHashMap<i64, Vec<&'a str>>;
+
+fn names_by_number<'a>(numbering: &Numbering<'a>) -> NamesByNumber<'a> {
+    let mut names = NamesByNumber::default();
+    for (name, number) in numbering {
+        names.entry(*number).or_default().push(name);
+    }
+    names
+}
+
 fn numbers_of<'n>(numbering: &'n Numbering<'n>, name: &'n str) -> impl Iterator<Item = i64> + 'n {
     numbering.range((name, i64::MIN)..=(name, i64::MAX)).map(|(_, number)| *number)
 }
@@ -136,9 +146,14 @@ fn numbers_of<'n>(numbering: &'n Numbering<'n>, name: &'n str) -> impl Iterator<
 pub(super) fn changes(ours: &Numbering, theirs: &[Numbering]) -> BTreeMap<i64, Option<i64>> {
     let doubtful: BTreeSet<i64> =
         theirs.iter().flat_map(|theirs| ours.difference(theirs)).map(|(_, number)| *number).collect();
+    if doubtful.is_empty() {
+        return BTreeMap::new();
+    }
+    let our_names = names_by_number(ours);
+    let their_names = Vec::from_iter(theirs.iter().map(names_by_number));
     let change = |number: i64| {
-        let names: Vec<&str> = names_of(ours, number).collect();
-        let means_it = |theirs: &Numbering, other: i64| {
+        let names = &our_names[&number];
+        let means_it = |theirs: &Numbering, by_number: &NamesByNumber, other: i64| {
             let is_ours = |name: &str| numbers_of(ours, name).next().is_some();
             let has_name = names.iter().any(|name| numbers_of(theirs, name).next().is_some());
             let is_alike = |their_name: &str| {
@@ -152,12 +167,14 @@ pub(super) fn changes(ours: &Numbering, theirs: &[Numbering]) -> BTreeMap<i64, O
                 })
             };
             // A library turns down a number that means nothing to it.
-            names_of(theirs, other).any(is_alike) || !has_name && names_of(theirs, other).next().is_none()
+            by_number.get(&other).map_or(!has_name, |their_names| their_names.iter().copied().any(is_alike))
         };
         let namesakes =
             theirs.iter().flat_map(|theirs| names.iter().flat_map(|name| numbers_of(theirs, name)));
         let mut candidates = [number].into_iter().chain(namesakes);
-        candidates.find(|other| theirs.iter().all(|theirs| means_it(theirs, *other)))
+        candidates.find(|other| {
+            theirs.iter().zip(&their_names).all(|(theirs, names)| means_it(theirs, names, *other))
+        })
     };
     let changes = doubtful.into_iter().map(|number| (number, change(number)));
     changes.filter(|(from, to)| Some(*from) != *to).collect()

@@ -1,12 +1,19 @@
 //! Ids in an array of structs, which the library numbers differently from the bindings.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use itertools::Itertools;
 
 use super::call::{Call, Refusal, layout, word_offset};
 use super::enums;
 use super::plan::{Count, Effects, Renumbering};
 use crate::model::Type;
-use crate::spec::{IdsSpec, Numbering};
+use crate::spec::IdsSpec;
+
+/// Each of our ids that the library numbers differently, with the library's number if it has one.
+pub(super) type IdChanges = BTreeMap<i64, Option<i64>>;
 
 /// `None` if every id means the same to the library. `entry` is the struct at `position`.
 pub(super) fn plan(
@@ -18,10 +25,17 @@ pub(super) fn plan(
     if !matches!(call.count(position), Some(Count::Passed(..))) {
         return Err("no parameter counts the structs that hold its ids".to_owned());
     }
-    let (index, ours) = (call.ours.index, ids.numbering(call.ours.index));
-    let theirs: Vec<Numbering> = call.theirs.iter().map(|theirs| ids.numbering(theirs.index)).collect();
+    let (context, index, family) = (call.context, call.ours.index, ids.prefix.span().start);
+    let numbering =
+        |at: usize| context.ids.get((family, at), || Rc::new(ids.numbering(context.versions[at].index())));
+    let (ours, theirs) =
+        (numbering(call.ours.version), Vec::from_iter(call.theirs.iter().map(|it| it.version)));
+    let moved = context.id_changes.get((family, call.ours.version, theirs.clone()), || {
+        let theirs = theirs.into_iter().map(numbering).dedup().map(|it| (*it).clone());
+        Rc::new(enums::changes(&ours, &Vec::from_iter(theirs)))
+    });
     let mut changes: Vec<(RangeInclusive<u32>, Option<u32>)> = Vec::new();
-    for (id, to) in enums::changes(&ours, &theirs) {
+    for (&id, &to) in moved.iter() {
         if to.is_none() {
             effects.refused.extend(enums::names_of(&ours, id).map(str::to_owned));
         }

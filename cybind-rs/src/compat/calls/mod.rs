@@ -54,9 +54,13 @@ use crate::spec::{LibrarySpec, Specs};
 /// The table of each library, by the library's name.
 pub type CallTables<'a> = BTreeMap<&'a str, CallTable<'a>>;
 
-/// Fails if a release contradicts a spec.
-pub fn tables<'a>(specs: &'a Specs, catalog: &'a Catalog) -> Result<CallTables<'a>> {
-    let table = |spec: &'a LibrarySpec| {
+/// The tables of `libraries`. Fails if a release contradicts a spec.
+pub fn tables<'a>(
+    specs: &Specs,
+    libraries: &[&'a LibrarySpec],
+    catalog: &'a Catalog,
+) -> Result<CallTables<'a>> {
+    let table = |&spec: &&'a LibrarySpec| {
         let pins = catalog.pins_of(&spec.name).iter().map(|(release, library)| (*release, true, library));
         let patches = catalog.patches_of(&spec.name).iter().map(|(patch, library)| (*patch, false, library));
         let table = CallTable::new(specs, spec, pins.chain(patches))?;
@@ -64,5 +68,5 @@ pub fn tables<'a>(specs: &'a Specs, catalog: &'a Catalog) -> Result<CallTables<'
         Ok((spec.name.as_str(), table))
     };
     // The results are collected in order, so that the error is the first library's.
-    specs.libraries.par_iter().map(table).collect::<Vec<_>>().into_iter().collect()
+    libraries.par_iter().map(table).collect::<Vec<_>>().into_iter().collect()
 }

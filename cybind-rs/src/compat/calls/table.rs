@@ -68,9 +68,20 @@ impl<'a> CallTable<'a> {
         let (versions, files) = versions::arrange(spec, models)?;
         let (product, enums) = (specs.product(spec), Enums::new(spec, &versions));
         let is_from = |base: Release| versions.iter().position(|it| it.is_pinned && it.release >= base);
-        let (base, mixes) = (specs.portable_base(spec).and_then(is_from), Default::default());
+        let base = specs.portable_base(spec).and_then(is_from);
+        let (mixes, misread, ids, id_changes) = Default::default();
         let rows = planner::rows(
-            &Context { spec, product, versions: &versions, base, enums: &enums, mixes },
+            &Context {
+                spec,
+                product,
+                versions: &versions,
+                base,
+                enums: &enums,
+                mixes,
+                misread,
+                ids,
+                id_changes,
+            },
             &files,
         );
         let mut by_symbol: FxHashMap<String, Vec<usize>> = FxHashMap::default();

@@ -5,7 +5,7 @@ use toml::Spanned;
 
 use super::builds::{self, Builds, Loaded};
 use super::probe::{self, Probe};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::compat::layout::{Declarations, later_version};
 use crate::model::release::{Release, ReleaseRange};
 use crate::model::{Index, Item, Kind, Library, Target, Value};
@@ -66,10 +66,7 @@ pub(super) fn arrange<'a>(
     models.sort_by_key(|(patch, (release, ..))| (release.without_patch(), *patch));
     let (mut versions, mut names): (Vec<Version>, Vec<FileSpec>) = Default::default();
     for (patch, (release, is_pinned, library)) in models {
-        let name = spec.file(release).ok_or_else(|| {
-            Error::new(format!("{} names no file to load for {release}", spec.source.path))
-                .help("add a `[[library.file]]` that covers it")
-        })?;
+        let name = spec.required_file(release)?;
         let file = names.iter().position(|known| known.linux == name.linux).unwrap_or_else(|| {
             names.push(name);
             names.len() - 1

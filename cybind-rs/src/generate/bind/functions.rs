@@ -1,6 +1,5 @@
 //! The functions and global variables of `sys`, and which of them get a wrapper.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,9 +7,9 @@ use toml::Spanned;
 
 use super::{Argument, Binder, Group, Module, Pass, Status, Wrapper, names};
 use crate::base::error::{Error, Result};
-use crate::model::history::{FirstSeen, Origin, Revision};
+use crate::model::history::Origin;
 use crate::model::release::Release;
-use crate::model::{AddedSize, Declared, Function, Index, Item, Kind, Signature, Target, Type};
+use crate::model::{Declared, Function, Index, Item, Kind, Signature, Target, Type};
 use crate::spec::{Failure, FunctionEntry};
 
 /// A function, one variant of it, or a global variable.
@@ -258,89 +257,6 @@ impl<'a> Binder<'a> {
             return Err(self.spec.source.error(name.span(), format!("`{name}` is not a Rust identifier")));
         }
         Ok(name.get_ref().clone())
-    }
-}
-
-/// Two releases have the same revision of a function, and share its definition, if this key is equal.
-/// The names of the parameters and the file that a release loads are no part of it.
-#[derive(PartialEq, Eq, Hash)]
-struct RevisionKey<'a> {
-    library: &'a str,
-    name: &'a str,
-    symbol: &'a str,
-    deprecated: bool,
-    variadic: bool,
-    added_sizes: Option<&'a [AddedSize]>,
-    fallback: Fallback<'a>,
-    /// The function and its wrapper name the library's status codes.
-    status: Option<(Origin<'a>, Option<i64>)>,
-    types: Vec<Cow<'a, Type>>,
-    revisions: Vec<Revision>,
-    /// The call table also tells apart what has the same types and another meaning, such as renumbered enumerators.
-    row: Option<Release>,
-}
-
-impl<'a> RevisionKey<'a> {
-    fn new(module: &Module<'a>, binding: &FunctionBinding<'a>) -> Self {
-        let (view, function, types) = (module.view, binding.function(), binding.types());
-        Self {
-            library: view.origin.library,
-            name: &binding.item.name,
-            symbol: binding.symbol,
-            deprecated: binding.item.deprecated,
-            variadic: function.is_some_and(|function| function.signature.variadic),
-            added_sizes: function.map(|function| &function.added_sizes[..]),
-            fallback: binding.fallback,
-            status: module.status.as_ref().map(|status| (status.origin, status.too_small)),
-            row: module.row(binding).map(|row| row.first),
-            revisions: view.revisions_in(types.iter().copied()),
-            types: types.into_iter().map(Type::without_declared_lens).collect(),
-        }
-    }
-}
-
-/// Finds the release that defines each function and each wrapper.
-#[derive(Default)]
-pub(super) struct Origins<'a> {
-    symbols: FirstSeen<(&'a str, &'a str), Release>,
-    revisions: FirstSeen<RevisionKey<'a>, Origin<'a>>,
-    /// The definition that each file uses for each revision. A file is told by its oldest release.
-    by_file: FirstSeen<(Release, Origin<'a>, &'a str), Origin<'a>>,
-    /// The wrappers seen so far for each definition of a function.
-    wrappers: FxHashMap<(Origin<'a>, &'a str), Vec<SeenWrapper<'a>>>,
-}
-
-/// A wrapper, with the origin and the name of its definition.
-type SeenWrapper<'a> = (Wrapper<'a>, Origin<'a>, String);
-
-impl<'a> Origins<'a> {
-    pub fn assign(&mut self, module: &mut Module<'a>) {
-        let here = module.view.origin;
-        let keys = Vec::from_iter(module.functions.iter().map(|binding| RevisionKey::new(module, binding)));
-        let bindings = &mut module.functions;
-        for (binding, key) in bindings.iter_mut().zip(keys) {
-            let first = self.revisions.claim(key, here);
-            // The records of a definition from before this file give the file's oldest release as their revision.
-            // That would be wrong for a revision which that release lacks, so such a revision is defined again.
-            let shared = if here.release == module.file_since { first } else { here };
-            binding.origin = self.by_file.claim((module.file_since, first, binding.defined_as()), shared);
-            binding.since = self.symbols.claim((here.library, binding.symbol), here.release);
-        }
-        let plain = bindings.iter().filter(|binding| binding.variant.is_none());
-        let origins: FxHashMap<&str, Origin<'a>> =
-            plain.map(|binding| (binding.item.name.as_str(), binding.origin)).collect();
-        for binding in bindings {
-            let earlier = self.wrappers.entry((binding.origin, binding.defined_as())).or_default();
-            if let Wrapping::Generated { wrapper, origin, defined_as } = &mut binding.wrapping {
-                wrapper.for_each_sizer(&mut |sizer| {
-                    sizer.origin = origins.get(sizer.function).copied().unwrap_or(sizer.origin)
-                });
-                match earlier.iter().find(|(seen, ..)| seen == wrapper) {
-                    Some((_, first, name)) => (*origin, *defined_as) = (*first, name.clone()),
-                    None => earlier.push((wrapper.clone(), *origin, defined_as.clone())),
-                }
-            }
-        }
     }
 }
 

@@ -5,6 +5,7 @@
 //! struct is one that has changed before, or one that holds another struct.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Module, TypeBinding};
 use crate::model::history::{FirstSeen, Revision};
@@ -13,7 +14,7 @@ use crate::model::{Item, Kind, Record};
 use crate::spec::Specs;
 
 /// Items that share a folder of their own.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Group<'a> {
     /// A struct that may be superseded, with its typedefs and the functions that take it.
     Struct(&'a str),
@@ -41,21 +42,11 @@ impl<'a> Groups<'a> {
         let behind = records_behind(&module.types);
         let structs = self.of_records(module, &behind);
         let features = self.features_of_types(module);
-        let mut groups: FxHashMap<&str, Option<Group<'a>>> = FxHashMap::default();
         for ty in &mut module.types {
             let name = ty.item.name.as_str();
             let of_struct = || (*structs.get(behind.get(name)?)?).map(Group::Struct);
             let group = features.get(name).copied().map(Group::Feature).or_else(of_struct);
             ty.group = self.of_types.claim(module.view.revision(name), group);
-            groups.insert(name, ty.group);
-        }
-        for function in &mut module.functions {
-            let mut feature = module.spec.feature_of(&function.item.name);
-            function.item.for_each_mention(&mut |name| {
-                feature = feature.or(features.get(name).copied());
-                function.group = function.group.or(groups.get(name).copied().flatten());
-            });
-            function.group = feature.map(Group::Feature).or(function.group);
         }
         for constant in &mut module.constants {
             let mut feature = module.spec.feature_of(constant.name);
@@ -120,6 +111,21 @@ impl<'a> Groups<'a> {
     fn spelling(&mut self, library: &'a str, name: &'a str) -> &'a str {
         let short = &name[..name.floor_char_boundary(LONGEST)];
         self.spellings.claim((library, short.to_lowercase()), short)
+    }
+}
+
+/// A function goes with the types that it takes, which must have their groups already.
+pub(super) fn assign_to_functions(module: &mut Module<'_>) {
+    let groups: FxHashMap<&str, Group<'_>> =
+        module.types.iter().filter_map(|ty| Some((ty.item.name.as_str(), ty.group?))).collect();
+    for function in &mut module.functions {
+        let mut feature = module.spec.feature_of(&function.item.name).map(Group::Feature);
+        function.item.for_each_mention(&mut |name| {
+            let group = groups.get(name).copied();
+            feature = feature.or(group.filter(|group| matches!(group, Group::Feature(_))));
+            function.group = function.group.or(group);
+        });
+        function.group = feature.or(function.group);
     }
 }
 

@@ -11,6 +11,7 @@ mod layout;
 pub mod names;
 mod newcomers;
 mod obstacles;
+mod origins;
 mod passing;
 mod status;
 mod types;
@@ -18,6 +19,7 @@ mod unmatched;
 mod wrappers;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -26,7 +28,6 @@ use rustc_hash::FxHashMap;
 pub use accessors::{Accessor, AccessorKind};
 pub use bounds::Bound;
 pub use constants::ConstantBinding;
-use constants::ConstantKind;
 pub use functions::{Fallback, FunctionBinding, RESERVED, Wrapping};
 pub use groups::Group;
 pub use layout::{Packing, Slot};
@@ -36,7 +37,7 @@ pub use wrappers::{Argument, Length, Pass, ReturnKind, StructFetch, Wrapper};
 
 use crate::base::error::{Error, Result};
 use crate::compat::calls::{CallTable, CallTables, Row};
-use crate::model::history::{FirstSeen, Origin, View};
+use crate::model::history::{Origin, View};
 use crate::model::release::Release;
 use crate::model::{Declared, Index, Item, Kind};
 use crate::spec::{FileSpec, LibrarySpec, Specs, Unmatched};
@@ -57,6 +58,8 @@ pub struct Module<'a> {
     pub constants: Vec<ConstantBinding<'a>>,
     pub functions: Vec<FunctionBinding<'a>>,
     pub left_out: Vec<LeftOut<'a>>,
+    /// The binder's, which it needs again for the functions.
+    missing_types: FxHashMap<&'a str, String>,
 }
 
 impl<'a> Module<'a> {
@@ -101,30 +104,67 @@ struct Binder<'a> {
 /// One error per place in a spec, however many releases run into it.
 type Problems = BTreeMap<(String, usize), Error>;
 
-/// The entries of the specs that match nothing in `views`. [`modules`] ignores such entries.
-pub fn unmatched(specs: &Specs, views: &[View<'_>]) -> Vec<Unmatched> {
-    specs.libraries.iter().flat_map(|spec| unmatched::entries(spec, views)).collect()
+/// The entries of the specs of `libraries` that match nothing in `views`. Binding ignores such entries.
+pub fn unmatched(libraries: &[&LibrarySpec], views: &[View<'_>]) -> Vec<Unmatched> {
+    libraries.iter().flat_map(|spec| unmatched::entries(spec, views)).collect()
 }
 
-/// The modules of all `views`, in their order.
-pub fn modules<'a>(
-    specs: &'a Specs,
-    views: &'a [View<'a>],
-    tables: Option<&'a CallTables<'a>>,
-) -> Result<Vec<Module<'a>>> {
+/// The whole modules of all `views`, in their order, for a caller that only examines them.
+pub fn modules<'a>(specs: &'a Specs, views: &'a [View<'a>]) -> Result<Vec<Module<'a>>> {
+    add_functions_where(specs, views, declarations(specs, views)?, |_| true)
+}
+
+/// The modules of all `views`, in their order, without their functions. Libraries share only what is bound here.
+pub fn declarations<'a>(specs: &'a Specs, views: &'a [View<'a>]) -> Result<Vec<Module<'a>>> {
     let bound: Vec<(Module<'a>, Problems)> = views
         .par_iter()
         .filter_map(|view| Some(module(specs, specs.library(view.origin.library)?, view, views)))
         .collect::<Result<_>>()?;
     let (mut modules, problems): (Vec<Module<'a>>, Vec<Problems>) = bound.into_iter().unzip();
-    Error::check_all(problems.into_iter().flatten().collect::<Problems>().into_values())?;
+    check(problems)?;
+    origins::assign_to_declarations(&mut modules);
+    Ok(modules)
+}
+
+/// Adds the functions of each library that has a table. The modules of the other libraries stay without functions.
+pub fn add_functions<'a>(
+    specs: &'a Specs,
+    views: &'a [View<'a>],
+    mut modules: Vec<Module<'a>>,
+    tables: &'a CallTables<'a>,
+) -> Result<Vec<Module<'a>>> {
     for module in &mut modules {
-        module.calls = tables.and_then(|tables| tables.get(module.view.origin.library));
+        module.calls = tables.get(module.view.origin.library);
     }
-    assign_origins(&mut modules);
+    add_functions_where(specs, views, modules, |module| module.calls.is_some())
+}
+
+fn add_functions_where<'a>(
+    specs: &'a Specs,
+    views: &'a [View<'a>],
+    mut modules: Vec<Module<'a>>,
+    is_wanted: fn(&Module<'_>) -> bool,
+) -> Result<Vec<Module<'a>>> {
+    let bind = |module: &mut Module<'a>| {
+        let mut binder = Binder::new(specs, module.spec, module.view, views);
+        if is_wanted(module) {
+            binder.missing_types = mem::take(&mut module.missing_types);
+            module.functions = binder.functions(module.status.as_ref());
+            module.left_out.append(&mut binder.left_out);
+            groups::assign_to_functions(module);
+        }
+        binder.problems
+    };
+    check(modules.par_iter_mut().map(bind).collect())?;
+    let mut origins = origins::FunctionOrigins::default();
+    modules.iter_mut().for_each(|module| origins.assign(module));
     groups::set_superseded_functions_apart(specs, &mut modules);
     Error::check_all(functions::changed_under_templates(&modules))?;
     Ok(modules)
+}
+
+fn check(problems: Vec<Problems>) -> Result<()> {
+    Error::check_all(problems.into_iter().flatten().collect::<Problems>().into_values())
 }
 
 fn module<'a>(
@@ -134,26 +174,12 @@ fn module<'a>(
     views: &'a [View<'a>],
 ) -> Result<(Module<'a>, Problems)> {
     let release = view.origin.release;
-    let file = spec.file(release).ok_or_else(|| {
-        Error::new(format!("{} names no file to load in {release}", spec.source.path))
-            .help("add a `[[library.file]]` whose range has that release")
-    })?;
-    let mut binder = Binder {
-        specs,
-        view,
-        views,
-        index: &view.index,
-        spec,
-        missing_types: FxHashMap::default(),
-        hazards: hazards::Hazards::new(spec, &view.index),
-        left_out: Vec::new(),
-        problems: Problems::new(),
-    };
+    let file = spec.required_file(release)?;
+    let mut binder = Binder::new(specs, spec, view, views);
     let status = spec.status.as_ref().map(|status| binder.status(status)).transpose()?;
     let types = binder.types();
     let constants = binder.constants();
-    let functions = binder.functions(status.as_ref());
-    let Binder { mut left_out, problems, .. } = binder;
+    let Binder { mut left_out, missing_types, problems, .. } = binder;
     left_out.extend(view.index.library.items.iter().filter_map(|item| match &item.kind {
         Kind::Unbound(unbound) => Some(LeftOut {
             name: &item.name,
@@ -174,60 +200,21 @@ fn module<'a>(
             status,
             types,
             constants,
-            functions,
+            functions: Vec::new(),
             left_out,
+            missing_types,
         },
         problems,
     ))
 }
 
-/// Points each binding at the first module that has the same item. Only that module defines the item.
-fn assign_origins(modules: &mut [Module<'_>]) {
-    let mut types = FirstSeen::default();
-    for same_release in modules.chunk_by_mut(Module::shares_release_with) {
-        // A library that only borrows a type must not get ahead of the one that declares it.
-        for foreign in [false, true] {
-            for module in same_release.iter_mut() {
-                for ty in module.types.iter_mut().filter(|ty| ty.item.foreign == foreign) {
-                    ty.origin = types.claim(module.view.revision(&ty.item.name), ty.origin);
-                }
-            }
-        }
-    }
-    let mut first_releases = FirstSeen::default();
-    let mut files = FirstSeen::default();
-    let mut constant_names = FirstSeen::default();
-    let mut constants = FirstSeen::default();
-    let mut statuses = FirstSeen::default();
-    let mut results = FirstSeen::default();
-    let mut functions = functions::Origins::default();
-    let mut groups = groups::Groups::default();
-    for module in modules {
-        let Origin { library, release } = module.view.origin;
-        module.first_release = first_releases.claim(library, release);
-        module.file_since = files.claim((library, module.file.linux.clone()), release);
-        groups.assign(module);
-        module.constants.retain_mut(|constant| {
-            let identity = constant.identity(module.view);
-            if constant.kind == ConstantKind::BorrowedEnumerator && constants.get(&identity).is_none() {
-                return false;
-            }
-            constant.since = constant_names.claim((library, constant.name), release);
-            (constant.origin, constant.group) = constants.claim(identity, (constant.origin, constant.group));
-            true
-        });
-        if let Some(status) = &mut module.status {
-            status.origin = statuses.claim(status.identity(module.view), status.origin);
-            if let Some(ty) = module.view.index.definition(&status.ty).filter(|_| status.defines_result) {
-                status.defines_result =
-                    results.claim(module.view.revision(&ty.name), status.origin) == status.origin;
-            }
-        }
-        functions.assign(module);
-    }
-}
-
 impl<'a> Binder<'a> {
+    fn new(specs: &'a Specs, spec: &'a LibrarySpec, view: &'a View<'a>, views: &'a [View<'a>]) -> Self {
+        let (missing_types, left_out, problems) = Default::default();
+        let hazards = hazards::Hazards::new(spec, &view.index);
+        Self { specs, view, views, index: &view.index, spec, missing_types, hazards, left_out, problems }
+    }
+
     fn origin(&self) -> Origin<'a> {
         self.view.origin
     }

@@ -31,8 +31,7 @@ impl<'a> Checker<'a> {
         }
         let mut files = self.files.clone();
         files.entry(self.file.clone()).or_default().extend(entries.iter().map(|entry| format!("\n{entry}")));
-        if Specs::from_files(files.clone()).is_ok_and(|specs| bind::modules(&specs, self.views, None).is_ok())
-        {
+        if Specs::from_files(files.clone()).is_ok_and(|specs| bind::modules(&specs, self.views).is_ok()) {
             self.files = files;
         } else if let [entry] = entries {
             entry.obstacle = Some(render::DOES_NOT_BIND);

@@ -72,7 +72,7 @@ fn library<'a>(
     let pins = [(spec.name.clone(), catalog.pins_of(&spec.name).clone())].into();
     let alone = Catalog { pins, ..Catalog::default() };
     let views = project.specs.views(&alone);
-    let modules = bind::modules(&project.specs, &views, None)?;
+    let modules = bind::modules(&project.specs, &views)?;
     let Some(module) = modules.iter().find(|module| module.view.origin.release == release) else {
         return Ok(None);
     };

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::Files;
 use super::docs::escape;
+use super::shares::{self, Share};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::generate::bind::{Module, Wrapping};
 use crate::model::Declared;
 use crate::model::release::Release;
-use crate::spec::Specs;
+use crate::spec::LibrarySpec;
 
 #[derive(Serialize)]
 struct LibraryCoverage<'a> {
@@ -49,17 +51,18 @@ struct Row {
     reason: String,
 }
 
-pub fn files(specs: &Specs, modules: &[Module<'_>], templates: &Templates) -> Result<Files> {
-    let libraries = Vec::from_iter(specs.libraries.iter().map(|spec| {
-        let modules = Vec::from_iter(modules.iter().filter(|module| module.spec.name == spec.name));
-        LibraryCoverage {
-            name: &spec.name,
-            title: escape(&spec.about.title),
-            releases: modules.iter().map(|module| counts(module)).collect(),
-            sys_only: rows(&modules, sys_only),
-            left_out: rows(&modules, left_out),
-        }
-    }));
+pub fn section<'a>(spec: &LibrarySpec, modules: &[&'a Module<'a>]) -> Value {
+    shares::section(&LibraryCoverage {
+        name: &spec.name,
+        title: escape(&spec.about.title),
+        releases: modules.iter().map(|module| counts(module)).collect(),
+        sys_only: rows(modules, sys_only),
+        left_out: rows(modules, left_out),
+    })
+}
+
+pub fn files(shares: &[Share<'_>], templates: &Templates) -> Result<Files> {
+    let libraries = Vec::from_iter(shares.iter().map(|share| &share.coverage));
     let text = templates.render("frames/coverage.md", BTreeMap::from([("libraries", libraries)]))?;
     Ok(Files::from([("reports/coverage.md".to_owned(), text)]))
 }

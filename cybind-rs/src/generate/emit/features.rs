@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::portable;
+use super::{Share, portable};
 use crate::base::error::{Error, Result};
 use crate::generate::bind::Module;
-use crate::generate::portable::Portable;
 use crate::model::Target;
 use crate::model::release::{Release, Series};
 use crate::spec::Specs;
@@ -34,14 +33,15 @@ impl<'a> Features<'a> {
     pub fn new(
         specs: &'a Specs,
         modules: &[Module<'a>],
-        portables: &[Portable<'a>],
+        shares: &[Share<'a>],
         lenders: &'a BTreeMap<&'a str, BTreeSet<&'a str>>,
     ) -> Self {
         let mut releases: BTreeMap<Series, BTreeSet<Release>> = BTreeMap::new();
         for module in modules {
             releases.entry(module.spec.series()).or_default().insert(module.view.origin.release);
         }
-        let portable = portables.iter().map(|portable| portable.spec.name.as_str()).collect();
+        let portable =
+            shares.iter().filter(|share| share.portable.is_some()).map(|share| share.library).collect();
         Self { specs, releases, portable, lenders }
     }
 

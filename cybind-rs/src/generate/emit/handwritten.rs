@@ -31,7 +31,7 @@ struct RenderedFile {
     text: String,
 }
 
-pub fn render<'a>(modules: &[Module<'a>], templates: &Templates) -> Result<Handwritten<'a>> {
+pub fn render<'a>(modules: &[&Module<'a>], templates: &Templates) -> Result<Handwritten<'a>> {
     let mut handwritten = Handwritten::default();
     let mut seen: BTreeMap<(&str, Rendered), (String, Vec<String>)> = BTreeMap::new();
     for module in modules {

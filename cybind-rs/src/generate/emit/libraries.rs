@@ -24,7 +24,7 @@ pub fn files(
     templates: &Templates,
 ) -> Result<Files> {
     let (spec, mut files) = (table.spec, Files::new());
-    let own: Vec<&Module<'_>> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
+    let own = super::modules_of(spec, modules);
     let Some(newest) = own.last() else { return Ok(files) };
     let path = |module: &str| format!("src/libraries/{}/{module}.rs", spec.name);
     let mut children = vec![ident("loading")];
@@ -63,7 +63,7 @@ pub fn files(
 }
 
 /// Where releases give one value different names, as happens with sentinels, the newest release's name is used.
-fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> String {
+pub fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> String {
     let mut enums: BTreeMap<&str, BTreeMap<i64, &str>> = BTreeMap::new();
     let mut seen: BTreeSet<*const Enum> = BTreeSet::new();
     // A library that only borrows an enum adds no names: adding it must change no file of another.

@@ -22,18 +22,23 @@ mod portable;
 mod reference;
 mod revisions;
 mod scope;
+mod shares;
 mod status;
 mod types;
 mod unit;
 mod users;
 mod wrappers;
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 
+pub use self::shares::Share;
 use crate::base::assets::Templates;
+use crate::base::digest;
 use crate::base::error::Result;
 use crate::base::files::Files;
-use crate::compat::calls::CallTables;
+use crate::compat::calls::CallTable;
 use crate::generate::bind::Module;
 use crate::generate::portable::Portable;
 use crate::spec::{LibrarySpec, Specs};
@@ -41,43 +46,78 @@ use definitions::Definitions;
 use features::Features;
 use users::Users;
 
-/// The crate and its coverage table, by path below `generated/`.
-pub fn crate_files(
-    specs: &Specs,
-    modules: &[Module<'_>],
-    tables: &CallTables<'_>,
-    portables: &[Portable<'_>],
+/// One library's files, by path below `generated/`, and its share of the other files.
+///
+/// `modules` are those of all libraries. [`digest_of_borrowed`] must cover all that this takes from the others.
+pub fn library_files<'a>(
+    specs: &'a Specs,
+    modules: &'a [Module<'a>],
+    table: &CallTable<'a>,
+    portable: Option<&'a Portable<'a>>,
     templates: &Templates,
-) -> Result<Files> {
-    let handwritten = handwritten::render(modules, templates)?;
-    let portable_of = |spec: &LibrarySpec| portables.iter().find(|portable| portable.spec.name == spec.name);
-    let definitions =
-        modules.par_iter().map(|module| definitions::of(specs, module, portable_of(module.spec)));
-    let definitions: Vec<Definitions<'_>> =
+) -> Result<(Files, Share<'a>)> {
+    let (spec, own) = (table.spec, modules_of(table.spec, modules));
+    let handwritten = handwritten::render(&own, templates)?;
+    let definitions = own.par_iter().map(|module| definitions::of(specs, module, portable));
+    let definitions: Vec<Definitions<'a>> =
         definitions.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    let users = Users::new(specs, modules, portables, &definitions, &handwritten);
-    let features = Features::new(specs, modules, portables, &users.lenders);
+    let users = Users::of_library(specs, &own, portable, &definitions, &handwritten);
 
-    let of_library = |spec: &LibrarySpec| {
-        let own: Vec<&Module<'_>> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
-        if own.is_empty() {
-            return Ok(Files::new());
-        }
-        let (table, portable) = (&tables[spec.name.as_str()], portable_of(spec));
-        let mut files = libraries::files(specs, table, modules, portable, templates)?;
-        files.extend(revisions::files(specs, spec, &users)?);
-        files.extend(exports::files(specs, &own, portable, &handwritten)?);
-        Ok(files)
+    let mut files = libraries::files(specs, table, modules, portable, templates)?;
+    files.extend(revisions::mounts(specs, spec, &users)?);
+    files.extend(exports::files(specs, &own, portable, &handwritten)?);
+    if let Some(portable) = portable {
+        files.extend(portable::library_files(specs, portable, templates)?);
+    }
+    let share = Share {
+        library: &spec.name,
+        needs: users.needs(),
+        parameter_counts: calls::parameter_counts(&own),
+        coverage: coverage::section(spec, &own),
+        portable: portable.map(|portable| portable::share(portable, &handwritten)),
     };
-    let libraries: Vec<Files> = specs.libraries.par_iter().map(of_library).collect::<Result<_>>()?;
-
-    let mut files = frames::files(specs, &features, templates)?;
-    files.extend(libraries.into_iter().flatten());
-    files.extend(gates::files(specs, modules, &features)?);
-    files.extend(portable::files(specs, modules, portables, &handwritten, templates)?);
     files.extend(definitions.into_iter().map(|definitions| (definitions.unit.file(), definitions.text)));
     files.extend(handwritten.files);
-    files.extend(calls::files(modules)?);
-    files.extend(coverage::files(specs, modules, templates)?);
+    Ok((files, share))
+}
+
+/// The files that span the libraries. `modules` need no functions, and `shares` are in the order of the specs.
+pub fn shared_files<'a>(
+    specs: &'a Specs,
+    modules: &[Module<'a>],
+    shares: &[Share<'a>],
+    templates: &Templates,
+) -> Result<Files> {
+    let users = Users::of_types(specs, shares);
+    let features = Features::new(specs, modules, shares, &users.lenders);
+    let mut files = frames::files(specs, &features, templates)?;
+    for spec in specs.libraries.iter().filter(|spec| !modules_of(spec, modules).is_empty()) {
+        files.extend(revisions::root(specs, spec, &users)?);
+    }
+    files.extend(gates::files(specs, modules, &features)?);
+    files.extend(portable::shared_files(specs, modules, shares, templates)?);
+    files.extend(calls::files(shares)?);
+    files.extend(coverage::files(shares, templates)?);
     Ok(files)
+}
+
+/// A digest of what the other libraries decide about the files of `spec`: above all, where its types are defined.
+pub fn digest_of_borrowed(specs: &Specs, spec: &LibrarySpec, modules: &[Module<'_>]) -> String {
+    let of_module = |module: &Module<'_>| {
+        let types = module.types.iter().map(|ty| (ty.origin, ty.group));
+        let constants = module.constants.iter().filter(|constant| constant.origin.library != spec.name);
+        let constants = constants.map(|constant| (constant.name, constant.origin, constant.group));
+        let status = module.status.as_ref().map(|status| status.defines_result);
+        digest::of_value(&(Vec::from_iter(types), Vec::from_iter(constants), module.constants.len(), status))
+    };
+    let places = Vec::from_iter(modules_of(spec, modules).into_iter().map(of_module));
+    // The series decides whether the portable base is pinned.
+    let in_series = modules.iter().filter(|module| module.spec.series() == spec.series());
+    let releases = BTreeSet::from_iter(in_series.map(|module| module.view.origin.release));
+    let search = loading::search::definition(specs, spec, modules).to_string();
+    digest::of_value(&(places, releases, search, libraries::enumerator_names(spec, modules)))
+}
+
+fn modules_of<'m, 'a>(spec: &LibrarySpec, modules: &'m [Module<'a>]) -> Vec<&'m Module<'a>> {
+    modules.iter().filter(|module| module.spec.name == spec.name).collect()
 }

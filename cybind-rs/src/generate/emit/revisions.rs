@@ -14,17 +14,13 @@ use super::{Files, portable};
 use crate::base::error::Result;
 use crate::spec::{LibrarySpec, Specs};
 
-/// `mod.rs`, which declares the files of types, and one file for each mount.
-pub fn files(specs: &Specs, spec: &LibrarySpec, users: &Users<'_>) -> Result<Files> {
-    let path = |module: &str| format!("src/revisions/{}/{module}.rs", spec.name);
-    let (mut files, mut root) = (Files::new(), TokenStream::new());
-    for ((_, mount), units) in users.files.iter().filter(|((library, _), _)| *library == spec.name) {
+/// One file for each mount.
+pub fn mounts(specs: &Specs, spec: &LibrarySpec, users: &Users<'_>) -> Result<Files> {
+    let mut files = Files::new();
+    for ((_, mount), units) in &users.files {
         let (tree, units) = (Tree { specs, spec, mount: *mount }, Vec::from_iter(units));
-        let Some(mount) = mount else {
-            root.extend(tree.modules(&units, 0, &BTreeSet::new()));
-            continue;
-        };
-        let (name, users) = (mount.module(), users_of(&units));
+        let Some(mount) = mount else { continue };
+        let (path, users) = (path(spec, &mount.module()), users_of(&units));
         let (modules, provider) = (tree.modules(&units, 0, &users), mount.provider(&spec.name));
         let fields = quote!(
             macro_rules! last_fields {
@@ -40,17 +36,30 @@ pub fn files(specs: &Specs, spec: &LibrarySpec, users: &Users<'_>) -> Result<Fil
         let doc = format!(" Compiles the files of functions and wrappers for {doc}.");
         let tokens =
             quote!(#![doc = #doc] macro_rules! provider { () => { $crate::#provider }; } #fields #modules);
-        files.insert(path(&name), rust_file(&path(&name), tokens)?);
+        files.insert(path.clone(), rust_file(&path, tokens)?);
+    }
+    Ok(files)
+}
 
+/// `mod.rs`, which declares the files of types and the mounts.
+pub fn root(specs: &Specs, spec: &LibrarySpec, users: &Users<'_>) -> Result<Files> {
+    let tree = Tree { specs, spec, mount: None };
+    let units = users.files.get(&(spec.name.as_str(), None)).into_iter().flatten();
+    let mut root = tree.modules(&Vec::from_iter(units), 0, &BTreeSet::new());
+    for (mount, users) in users.mounts.get(spec.name.as_str()).into_iter().flatten() {
         // With `#[path]`, rustc looks for the mount's modules beside its file, where the definitions are.
-        let (file, name) = (format!("{name}.rs"), ident(&name));
-        let (library, needed) = (library_condition(spec), tree.condition(&users));
+        let (file, name) = (format!("{}.rs", mount.module()), ident(&mount.module()));
+        let (library, needed) = (library_condition(spec), tree.condition(users));
         root.extend(quote!(#[path = #file] #[cfg(#library)] #[cfg(#needed)] pub mod #name;));
     }
     let doc =
         " The files of types and constants, then the modules that mount the files of functions and wrappers.";
-    files.insert(path("mod"), rust_file(&path("mod"), quote!(#![doc = #doc] #root))?);
-    Ok(files)
+    let path = path(spec, "mod");
+    Ok(Files::from([(path.clone(), rust_file(&path, quote!(#![doc = #doc] #root))?)]))
+}
+
+fn path(spec: &LibrarySpec, module: &str) -> String {
+    format!("src/revisions/{}/{module}.rs", spec.name)
 }
 
 type UsedUnit<'u, 'a> = (&'u Unit<'a>, &'u BTreeSet<User<'a>>);

@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use serde::{Deserialize, Serialize};
 
 use super::format::ident;
 use super::loading::static_name;
@@ -15,7 +16,7 @@ use crate::model::release::Release;
 /// C reserves names that start with two underscores, so no declaration has this one.
 pub const MOUNT: &str = "__mount";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Layer {
     Types,
     Constants,
@@ -37,8 +38,9 @@ impl Layer {
 }
 
 /// One private file of definitions. Features switch whole files on, so no item needs a `cfg`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Unit<'a> {
+    #[serde(borrow)]
     pub origin: Origin<'a>,
     pub group: Option<Group<'a>>,
     pub layer: Layer,
@@ -115,7 +117,7 @@ impl<'a> Unit<'a> {
 
 /// A private module that compiles the files of functions and wrappers for one provider of addresses.
 /// Each mount has its own slots, so two mounts can call different files of a library in one process.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Mount<'a> {
     /// Serves the releases that load the file `name`. The oldest of them is `since`.
     File {

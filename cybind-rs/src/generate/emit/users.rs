@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::definitions::Definitions;
 use super::handwritten::Handwritten;
-use super::lists;
 use super::unit::{Mount, Unit};
+use super::{Share, lists};
 use crate::generate::bind::Module;
 use crate::generate::portable::Portable;
 use crate::model::release::Release;
 use crate::spec::{LibrarySpec, Specs};
 
 /// A reason to compile a file. Each has a cargo feature.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum User<'a> {
     /// A release in the series of the file's own library.
     Release(Release),
@@ -23,44 +25,94 @@ pub enum User<'a> {
 
 pub struct Users<'a> {
     specs: &'a Specs,
-    needs: BTreeMap<Unit<'a>, &'a BTreeSet<Unit<'a>>>,
+    /// The other files whose items each file names.
+    named: BTreeMap<Unit<'a>, Vec<Unit<'a>>>,
     /// The users of each file, by library and mount. Types, constants and statuses are in no mount.
     pub files: BTreeMap<(&'a str, Option<Mount<'a>>), UsersByUnit<'a>>,
+    /// The users of each mount, by library.
+    pub mounts: BTreeMap<&'a str, UsersByMount<'a>>,
     /// For each library, the other libraries whose types it names.
     pub lenders: BTreeMap<&'a str, BTreeSet<&'a str>>,
 }
 
 pub type UsersByUnit<'a> = BTreeMap<Unit<'a>, BTreeSet<User<'a>>>;
+type UsersByMount<'a> = Vec<(Mount<'a>, BTreeSet<User<'a>>)>;
+
+/// What one library adds to the users of the files in no mount. Only those files serve several libraries.
+#[derive(Serialize, Deserialize)]
+pub struct Needs<'a> {
+    /// The files that the library needs, its own and other libraries'.
+    #[serde(borrow)]
+    used: Vec<(Unit<'a>, Vec<User<'a>>)>,
+    /// Each of its own files, with the files whose items that one names.
+    named: Vec<(Unit<'a>, Vec<Unit<'a>>)>,
+    mounts: UsersByMount<'a>,
+}
 
 impl<'a> Users<'a> {
-    pub fn new(
+    fn new(specs: &'a Specs, named: BTreeMap<Unit<'a>, Vec<Unit<'a>>>) -> Self {
+        let (files, mounts, lenders) = Default::default();
+        Self { specs, named, files, mounts, lenders }
+    }
+
+    /// The users that one library's modules make. That is complete for the library's mounts.
+    pub fn of_library(
         specs: &'a Specs,
-        modules: &'a [Module<'a>],
-        portables: &[Portable<'a>],
-        definitions: &'a [Definitions<'a>],
+        modules: &[&'a Module<'a>],
+        portable: Option<&Portable<'a>>,
+        definitions: &[Definitions<'a>],
         handwritten: &Handwritten<'a>,
     ) -> Self {
-        let needs = definitions.iter().map(|file| (file.unit, &file.needs)).collect();
-        let mut users = Self { specs, needs, files: BTreeMap::new(), lenders: BTreeMap::new() };
+        let named = definitions.iter().map(|file| (file.unit, Vec::from_iter(file.needs.iter().copied())));
+        let mut users = Self::new(specs, named.collect());
+        let mut add = |user: User<'a>, module: &Module<'a>, mount: Mount<'a>, units: BTreeSet<Unit<'a>>| {
+            units.into_iter().for_each(|unit| users.add(user, module.view.origin.library, Some(mount), unit));
+        };
         for module in modules {
-            users.add(User::Release(module.view.origin.release), module, Mount::of(module), units_of(module));
+            add(User::Release(module.view.origin.release), module, Mount::of(module), units_of(module));
         }
-        for portable in portables {
+        if let Some(portable) = portable {
             let base = portable.base();
             let further = lists::beyond_base(portable).into_iter().map(|export| export.unit);
-            users.add(User::Portable, base, Mount::Portable, further.chain(units_of(base)).collect());
-            if portable.shares_handwritten() && handwritten.children.contains_key(&base.view.origin) {
-                users.add(User::Portable, base, Mount::of(base), units_of(base));
+            add(User::Portable, base, Mount::Portable, further.chain(units_of(base)).collect());
+            if super::portable::needs_base_module(portable, handwritten) {
+                add(User::Portable, base, Mount::of(base), units_of(base));
             }
         }
         users
     }
 
-    /// Notes that `user` needs `units`, which `module` names, and every file that those name in turn.
-    fn add(&mut self, user: User<'a>, module: &Module<'a>, mount: Mount<'a>, units: BTreeSet<Unit<'a>>) {
+    pub fn needs(&self) -> Needs<'a> {
+        let mut needs = Needs { used: Vec::new(), named: Vec::new(), mounts: Vec::new() };
+        for ((_, mount), units) in &self.files {
+            match mount {
+                Some(mount) => needs.mounts.push((*mount, units.values().flatten().copied().collect())),
+                None => needs
+                    .used
+                    .extend(units.iter().map(|(unit, users)| (*unit, users.iter().copied().collect()))),
+            }
+        }
+        let unmounted = self.named.iter().filter(|(unit, _)| !unit.is_mounted());
+        needs.named.extend(unmounted.map(|(unit, named)| (*unit, named.clone())));
+        needs
+    }
+
+    /// The users of every library's files of types, constants and statuses.
+    pub fn of_types(specs: &'a Specs, shares: &[Share<'a>]) -> Self {
+        let mut users = Self::new(specs, shares.iter().flat_map(|share| share.needs.named.clone()).collect());
+        for Share { library, needs, .. } in shares {
+            users.mounts.insert(library, needs.mounts.clone());
+            for (unit, used_by) in &needs.used {
+                used_by.iter().for_each(|user| users.add(*user, library, None, *unit));
+            }
+        }
+        users
+    }
+
+    /// Notes that `user` needs `unit`, which the library `named_by` names, and every file that `unit` names in turn.
+    fn add(&mut self, user: User<'a>, named_by: &'a str, mount: Option<Mount<'a>>, unit: Unit<'a>) {
         let series = |library: &str| self.specs.library(library).map(LibrarySpec::series);
-        let mut pending =
-            Vec::from_iter(units.into_iter().map(|unit| (unit, module.view.origin.library, user)));
+        let mut pending = vec![(unit, named_by, user)];
         while let Some((unit, named_by, mut user)) = pending.pop() {
             let library = unit.origin.library;
             if library != named_by {
@@ -69,10 +121,10 @@ impl<'a> Users<'a> {
                     user = User::Borrower(named_by);
                 }
             }
-            let files = self.files.entry((library, unit.is_mounted().then_some(mount))).or_default();
+            let files = self.files.entry((library, mount.filter(|_| unit.is_mounted()))).or_default();
             if files.entry(unit).or_default().insert(user) {
-                let needs = self.needs.get(&unit).copied().into_iter().flatten();
-                pending.extend(needs.map(|needed| (*needed, library, user)));
+                let named = self.named.get(&unit).into_iter().flatten();
+                pending.extend(named.map(|needed| (*needed, library, user)));
             }
         }
     }

@@ -47,19 +47,21 @@ impl<'a> Portable<'a> {
     }
 }
 
+/// The portable module of each library that has a table.
 pub fn plan<'a>(
     specs: &'a Specs,
     modules: &'a [Module<'a>],
     tables: &'a CallTables<'a>,
 ) -> Result<Vec<Portable<'a>>> {
-    let mut wanted: Vec<(&LibrarySpec, Vec<&Module>, usize)> = Vec::new();
+    let mut wanted: Vec<(&CallTable, Vec<&Module>, usize)> = Vec::new();
     for spec in specs.libraries.iter().filter(|spec| spec.portable.skip.is_none()) {
         let Some(base) = specs.portable_base(spec) else { continue };
         let release = |module: &Module| module.view.origin.release;
         let own: Vec<&Module> = modules.iter().filter(|module| module.spec.name == spec.name).collect();
         if modules.iter().any(|module| module.spec.series() == spec.series() && release(module) == base) {
             // A library that came after the base uses its first release as the base.
-            wanted.extend(own.iter().position(|module| release(module) >= base).map(|nth| (spec, own, nth)));
+            let nth = own.iter().position(|module| release(module) >= base);
+            wanted.extend(tables.get(spec.name.as_str()).zip(nth).map(|(table, nth)| (table, own, nth)));
         } else if !own.is_empty() {
             console::warning(format_args!(
                 "`{}` gets no portable module, as its base {base} is not pinned",
@@ -67,10 +69,9 @@ pub fn plan<'a>(
             ));
         }
     }
-    let plan = |(spec, own, base): (&'a LibrarySpec, Vec<&'a Module<'a>>, usize)| {
-        Error::check_all(keys::check(spec, &own))?;
-        let table = &tables[spec.name.as_str()];
-        Ok(Portable { spec, parts: parts::of(table, &own, base), table })
+    let plan = |(table, own, base): (&'a CallTable<'a>, Vec<&'a Module<'a>>, usize)| {
+        Error::check_all(keys::check(table.spec, &own))?;
+        Ok(Portable { spec: table.spec, parts: parts::of(table, &own, base), table })
     };
     // In order, so that the error is the first library's.
     wanted.into_par_iter().map(plan).collect::<Vec<_>>().into_iter().collect()

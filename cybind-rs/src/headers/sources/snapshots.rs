@@ -82,19 +82,23 @@ pub fn snapshot_files(pins: &Pins, catalog: &Catalog) -> Result<Files> {
         let entry = versions.get(&version).map(|model| Entry { version, inputs, model });
         entries.entry(name).or_default().extend(entry);
     }
-    Ok(entries.par_iter().map(|(name, entries)| (file(name), snapshot::encode(name, entries))).collect())
+    Ok(entries
+        .par_iter()
+        .map(|(name, entries)| (snapshot_file(name), snapshot::encode(name, entries)))
+        .collect())
 }
 
 fn may_use(origin: &Origin) -> bool {
     !origin.must_parse && !origin.has_unpinned_headers()
 }
 
-fn file(stem: &str) -> String {
+/// The path of a snapshot below `generated/`.
+pub fn snapshot_file(stem: &str) -> String {
     format!("abi/{stem}.jsonl")
 }
 
 fn read<T>(project: &Project, stem: &str, decode: impl Fn(&str) -> Result<T>) -> Option<T> {
-    let path = format!("{GENERATED}/{}", file(stem));
+    let path = format!("{GENERATED}/{}", snapshot_file(stem));
     // The stock specs come with their snapshots.
     let text = match project.stock {
         Some(_) => project.assets.file(&path)?,
@@ -104,6 +108,6 @@ fn read<T>(project: &Project, stem: &str, decode: impl Fn(&str) -> Result<T>) ->
 }
 
 fn or_warn<T>(stem: &str, result: Result<T>) -> Option<T> {
-    let doing = || format!("cannot use {GENERATED}/{}, so the headers are parsed", file(stem));
+    let doing = || format!("cannot use {GENERATED}/{}, so the headers are parsed", snapshot_file(stem));
     result.map_err(|error| console::warnings(&error.context(doing()))).ok()
 }

@@ -6,6 +6,7 @@
 //! fetched/{patch}-{digest}/             include/ and lib/, unpacked from several wheels
 //! resolved/                             what patches outside a lock resolved to
 //! libclang/                             a libclang, if the machine has none
+//! runs/                                 the record of each project's last `regenerate`
 //! partial/                              work in progress
 //! ```
 //!

@@ -16,6 +16,7 @@ mod published;
 mod resolve;
 mod sums;
 
+pub use cache::Cache;
 pub use client::Wheels;
 pub use installation::Extent;
 pub use libclang::with_libclang;

@@ -31,6 +31,7 @@ pub use crate::compat::layout::{Change, Rule, Severity};
 
 use self::finding::Compared;
 use self::library::Scope;
+use crate::base::digest;
 use crate::base::error::{Error, Result};
 use crate::compat::calls::{self, CallTable, CallTables, Caller};
 use crate::compat::layout::Declarations;
@@ -45,6 +46,19 @@ pub struct Review {
     pub steps: Vec<Step>,
     pub matrices: Vec<Matrix>,
     pub unacknowledged: Vec<Error>,
+}
+
+impl Review {
+    /// A digest of all that the reports of the steps say about `library`.
+    pub fn digest_of(&self, library: &str) -> String {
+        let of_step = |Step { old, new, comparison }: &Step| {
+            let Comparison { old: old_label, new: new_label, findings, not_compared } = comparison;
+            let findings = Vec::from_iter(findings.iter().filter(|it| it.library == library));
+            let not_compared = Vec::from_iter(not_compared.iter().filter(|it| it.library == library));
+            format!("{:?}", (old, new, old_label, new_label, findings, not_compared))
+        };
+        digest::of_value(&Vec::from_iter(self.steps.iter().map(of_step)))
+    }
 }
 
 /// One side of a comparison, ready for look-ups.
@@ -115,7 +129,7 @@ pub fn compare(
     Ok(comparison)
 }
 
-/// Compares neighbours, applies the gate and fills the matrices.
+/// Compares neighbours, applies the gate and fills the matrices, for the libraries that have a table.
 pub fn review(specs: &Specs, catalog: &Catalog, tables: &CallTables) -> Result<Vec<Review>> {
     specs.series().into_iter().map(|series| review_series(specs, catalog, tables, series)).collect()
 }
@@ -123,15 +137,33 @@ pub fn review(specs: &Specs, catalog: &Catalog, tables: &CallTables) -> Result<V
 /// The acknowledgements that cover no finding of `reviews`, and the keys that have no effect on `tables`.
 pub fn unmatched(specs: &Specs, tables: &CallTables, reviews: &[Review]) -> Vec<Unmatched> {
     let of_series = |review: &Review| {
-        Vec::from_iter(specs.libraries_of(&review.series).flat_map(|spec| gate::unmatched(spec, review)))
+        let libraries = libraries_with_table(specs, tables, &review.series);
+        Vec::from_iter(libraries.into_iter().flat_map(|spec| gate::unmatched(spec, review)))
     };
     reviews.iter().flat_map(of_series).chain(tables.values().flat_map(calls::unmatched)).collect()
 }
 
-fn review_series(specs: &Specs, catalog: &Catalog, tables: &CallTables, series: Series) -> Result<Review> {
-    let libraries: Vec<&LibrarySpec> = specs.libraries_of(&series).collect();
+pub fn libraries_with_table<'s>(
+    specs: &'s Specs,
+    tables: &CallTables,
+    series: &Series,
+) -> Vec<&'s LibrarySpec> {
+    specs.libraries_of(series).filter(|spec| tables.contains_key(spec.name.as_str())).collect()
+}
+
+pub fn review_series(
+    specs: &Specs,
+    catalog: &Catalog,
+    tables: &CallTables,
+    series: Series,
+) -> Result<Review> {
+    let libraries = libraries_with_table(specs, tables, &series);
     gate::check_reasons(&libraries)?;
-    let models = catalog.releases(libraries.iter().map(|spec| spec.name.as_str()));
+    // The steps are those of the whole series, so that a library's findings do not depend on which others are reviewed.
+    let mut models = catalog.releases(specs.libraries_of(&series).map(|spec| spec.name.as_str()));
+    for model in models.values_mut() {
+        model.libraries.retain(|library| tables.contains_key(library.name.as_str()));
+    }
     let step = |pair: &[IndexedRelease<'_>]| {
         let (old, new) = (pair[0].release?, pair[1].release?);
         let mut comparison = compare_indexed(&specs.libraries, &pair[0], &pair[1]);

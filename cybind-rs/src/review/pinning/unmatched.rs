@@ -54,6 +54,10 @@ impl UnmatchedEntries {
         Ok(())
     }
 
+    pub fn has_any_of(&self, library: &str) -> bool {
+        self.by_library.contains_key(library)
+    }
+
     /// Removes from the lock the entries that this run did not meet, unless that would be the lock's only change.
     pub fn record(self, pins: &mut Pins) {
         if pins.lock != pins.recorded {

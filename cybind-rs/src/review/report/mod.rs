@@ -13,7 +13,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 pub use markup::Markup;
-pub use project::{files, summary};
+pub use project::{matrix_files, step_files, summary};
 pub use text::history;
 pub use view::headline;
 

@@ -10,36 +10,33 @@ use super::{MOST_MARKDOWN_BYTES, markdown, matrix};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::base::files::{Files, GENERATED};
-use crate::model::release::{Release, Series};
+use crate::model::release::Series;
 use crate::review::layout_diff::{Matrix, Review, Step};
-use crate::spec::Specs;
+use crate::spec::LibrarySpec;
 
 const FOLDER: &str = "reports";
 const MOST_IN_SUMMARY: usize = 8;
 
-/// By path below `generated/`.
-pub fn files(specs: &Specs, reviews: &[Review], templates: &Templates) -> Result<Files> {
-    let mut pages: Vec<Result<(String, String)>> = Vec::new();
-    for Review { series, steps, matrices, .. } in reviews {
-        let folder = folder(series);
-        let step_page = |step: &Step| {
-            let page = markdown(&step.comparison, templates, MOST_MARKDOWN_BYTES)?;
-            Ok((format!("{folder}/{}", step_file(step)), page))
-        };
-        let matrix_page = |matrix: &Matrix| {
-            let title = specs.library(&matrix.library).map_or(&matrix.library, |spec| &spec.about.title);
-            let page = matrix::render(matrix, title, steps, templates)?;
-            Ok((format!("{folder}/matrix-{}.md", matrix.library), page))
-        };
-        pages.par_extend(steps.par_iter().map(step_page));
-        pages.par_extend(matrices.par_iter().filter(|matrix| matrix.releases.len() > 1).map(matrix_page));
-    }
-    pages.into_iter().collect()
+/// The report of each step, by path below `generated/`.
+pub fn step_files(review: &Review, templates: &Templates) -> Result<Files> {
+    let page = |step: &Step| {
+        let page = markdown(&step.comparison, templates, MOST_MARKDOWN_BYTES)?;
+        Ok((format!("{}/{}", folder(&review.series), step_file(step)), page))
+    };
+    review.steps.par_iter().map(page).collect::<Vec<_>>().into_iter().collect()
 }
 
-/// What broke since the release before, and where the report is. Empty for the first release.
-pub fn summary(review: &Review, release: Release) -> String {
-    let Some(step) = review.steps.iter().find(|step| step.new == release) else { return String::new() };
+/// The library's matrix, by path below `generated/`. A library with one release has none.
+pub fn matrix_files(spec: &LibrarySpec, review: &Review, templates: &Templates) -> Result<Files> {
+    let page = |matrix: &Matrix| {
+        let page = matrix::render(matrix, &spec.about.title, &review.steps, templates)?;
+        Ok((format!("{}/matrix-{}.md", folder(&review.series), spec.name), page))
+    };
+    review.matrices.iter().filter(|it| it.library == spec.name && it.releases.len() > 1).map(page).collect()
+}
+
+/// What broke in the step, and where its report is.
+pub fn summary(review: &Review, step: &Step) -> String {
     let library = review.series.library().map(|library| format!("{library} ")).unwrap_or_default();
     let mut summary = format!("{library}{} since {}: {}\n", step.new, step.old, headline(&step.comparison));
     let overview = Report::new(&step.comparison, Markup::Plain, MOST_IN_SUMMARY).overview;

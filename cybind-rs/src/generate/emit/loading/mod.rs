@@ -4,7 +4,7 @@
 
 mod probe;
 mod rows;
-mod search;
+pub(super) mod search;
 mod sets;
 mod signature;
 

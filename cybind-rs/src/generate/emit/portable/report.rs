@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::compat::calls::Outcome;
 use crate::generate::emit::Files;
 use crate::generate::emit::docs::escape;
+use crate::generate::emit::shares::{self, Share};
 use crate::generate::portable::{Age, Portable, PortableFunction};
 use crate::model::release::Release;
 use crate::spec::Specs;
 
 #[derive(Serialize)]
 struct Report<'a> {
-    libraries: Vec<LibraryReport<'a>>,
+    libraries: Vec<&'a Value>,
     /// Each with the reason.
     skipped: Vec<(&'a str, String)>,
 }
@@ -46,16 +48,17 @@ struct Exception {
     outcome: String,
 }
 
-pub fn files(specs: &Specs, portables: &[Portable<'_>], templates: &Templates) -> Result<Files> {
+pub fn files(specs: &Specs, shares: &[Share<'_>], templates: &Templates) -> Result<Files> {
     let skipped = specs
         .libraries
         .iter()
         .filter_map(|spec| Some((spec.name.as_str(), escape(spec.portable.skip.as_ref()?))));
-    let report = Report { libraries: portables.iter().map(library).collect(), skipped: skipped.collect() };
+    let sections = shares.iter().filter_map(|share| Some(&share.portable.as_ref()?.report));
+    let report = Report { libraries: sections.collect(), skipped: skipped.collect() };
     Ok(Files::from([("reports/portable.md".to_owned(), templates.render("frames/portable.md", report)?)]))
 }
 
-fn library<'a>(portable: &Portable<'a>) -> LibraryReport<'a> {
+pub fn section(portable: &Portable<'_>) -> Value {
     let (mut releases, mut exceptions): (BTreeMap<Release, Counts>, Vec<Exception>) = Default::default();
     let parts = portable.parts.iter().filter(|part| part.age != Age::Older);
     for PortableFunction { binding, name, row, .. } in parts.flat_map(|part| &part.functions) {
@@ -81,13 +84,13 @@ fn library<'a>(portable: &Portable<'a>) -> LibraryReport<'a> {
         }
     }
     let (spec, base) = (portable.spec, portable.base().view.origin.release);
-    LibraryReport {
+    shares::section(&LibraryReport {
         name: &spec.name,
         title: escape(&spec.about.title),
         base,
         releases: Vec::from_iter(releases),
         exceptions,
-    }
+    })
 }
 
 fn words(outcome: &Outcome) -> Option<String> {

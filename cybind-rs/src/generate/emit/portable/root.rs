@@ -9,10 +9,9 @@ use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::generate::bind::Module;
 use crate::generate::emit::format::{ident, rust_file, verbatim};
-use crate::generate::emit::handwritten::Handwritten;
 use crate::generate::emit::loading::{major_signs, optional, per_platform, static_name};
-use crate::generate::emit::{Files, gates};
-use crate::generate::portable::Portable;
+use crate::generate::emit::{Files, Share, gates};
+use crate::model::history::Origin;
 use crate::model::release::Series;
 use crate::spec::{FileSpec, Specs};
 
@@ -21,8 +20,7 @@ const PATH: &str = "src/portable/mod.rs";
 pub fn files(
     specs: &Specs,
     modules: &[Module<'_>],
-    portables: &[Portable<'_>],
-    handwritten: &Handwritten<'_>,
+    shares: &[Share<'_>],
     templates: &Templates,
 ) -> Result<Files> {
     let signs = specs.project.search.major.as_ref();
@@ -39,11 +37,13 @@ pub fn files(
         }
         _ => (quote!(|_| true), None),
     };
-    let libraries = portables.iter().map(|portable| {
-        let (name, enabled) = (ident(&portable.spec.name), gates::library_condition(portable.spec));
-        let has_handwritten = handwritten.children.contains_key(&portable.base().view.origin);
-        let base = (has_handwritten && portable.shares_handwritten()).then(|| base(specs, portable.base()));
-        quote!(#[cfg(#enabled)] pub mod #name; #base)
+    let libraries = shares.iter().filter_map(|share| {
+        let portable = share.portable.as_ref()?;
+        let origin = Origin { library: share.library, release: portable.base };
+        let module = modules.iter().find(|module| module.view.origin == origin)?;
+        let (name, enabled) = (ident(share.library), gates::library_condition(module.spec));
+        let base = portable.needs_base_module.then(|| base(specs, module));
+        Some(quote!(#[cfg(#enabled)] pub mod #name; #base))
     });
     let majors = files_by_major(modules).into_iter().map(|(number, own)| {
         let own = own.iter().map(|FileSpec { linux, windows, .. }| {

@@ -1,0 +1,247 @@
+//! The stages from the models to the files of `generated/`. A part that the last run made from the same inputs is
+//! taken from the project, and is not made again.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::base::console;
+use crate::base::error::{Error, Result};
+use crate::base::files::Files;
+use crate::compat::calls::{self, CallTable, CallTables, Caller};
+use crate::generate::bind::{self, Module};
+use crate::generate::emit::{self, Share};
+use crate::generate::last_run::{Inputs, Part, Record};
+use crate::generate::output::{Changes, OutputLock};
+use crate::generate::portable::{self, Portable};
+use crate::headers::sources::{self, Sources};
+use crate::model::Catalog;
+use crate::model::release::Release;
+use crate::review::layout_diff::{self, Review};
+use crate::review::pinning::UnmatchedEntries;
+use crate::review::report;
+use crate::spec::LibrarySpec;
+use crate::spec::workspace::Project;
+
+/// What the pipeline makes of a catalog.
+pub struct Generated {
+    pub changes: Changes,
+    pub overview: Overview,
+    /// The breaks that no spec accepts.
+    pub unacknowledged: Option<Error>,
+    /// `None` if the last run's record is still whole and current.
+    record: Option<Record>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Overview {
+    pub releases: usize,
+    /// For each series, in the order of `Specs::series`.
+    pub summaries: Vec<Summaries>,
+}
+
+/// What broke in each release but the first.
+type Summaries = BTreeMap<Release, String>;
+
+/// One library's files, its share of the crate's other files, and the digest of its findings.
+type LibraryOutput<'a> = (Files, (Share<'a>, String));
+
+impl Generated {
+    pub fn write(&self, project: &Project, lock: &OutputLock) -> Result<()> {
+        self.changes.apply(lock)?;
+        self.record.iter().for_each(|record| record.save(&project.root));
+        Ok(())
+    }
+}
+
+/// Nothing is written. With `may_ask`, pip's index may be asked about a spec entry that matches nothing.
+pub fn generate(
+    project: &Project,
+    sources: &mut Sources,
+    catalog: &Catalog,
+    last_run: &Record,
+    may_ask: bool,
+) -> Result<Generated> {
+    let snapshots = sources::snapshot_files(&sources.pins, catalog)?;
+    let mut run = Run {
+        project,
+        catalog,
+        inputs: Inputs::new(project, catalog, &snapshots),
+        last_run,
+        record: Record::default(),
+        unmatched: UnmatchedEntries::new(may_ask),
+        unacknowledged: Vec::new(),
+    };
+    let reused = last_run.reuse(&project.root, &run.inputs.whole());
+    let is_reused = reused.is_some();
+    let (mut files, overview) = reused.map_or_else(|| run.make_files(sources), Ok)?;
+    files.extend(snapshots);
+    run.unmatched.record(&mut sources.pins);
+    Ok(Generated {
+        changes: Changes::find(&project.root, sources.pins.changed_specs(), files)?,
+        overview,
+        unacknowledged: Error::check_all(run.unacknowledged).err(),
+        record: (!is_reused).then_some(run.record),
+    })
+}
+
+struct Run<'a> {
+    project: &'a Project,
+    catalog: &'a Catalog,
+    inputs: Inputs<'a>,
+    last_run: &'a Record,
+    /// A part that gives a warning is left out of the record, so that the next run gives the warning again.
+    record: Record,
+    unmatched: UnmatchedEntries,
+    unacknowledged: Vec<Error>,
+}
+
+impl<'a> Run<'a> {
+    fn make_files(&mut self, sources: &mut Sources) -> Result<(Files, Overview)> {
+        let (Project { specs, templates, .. }, catalog) = (self.project, self.catalog);
+        let earlier_warnings = console::warning_count();
+
+        let views = specs.views(catalog);
+        let modules = bind::declarations(specs, &views)?;
+        let parts = self.library_parts(&modules);
+        let (mut libraries, changed) = self.reuse_libraries(&parts);
+        self.unmatched.check(sources, bind::unmatched(&changed, &views), |wider| {
+            Ok(bind::unmatched(&changed, &specs.views(wider)))
+        })?;
+        let calls = calls::tables(specs, &changed, catalog)?;
+        let modules = bind::add_functions(specs, &views, modules, &calls)?;
+        let portables = portable::plan(specs, &modules, &calls)?;
+        let reviews = layout_diff::review(specs, catalog, &calls)?;
+        let made = library_outputs(self.project, &modules, &calls, &portables, &reviews)?;
+        self.unmatched.check(sources, layout_diff::unmatched(specs, &calls, &reviews), |wider| {
+            let calls = calls::tables(specs, &changed, wider)?;
+            Ok(layout_diff::unmatched(specs, &calls, &layout_diff::review(specs, wider, &calls)?))
+        })?;
+        for ((name, table), (files, result)) in calls.iter().zip(made) {
+            if !warn_of_unknown_versions(table) && !self.unmatched.has_any_of(name) {
+                self.record.add(&parts[name], &files, &result);
+            }
+            libraries.insert(name, (files, result));
+        }
+
+        let (mut files, mut shares, mut findings) = (Files::new(), Vec::new(), BTreeMap::new());
+        for (name, (mut own_files, (share, digest))) in libraries {
+            files.append(&mut own_files);
+            shares.push(share);
+            findings.insert(name, digest);
+        }
+        files.append(&mut emit::shared_files(specs, &modules, &shares, templates)?);
+        let summaries = reviews.into_iter().map(|review| self.report(review, &findings, &mut files));
+        let releases = modules.chunk_by(Module::shares_release_with).count();
+        let overview = Overview { releases, summaries: summaries.collect::<Result<_>>()? };
+        if console::warning_count() == earlier_warnings && self.unacknowledged.is_empty() {
+            self.record.add(&self.inputs.whole(), &files, &overview);
+        }
+        Ok((files, overview))
+    }
+
+    fn library_parts(&self, modules: &[Module<'_>]) -> BTreeMap<&'a str, Part> {
+        let (libraries, inputs) = (&self.project.specs.libraries, &self.inputs);
+        let parts: Vec<Part> = libraries.par_iter().map(|spec| inputs.library(spec, modules)).collect();
+        libraries.iter().map(|spec| spec.name.as_str()).zip(parts).collect()
+    }
+
+    /// Gives the output of the libraries that are as they were, by name, and the specs of the other libraries.
+    fn reuse_libraries(
+        &mut self,
+        parts: &BTreeMap<&str, Part>,
+    ) -> (BTreeMap<&'a str, LibraryOutput<'a>>, Vec<&'a LibrarySpec>) {
+        let (mut reused, mut changed) = (BTreeMap::new(), Vec::new());
+        for spec in &self.project.specs.libraries {
+            let part = &parts[spec.name.as_str()];
+            match self.last_run.reuse(&self.project.root, part) {
+                Some(output) => {
+                    self.record.keep(part, self.last_run);
+                    reused.insert(spec.name.as_str(), output);
+                }
+                None => changed.push(spec),
+            }
+        }
+        if !changed.is_empty() {
+            console::status("Generating", changed.iter().map(|spec| &spec.name).format(", "));
+        }
+        (reused, changed)
+    }
+
+    /// Adds the reports of one series to `files`. `review` covers only the libraries that changed.
+    fn report(
+        &mut self,
+        review: Review,
+        findings: &BTreeMap<&str, String>,
+        files: &mut Files,
+    ) -> Result<Summaries> {
+        let (Project { root, specs, templates, .. }, part) =
+            (self.project, self.inputs.reports(&review.series, findings));
+        if review.unacknowledged.is_empty()
+            && let Some((mut reports, summaries)) = self.last_run.reuse(root, &part)
+        {
+            self.record.keep(&part, self.last_run);
+            files.append(&mut reports);
+            return Ok(summaries);
+        }
+        // A report has the findings of all libraries of the series.
+        let libraries = Vec::from_iter(specs.libraries_of(&review.series));
+        let mut review = if review.matrices.len() == libraries.len() {
+            review
+        } else {
+            console::status(
+                "Comparing",
+                format_args!("the releases of {}", specs.product_of(&review.series)),
+            );
+            let calls = calls::tables(specs, &libraries, self.catalog)?;
+            layout_diff::review_series(specs, self.catalog, &calls, review.series)?
+        };
+        let mut reports = report::step_files(&review, templates)?;
+        let summaries = review.steps.iter().map(|step| (step.new, report::summary(&review, step))).collect();
+        if review.unacknowledged.is_empty() {
+            self.record.add(&part, &reports, &summaries);
+        }
+        self.unacknowledged.append(&mut review.unacknowledged);
+        files.append(&mut reports);
+        Ok(summaries)
+    }
+}
+
+/// The output of each library that has a table, in the order of `calls`.
+fn library_outputs<'a>(
+    Project { specs, templates, .. }: &'a Project,
+    modules: &'a [Module<'a>],
+    calls: &CallTables<'a>,
+    portables: &'a [Portable<'a>],
+    reviews: &[Review],
+) -> Result<Vec<LibraryOutput<'a>>> {
+    let output = |table: &CallTable<'a>| {
+        let spec = table.spec;
+        let portable = portables.iter().find(|portable| portable.spec.name == spec.name);
+        let (mut files, share) = emit::library_files(specs, modules, table, portable, templates)?;
+        let review = reviews.iter().find(|it| it.series == spec.series()).expect("each series has a review");
+        files.append(&mut report::matrix_files(spec, review, templates)?);
+        Ok((files, (share, review.digest_of(&spec.name))))
+    };
+    // In order, so that the error is the first library's.
+    Vec::from_iter(calls.values()).into_par_iter().map(output).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// With no version to go by, the loader cannot adapt a call that differs between the releases of one file.
+/// Returns whether that is so.
+fn warn_of_unknown_versions(table: &CallTable<'_>) -> bool {
+    for (loaded, version) in table.versions.iter().enumerate() {
+        if let Some(row) = table.rows.iter().find(|row| table.is_unchecked(row, loaded, Caller::Release)) {
+            let (file, spec) = (&table.files[version.file].name.linux, &table.spec.source.path);
+            console::warning(format_args!(
+                "releases of {file} differ in `{}`. Until {spec} has a `[library.version]` that tells them apart, a release's \
+                 module trusts that it loads its own library, and a portable module refuses the call",
+                row.name
+            ));
+            return true;
+        }
+    }
+    false
+}
