@@ -6,6 +6,7 @@ use cybind_rs::{Assets, Front};
 use include_dir::{Dir, DirEntry, include_dir};
 
 /// A quarter of a regeneration is spent in the system's allocator otherwise.
+#[cfg(feature = "mimalloc")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,21 +1,35 @@
 //! `cargo xtask`: the generator, pointed at this repository.
 
-mod bench;
-
+use std::env;
+use std::ffi::OsString;
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use cybind_rs::{Assets, Front};
 
-/// As in `cybind`.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
+    let front = Front::new("cargo xtask", repository(), Assets::folder(repository()));
+    cybind_rs::run(front.with_command(
+        "bench",
+        "Measure the generator and its crate beside their peers",
+        bench,
+    ))
+}
+
+fn repository() -> &'static Path {
     let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let repository = xtask.parent().unwrap_or(xtask);
-    if std::env::args_os().nth(1).is_some_and(|command| command == "bench") {
-        return bench::run(repository);
+    xtask.parent().unwrap_or(xtask)
+}
+
+/// The benchmark is a package of its own, so that a first `regenerate` does not wait for it to be built.
+fn bench(arguments: Vec<OsString>) -> ExitCode {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.args(["run", "--package", "bench", "--manifest-path"]).arg(repository().join("Cargo.toml"));
+    match cargo.arg("--").args(arguments).status() {
+        Ok(status) => ExitCode::from(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(2)),
+        Err(error) => {
+            eprintln!("error: cannot run cargo: {error}");
+            ExitCode::from(2)
+        }
     }
-    cybind_rs::run(Front::new("cargo xtask", repository, Assets::folder(repository)))
 }

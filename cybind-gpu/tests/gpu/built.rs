@@ -1,50 +1,14 @@
 //! What cargo builds: programs that must not compile, and the `scale` example on a machine without CUDA.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 
 use cybind_gpu::*;
-use serde_json::Value;
-use test_support::{cargo, repository, run, target_folder, tree};
+use test_support::{built, repository, run};
 
-/// The files of the target `name`, from one build of the example.
-fn artefacts(name: &str) -> Vec<PathBuf> {
-    static MESSAGES: LazyLock<String> = LazyLock::new(|| {
-        let mut build = cargo();
-        build.args(["build", "--package", "cybind-gpu", "--example", "scale", "--message-format=json"]);
-        run(build.arg("--target-dir").arg(target_folder()).current_dir(repository())).expect(0).stdout
-    });
-    let mut messages = MESSAGES.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let built =
-        messages.find(|it| it["reason"] == "compiler-artifact" && it["target"]["name"] == name).unwrap();
-    serde_json::from_value(built["filenames"].clone()).unwrap()
-}
-
-/// Programs in `compile_fail/` must fail on just the lines that end in an error code, with that code.
 #[test]
 fn misuse_does_not_compile() {
-    let folder = repository().join("cybind-gpu/tests/compile_fail");
-    let scratch = tempfile::tempdir().unwrap();
-    let files = tree(&folder);
-    assert!(!files.is_empty());
-    for (path, bytes) in files {
-        let lines = str::from_utf8(&bytes).unwrap().lines().zip(1..);
-        let marked =
-            lines.filter_map(|(line, number)| Some(format!("{number} E{}", line.split_once("// E")?.1)));
-
-        let mut rustc = Command::new("rustc");
-        rustc.args(["--edition=2024", "--crate-type=lib", "--emit=metadata", "--error-format=short"]);
-        rustc.arg(format!("--extern=cybind_gpu={}", artefacts("cybind_gpu")[0].display()));
-        rustc.arg("-L").arg(target_folder().join("debug/deps")).arg("--out-dir").arg(scratch.path());
-        let stderr = run(rustc.arg(&path).current_dir(&folder)).expect(1).stderr;
-        let errors = stderr.lines().filter_map(|line| {
-            let (place, rest) = line.split_once(": error[")?;
-            Some(format!("{} {}", place.split(':').nth(1)?, rest.split_once(']')?.0))
-        });
-        assert_eq!(BTreeSet::from_iter(errors), BTreeSet::from_iter(marked), "{stderr}");
-    }
+    built::assert_misuse_does_not_compile("cybind_gpu", "cybind-gpu/tests/compile_fail");
 }
 
 const _: () = {
@@ -56,7 +20,7 @@ const _: () = {
 
 #[test]
 fn without_a_driver_main_prints_a_sentence() {
-    let mut scale = Command::new(&artefacts("scale")[0]);
+    let mut scale = Command::new(built::file("scale"));
     let ran = run(scale.env("CYBIND_DRIVER_PATH", "/no/such/libcuda.so.1")).expect(1);
     let stderr =
         ran.says(&["Error: cannot call cuInit", "/no/such/libcuda.so.1", "NVIDIA's display driver"]).stderr;
@@ -77,7 +41,7 @@ fn a_driver_that_finds_no_device_is_unavailable() {
 #[test]
 fn the_scale_example_needs_nothing_newer_than_cuda_11_8() {
     let stripped = tempfile::NamedTempFile::new().unwrap();
-    run(Command::new("strip").arg("-o").arg(stripped.path()).arg(&artefacts("scale")[0])).expect(0);
+    run(Command::new("strip").arg("-o").arg(stripped.path()).arg(built::file("scale"))).expect(0);
     let bytes = std::fs::read(stripped.path()).unwrap();
     let texts = bytes.split(|byte| *byte == 0).filter_map(|text| str::from_utf8(text).ok());
     let records = Vec::from_iter(texts.filter(|text| text.starts_with("cybind-record 1 call ")));
@@ -114,10 +78,8 @@ fn audit_tells_the_stripped_program_which_cuda_it_needs() {
     let audit_with = |statement: &str| {
         let (file, program) = (scratch.path().join("scale.rs"), scratch.path().join("scale"));
         std::fs::write(&file, source.replace("    Ok(())", &format!("{statement} Ok(())"))).unwrap();
-        let mut rustc = Command::new("rustc");
-        rustc.args(["--edition=2024", "-Cstrip=symbols", "-L"]).arg(target_folder().join("debug/deps"));
-        rustc.arg(format!("--extern=cybind_gpu={}", artefacts("cybind_gpu")[0].display()));
-        run(rustc.arg(file).arg("-o").arg(&program)).expect(0);
+        run(built::rustc_with("cybind_gpu").arg("-Cstrip=symbols").arg(file).arg("-o").arg(&program))
+            .expect(0);
         run(test_support::cybind().args(["audit", "--fail-on", "breaking"]).arg(program)).expect(0)
     };
     audit_with("").prints(&["no known break", "Needs CUDA 11.8 or later: driver 11.8, nvrtc 11.8\n"]);

@@ -6,6 +6,7 @@
 mod commands;
 mod pipeline;
 
+use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -65,7 +66,11 @@ enum Command {
 /// To parse headers it starts the running executable again, whose `main` must come here too.
 pub fn run(front: Front) -> ExitCode {
     parse::serve_if_asked();
-    let cli = arguments(front.command);
+    let first = env::args_os().nth(1).unwrap_or_default();
+    if let Some(command) = front.own_commands.iter().find(|command| first == command.name) {
+        return (command.run)(env::args_os().skip(2).collect());
+    }
+    let cli = arguments(&front);
     let exit = dispatch(cli, front);
     parse::stop_workers();
     match exit {
@@ -78,12 +83,15 @@ pub fn run(front: Front) -> ExitCode {
     }
 }
 
-fn arguments(name: &'static str) -> Cli {
+fn arguments(front: &Front) -> Cli {
+    let name = front.command;
     let name_examples = |command: clap::Command| match command.get_after_help().map(ToString::to_string) {
         Some(examples) => command.after_help(examples.replace("{cybind}", name)),
         None => command,
     };
     let command = name_examples(Cli::command()).mut_subcommands(name_examples).bin_name(name);
+    let command =
+        command.subcommands(front.own_commands.iter().map(|it| clap::Command::new(it.name).about(it.about)));
     Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 

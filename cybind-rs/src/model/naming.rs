@@ -28,10 +28,12 @@ pub fn is_reserved(name: &str, ty: &Type) -> bool {
     }
     // Every field of every comparison comes here, and splitting a name into words is slow.
     let lower = name.to_ascii_lowercase();
-    let start = lower.trim_start_matches(|letter: char| !letter.is_ascii_alphabetic());
-    MARKS.iter().chain(FILLERS).any(|word| start.starts_with(word))
-        && MARKS.iter().any(|mark| lower.contains(mark))
-        && words(name).iter().all(|word| is_any(word, MARKS) || is_any(word, FILLERS))
+    let letters = lower.trim_matches(|letter: char| !letter.is_ascii_alphabetic());
+    let is_all_marks = || words(name).iter().all(|word| is_any(word, MARKS) || is_any(word, FILLERS));
+    is_any(letters, MARKS)
+        || MARKS.iter().chain(FILLERS).any(|word| letters.starts_with(word))
+            && MARKS.iter().any(|mark| lower.contains(mark))
+            && is_all_marks()
 }
 
 /// A tag that C users are meant to reach through a typedef.
@@ -68,9 +70,21 @@ pub fn names_series_of(count: &str, member: &str) -> bool {
         || words_of_count.split_last().is_some_and(|(_, stem)| words(member).starts_with(stem))
 }
 
+/// `LEVEL_MAX` with `LEVEL_LOW`, or `OP_MAX` with `OP_SUM`. Beside such a member, `max` is a choice and no count.
+pub fn are_on_one_scale(max: &str, other: &str) -> bool {
+    const STEPS: &[&str] = &["min", "low", "mid", "medium", "high", "sum", "avg", "mean", "prod"];
+    ends_in(max, &["max"]) && ends_in(other, STEPS) && stem(max) == stem(other)
+}
+
+/// The words of `name` but the last.
+fn stem(name: &str) -> Vec<String> {
+    let mut words = words(name);
+    words.pop();
+    words
+}
+
 /// `KIND_LAST` and `KIND_COUNT`
 pub fn are_bounds_of_one_series(one: &str, other: &str) -> bool {
-    let stem = |name: &str| words(name).split_last().map(|(_, stem)| stem.to_vec());
     [one, other].iter().all(|name| ends_in(name, &["max", "count", "num", "last", "end", "sentinel"]))
         && stem(one) == stem(other)
 }

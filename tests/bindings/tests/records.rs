@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use test_support::{cargo, cybind, repository, run, write};
+use test_support::{built, cargo, cybind, repository, run, write};
 
 const TWO_CALLS: &str = r#"
 use cybind_cuda::v13_4::driver;
@@ -47,27 +47,16 @@ fn crate_and_newest_pin() -> (String, String) {
     (format!("cybind-cuda@{}", manifest["package"]["version"].as_str().unwrap()), format!("{major}.{minor}"))
 }
 
-fn assert_records(profile: &str, settings: &str) {
-    let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("records-{profile}"));
-    let manifest = format!(
-        "[workspace]\n[package]\nname = 'records'\nedition = '2024'\n[dependencies]\n\
-         cybind-cuda = {{ path = {:?}, default-features = false, features = ['ctk-13-4', 'portable', 'driver', 'cufile'] }}\n\
-         [profile.dev]\nstrip = true\ndebug = false\nincremental = false\n{settings}\n",
-        repository().join("generated"),
-    );
-    write(package.join("Cargo.toml"), manifest);
-    write(package.join("src/bin/two_calls.rs"), TWO_CALLS);
-    write(package.join("src/bin/guarded_call.rs"), GUARDED_CALL);
-    write(package.join("src/bin/portable_calls.rs"), PORTABLE_CALLS);
-    fs::copy(repository().join("Cargo.lock"), package.join("Cargo.lock")).unwrap();
-    run(cargo().args(["build", "--quiet", "--offline", "--target-dir", "target"]).current_dir(&package))
-        .expect(0);
+const PROGRAMS: [(&str, &str); 3] =
+    [("two_calls", TWO_CALLS), ("guarded_call", GUARDED_CALL), ("portable_calls", PORTABLE_CALLS)];
 
+/// `folder` has the stripped `PROGRAMS`.
+fn assert_records(folder: &Path) {
     let (name, newest) = crate_and_newest_pin();
     let call = |fields: &str| format!("1 call crate={name} {fields}");
     let pin = |library: &str| format!("1 pin crate={name} library={library} newest={newest} flags=table");
     assert_eq!(
-        records(&package.join("target/debug/two_calls")),
+        records(&folder.join("two_calls")),
         [
             call("library=driver symbol=cuMemAlloc_v2 revision=11.8 function=cuMemAlloc"),
             call("library=driver symbol=cuStreamGetId revision=12.0 function=cuStreamGetId since=12.0"),
@@ -77,11 +66,11 @@ fn assert_records(profile: &str, settings: &str) {
     let statistics =
         "symbol=cuFileGetStatsL1 revision=13.4 function=cuFileGetStatsL1 since=13.0 flags=guarded";
     assert_eq!(
-        records(&package.join("target/debug/guarded_call")),
+        records(&folder.join("guarded_call")),
         [call(&format!("library=cufile {statistics}")), pin("cufile")]
     );
     assert_eq!(
-        records(&package.join("target/debug/portable_calls")),
+        records(&folder.join("portable_calls")),
         [
             call("library=driver function=cuFuncGetParamInfo flags=optional"),
             call(
@@ -94,10 +83,8 @@ fn assert_records(profile: &str, settings: &str) {
         ]
     );
 
-    let audit = |name: &str| {
-        run(cybind().args(["audit", "--fail-on", "breaking"]).arg(package.join("target/debug").join(name)))
-            .expect(0)
-    };
+    let audit =
+        |name: &str| run(cybind().args(["audit", "--fail-on", "breaking"]).arg(folder.join(name))).expect(0);
     audit("two_calls").prints(&["Needs CUDA 12.0 or later: driver 12.0 (for cuStreamGetId)", "2 records"]);
     audit("guarded_call").prints(&["1 break handled", "CUfileStatsLevel1_t", "The bindings translate"]);
     audit("portable_calls").prints(&["Needs CUDA 12.0 or later: driver 12.0 (for cuStreamGetId)"]);
@@ -105,10 +92,31 @@ fn assert_records(profile: &str, settings: &str) {
 
 #[test]
 fn without_lto() {
-    assert_records("plain", "");
+    let folder = tempfile::tempdir().unwrap();
+    for (name, source) in PROGRAMS {
+        let file = format!("{name}.rs");
+        write(folder.path().join(&file), source);
+        run(built::rustc_with("cybind_cuda").args(["-Cstrip=symbols", &file]).current_dir(&folder)).expect(0);
+    }
+    assert_records(folder.path());
 }
 
 #[test]
+#[ignore = "needs an optimised build of the bindings"]
 fn with_lto() {
-    assert_records("lto", "opt-level = 3\nlto = 'fat'\ncodegen-units = 1");
+    let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("records-lto");
+    let manifest = format!(
+        "[workspace]\n[package]\nname = 'records'\nedition = '2024'\n[dependencies]\n\
+         cybind-cuda = {{ path = {:?}, default-features = false, features = ['ctk-13-4', 'portable', 'driver', 'cufile'] }}\n\
+         [profile.dev]\nstrip = true\ndebug = false\nincremental = false\nopt-level = 3\nlto = 'fat'\ncodegen-units = 1\n",
+        repository().join("generated"),
+    );
+    write(package.join("Cargo.toml"), manifest);
+    for (name, source) in PROGRAMS {
+        write(package.join(format!("src/bin/{name}.rs")), source);
+    }
+    fs::copy(repository().join("Cargo.lock"), package.join("Cargo.lock")).unwrap();
+    run(cargo().args(["build", "--quiet", "--offline", "--target-dir", "target"]).current_dir(&package))
+        .expect(0);
+    assert_records(&package.join("target/debug"));
 }

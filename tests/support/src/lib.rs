@@ -1,5 +1,6 @@
 //! What the end-to-end tests share: the built `cybind`, real toolkits, and assertions on a run.
 
+pub mod built;
 pub mod child;
 pub mod cufile;
 pub mod drivers;
@@ -33,20 +34,30 @@ pub fn module_text(path: impl AsRef<Path>) -> String {
     [text.clone()].into_iter().chain(included).collect()
 }
 
-/// The cargo that runs these tests.
+/// The cargo that runs these tests, for a package that a test has made and builds only once.
 pub fn cargo() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.env("CARGO_INCREMENTAL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
+    cargo
+}
+
+/// Cargo's `command` on this workspace, with the settings that built the tests.
+fn workspace_cargo(command: &str) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.arg(command).arg("--target-dir").arg(target_folder()).current_dir(repository());
+    cargo
 }
 
 /// The generator, in the repository's root. Its default project is the repository.
+///
+/// It is the build that `cargo xtask` runs. `CYBIND_TEST_XTASK` names another, such as an optimised one.
 pub fn cybind() -> Command {
     // `xtask` is the same code as `cybind`, but reads today's templates rather than embedded ones.
     static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
-        let mut build = cargo();
-        build.args(["build", "--quiet", "--package", "xtask", "--target-dir"]).arg(target_folder());
-        // The tests run it for long enough to repay this.
-        build.args(["--config", "profile.dev.package.cybind-rs.opt-level=1"]);
-        run(build.current_dir(repository())).expect(0);
+        if let Some(named) = env::var_os("CYBIND_TEST_XTASK") {
+            return named.into();
+        }
+        run(workspace_cargo("build").args(["--quiet", "--package", "xtask"])).expect(0);
         target_folder().join("debug").join(format!("xtask{}", env::consts::EXE_SUFFIX))
     });
     let mut command = Command::new(&*BINARY);

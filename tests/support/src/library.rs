@@ -5,7 +5,6 @@ use std::fmt::{self, Display};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -33,19 +32,6 @@ pub struct Library {
     pub items: Vec<Value>,
 }
 
-/// Every release of the libraries that a plain `fetch` gives, and the oldest and newest of the others.
-pub static LIBRARIES: LazyLock<Vec<Library>> = LazyLock::new(|| {
-    let mut libraries: Vec<Library> = Vec::new();
-    for spec in SPECS.iter() {
-        let mut releases = Vec::from_iter(spec.releases.iter().map(String::as_str));
-        if !spec.is_fetched_by_default() {
-            releases.retain(|release| *release == spec.releases[0] || *release == spec.newest());
-        }
-        libraries.extend(Library::releases(spec, &releases));
-    }
-    libraries
-});
-
 impl Library {
     pub fn releases(spec: &'static Spec, releases: &[&'static str]) -> Vec<Self> {
         let library = |(&release, includes)| {
@@ -65,15 +51,10 @@ impl Library {
         self.of_kind("function").filter(|(name, _)| !self.spec.skips("function", name, self.release))
     }
 
-    /// Its module in the crate, and the features that switch that on.
-    pub fn module(&self) -> (String, [String; 2]) {
-        let (name, version, dashed) =
-            (self.name, self.release.replace('.', "_"), self.release.replace('.', "-"));
-        if self.spec.has_own_series() {
-            (format!("{name}::v{version}"), [name.to_owned(), format!("{name}-{dashed}")])
-        } else {
-            (format!("v{version}::{name}"), [name.to_owned(), format!("ctk-{dashed}")])
-        }
+    /// Its module in the crate.
+    pub fn module(&self) -> String {
+        let (name, version) = (self.name, self.release.replace('.', "_"));
+        if self.spec.has_own_series() { format!("{name}::v{version}") } else { format!("v{version}::{name}") }
     }
 
     /// Runs gcc on the library's headers followed by `code`, and returns what it prints.

@@ -68,6 +68,15 @@ impl Spec {
         self.releases.last().unwrap()
     }
 
+    /// The features that switch on all that `release` declares.
+    pub fn features(&self, release: &str) -> Vec<String> {
+        let series = if self.has_own_series() { &self.name } else { "ctk" };
+        let further =
+            self.key("features").and_then(toml::Value::as_table).into_iter().flat_map(|it| it.keys());
+        let own = [self.name.clone(), format!("{series}-{}", release.replace('.', "-"))];
+        own.into_iter().chain(further.cloned()).collect()
+    }
+
     /// The name of its file on Linux.
     pub fn soname(&self, release: &str) -> String {
         let mut files = self.key("file").unwrap().as_array().unwrap().iter();

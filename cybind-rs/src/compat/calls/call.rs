@@ -1,19 +1,15 @@
 //! One function of the bindings, and the declarations of it that a library may have been built from.
 
-use std::cell::RefCell;
-use std::hash::Hash;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::enums::Enums;
-use super::ids::IdChanges;
+use super::memos::Memos;
 use super::plain::Plain;
 use super::plan::{Count, Fill, Integer};
 use super::versions::{self, Version};
 use crate::compat::layout::Mix;
 use crate::model::{Function, Index, Item, Kind, Member, Primitive, Target, Type};
-use crate::spec::{Capacity, Failure, LibrarySpec, Numbering, Role, StructSpec};
+use crate::spec::{Capacity, Failure, LibrarySpec, Role, StructSpec};
 
 /// What every decision about one library needs.
 pub(super) struct Context<'a> {
@@ -21,37 +17,13 @@ pub(super) struct Context<'a> {
     /// What messages put before a release's number.
     pub product: &'a str,
     pub versions: &'a [Version<'a>],
+    /// The positions of the versions that the table must answer for.
+    pub wanted: Vec<usize>,
     /// The position of the version whose API the portable module has.
     pub base: Option<usize>,
     pub enums: &'a Enums<'a>,
-    /// A comparison remembers what it has worked out, so each pair of versions keeps one.
-    pub mixes: Memo<Pair, Rc<Mix<'a>>>,
-    /// Whether the bindings would misread the item of `[[carried]]` that has this name.
-    pub misread: Memo<(String, Pair), bool>,
-    /// The ids of a family in the version at some position. A family is told by where the spec gives its prefix.
-    pub ids: Memo<(usize, usize), Rc<Numbering<'a>>>,
-    /// For a family of ids, our version, and the versions that the library may be.
-    pub id_changes: Memo<(usize, usize, Vec<usize>), Rc<IdChanges>>,
+    pub memos: Memos<'a>,
 }
-
-/// Answers that many rows of the table need.
-pub(super) struct Memo<K, V>(RefCell<FxHashMap<K, V>>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Self(RefCell::default())
-    }
-}
-
-impl<K: Hash + Eq, V: Clone> Memo<K, V> {
-    /// `answer` must not ask the same memo.
-    pub fn get(&self, key: K, answer: impl FnOnce() -> V) -> V {
-        self.0.borrow_mut().entry(key).or_insert_with(answer).clone()
-    }
-}
-
-/// The positions of our version and of the library's, and a platform.
-type Pair = (usize, usize, Target);
 
 /// A function in one version's headers.
 #[derive(Clone, Copy)]
@@ -83,7 +55,7 @@ impl<'a> Context<'a> {
         let new = || {
             Rc::new(Mix::new(self.spec, self.versions[ours].index(), self.versions[theirs].index(), target))
         };
-        self.mixes.get((ours, theirs, target), new)
+        self.memos.mixes.get((ours, theirs, target), new)
     }
 
     /// The comparisons of two versions on each of the library's platforms.
@@ -122,7 +94,9 @@ impl<'a> Call<'_, 'a> {
 
     /// The spec's entry for the struct that our parameter at `position` points to.
     pub fn struct_entry(&self, position: usize) -> Option<&'a StructSpec> {
-        self.context.spec.entry_behind(self.ours.index, self.ours.param(position))
+        let (Context { spec, memos, .. }, Prototype { version, index, .. }) = (self.context, self.ours);
+        let ty = self.ours.param(position);
+        memos.entries.get((version, ty), || spec.entry_behind(index, ty))
     }
 
     pub fn role(&self, position: usize) -> Option<&'a Role> {

@@ -58,7 +58,7 @@ pub(super) fn plan(call: &Call, effects: &mut Effects) -> Result<Vec<Argument>, 
 
 fn is_misread(call: &Call, name: &str, theirs: usize) -> bool {
     let key = (name.to_owned(), (call.ours.version, theirs, call.target));
-    theirs != call.ours.version && call.context.misread.get(key, || differs(call, name, theirs))
+    theirs != call.ours.version && call.context.memos.misread.get(key, || differs(call, name, theirs))
 }
 
 /// A record that the library hands out may have further fields at its end. Any other item must be the same.

@@ -26,11 +26,12 @@ pub(super) fn plan(
         return Err("no parameter counts the structs that hold its ids".to_owned());
     }
     let (context, index, family) = (call.context, call.ours.index, ids.prefix.span().start);
-    let numbering =
-        |at: usize| context.ids.get((family, at), || Rc::new(ids.numbering(context.versions[at].index())));
+    let numbering = |at: usize| {
+        context.memos.ids.get((family, at), || Rc::new(ids.numbering(context.versions[at].index())))
+    };
     let (ours, theirs) =
         (numbering(call.ours.version), Vec::from_iter(call.theirs.iter().map(|it| it.version)));
-    let moved = context.id_changes.get((family, call.ours.version, theirs.clone()), || {
+    let moved = context.memos.id_changes.get((family, call.ours.version, theirs.clone()), || {
         let theirs = theirs.into_iter().map(numbering).dedup().map(|it| (*it).clone());
         Rc::new(enums::changes(&ours, &Vec::from_iter(theirs)))
     });

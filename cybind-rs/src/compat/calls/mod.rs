@@ -18,6 +18,7 @@ mod decide;
 mod enums;
 mod fields;
 mod ids;
+mod memos;
 mod older;
 mod plain;
 mod plan;

@@ -31,7 +31,8 @@ struct Planner<'p, 'a> {
 /// The rows in the order of their symbols, and oldest first for each symbol.
 pub(super) fn rows(context: &Context<'_>, files: &[LibraryFile]) -> Vec<Row> {
     let revisions = &revisions::by_symbol(context);
-    let planners = revisions.values().flatten().map(|ours| {
+    let is_wanted = |ours: &&Revision<'_>| ours.versions.iter().any(|at| context.wanted.contains(at));
+    let planners = revisions.values().flatten().filter(is_wanted).map(|ours| {
         let name = ours.item.name.as_str();
         Planner { context, files, revisions, ours, name, is_guarded: context.spec.guards(name) }
     });
@@ -102,7 +103,7 @@ impl<'a> Planner<'_, 'a> {
         is_portable_only: bool,
         handwritten: Option<(String, Signature)>,
     ) -> Step {
-        let (Context { spec, versions, .. }, symbol) = (self.context, declared[0].symbol);
+        let (Context { spec, versions, wanted, .. }, symbol) = (self.context, declared[0].symbol);
         let is_own = symbol == self.ours.symbol;
         // A stable library keeps the meaning of a symbol, whichever of its headers declare it.
         let is_trusted = spec.about.abi == Abi::Stable && !(self.is_guarded && is_own);
@@ -120,16 +121,21 @@ impl<'a> Planner<'_, 'a> {
                 .or_insert_with_key(|theirs| self.action(declared, theirs, written_for))
                 .clone()
         };
-        let on_file = |file: &LibraryFile| {
-            let actions: Vec<Action> = file.kinds.iter().map(|(_, possible)| action_on(possible)).collect();
-            let nearest = |position: usize| {
-                let mut others = actions[..=position].iter().rev().chain(&actions[position..]);
-                let found = others.find(|action| !is_trusted || **action != Action::Undeclared);
-                found.cloned().unwrap_or(Action::Undeclared)
+        let on_file = |(file, LibraryFile { kinds, .. }): (usize, &LibraryFile)| {
+            let nearest = |kind: usize| {
+                if wanted.len() < versions.len()
+                    && !wanted.iter().any(|at| (versions[*at].file, versions[*at].kind) == (file, kind))
+                {
+                    return Action::Undeclared;
+                }
+                let mut others = (0..=kind).rev().chain(kind..kinds.len()).map(|it| action_on(&kinds[it].1));
+                others
+                    .find(|action| !is_trusted || *action != Action::Undeclared)
+                    .unwrap_or(Action::Undeclared)
             };
-            (0..actions.len()).map(nearest).collect()
+            (0..kinds.len()).map(nearest).collect()
         };
-        let actions = self.files.iter().map(on_file).collect();
+        let actions = self.files.iter().enumerate().map(on_file).collect();
 
         // The vendor keeps the old symbol of a name that moves to a new one.
         let is_kept = |at: usize| {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::call::Context;
 use super::enums::Enums;
 use super::fields::{self, StructFields};
+use super::memos::Memos;
 use super::plan::{Action, Adaptation};
 use super::planner;
 use super::row::{Row, Step};
@@ -65,25 +66,33 @@ impl<'a> CallTable<'a> {
         spec: &'a LibrarySpec,
         models: impl Iterator<Item = (Release, bool, &'a Library)>,
     ) -> Result<Self> {
+        Self::among(specs, spec, models, |_| true)
+    }
+
+    /// A table that has the right answers only where both the bindings and the library are of a wanted version.
+    /// That is far quicker to make, and enough to compare two versions.
+    pub fn among(
+        specs: &Specs,
+        spec: &'a LibrarySpec,
+        models: impl Iterator<Item = (Release, bool, &'a Library)>,
+        is_wanted: impl Fn(Release) -> bool,
+    ) -> Result<Self> {
         let (versions, files) = versions::arrange(spec, models)?;
+        let wanted = (0..versions.len()).filter(|at| is_wanted(versions[*at].release)).collect();
         let (product, enums) = (specs.product(spec), Enums::new(spec, &versions));
         let is_from = |base: Release| versions.iter().position(|it| it.is_pinned && it.release >= base);
         let base = specs.portable_base(spec).and_then(is_from);
-        let (mixes, misread, ids, id_changes) = Default::default();
-        let rows = planner::rows(
-            &Context {
-                spec,
-                product,
-                versions: &versions,
-                base,
-                enums: &enums,
-                mixes,
-                misread,
-                ids,
-                id_changes,
-            },
-            &files,
-        );
+        let context = Context {
+            spec,
+            product,
+            versions: &versions,
+            wanted,
+            base,
+            enums: &enums,
+            memos: Memos::default(),
+        };
+        let rows = planner::rows(&context, &files);
+        drop(context);
         let mut by_symbol: FxHashMap<String, Vec<usize>> = FxHashMap::default();
         for (position, row) in rows.iter().enumerate() {
             by_symbol.entry(row.symbol.clone()).or_default().push(position);
@@ -108,6 +117,12 @@ impl<'a> CallTable<'a> {
         let renumbered =
             self.position(own).zip(self.position(other)).map(|(own, other)| self.enums.between(own, other));
         renumbered.into_iter().flatten().map(|(name, ..)| name).collect()
+    }
+
+    /// Two versions give the numbers of the enum `name` the same meanings if this is equal for both. It is `None` if
+    /// all versions do.
+    pub fn numbering_of(&self, name: &str, version: usize) -> Option<usize> {
+        self.enums.scheme(name, version)
     }
 
     /// The revision of `symbol` that the bindings of `release` have.

@@ -50,7 +50,7 @@ enum Handling {
 
 impl Project {
     fn table(&self) -> Result<CallTable<'_>> {
-        let table = tables(&self.specs, &self.catalog)?.remove("toy").unwrap();
+        let table = tables(&self.specs, &[&self.specs.libraries[0]], &self.catalog)?.remove("toy").unwrap();
         Error::check_all(unmatched(&table).into_iter().map(|entry| entry.error))?;
         Ok(table)
     }

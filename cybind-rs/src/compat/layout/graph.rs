@@ -212,6 +212,9 @@ impl<'a> Graph<'a> {
 
     /// Whether the type, and each type that it reaches, is the same in both versions.
     pub(super) fn is_unchanged(&mut self, name: &'a str) -> bool {
+        if std::ptr::eq(self.old, self.new) {
+            return true;
+        }
         if let Some(&known) = self.unchanged.get(name) {
             return known;
         }

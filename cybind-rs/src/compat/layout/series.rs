@@ -71,6 +71,7 @@ impl<'a> Neighbours<'a> {
     }
 
     /// `FIELD_POWER_MAX` is a member, not the end of its series, if the series goes on after it.
+    /// So is `LEVEL_MAX` after `LEVEL_LOW`, and `REDUCE_MAX` after `REDUCE_SUM`.
     pub fn allow_count(&self) -> bool {
         let Some(value) = self.value else { return false };
         let mut members = self.after.iter().filter(|it| !naming::are_bounds_of_one_series(self.name, it.0));
@@ -83,6 +84,14 @@ impl<'a> Neighbours<'a> {
             return self.is_enumerator && next.is_none() && follows_all && names_series;
         }
         if !self.is_enumerator && naming::sounds_like_buffer_length(self.name) {
+            return false;
+        }
+        let is_on_scale = |(other, value): &Number<'_>| {
+            // `KIND_MIN` may only be another name for the first member.
+            naming::are_on_one_scale(self.name, other)
+                && self.before.iter().filter(|it| it.1 == *value).count() == 1
+        };
+        if self.is_enumerator && self.before.iter().any(is_on_scale) {
             return false;
         }
         let Some(&(_, next)) = next else { return true };

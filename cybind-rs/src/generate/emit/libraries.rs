@@ -1,19 +1,19 @@
 //! The private files that all releases of a library share.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::format::{ident, number, rust_file, verbatim};
 use super::handwritten::plain_rust;
-use super::{Files, gates, loading};
+use super::{Files, enumerators, gates, loading};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::compat::calls::CallTable;
 use crate::generate::bind::{Code, Module, names};
 use crate::generate::portable::Portable;
-use crate::model::{Enum, Kind, Target};
+use crate::model::Target;
 use crate::spec::{LibrarySpec, Specs};
 
 pub fn files(
@@ -58,38 +58,11 @@ pub fn files(
     };
     files.insert(path("mod"), rust_file(&path("mod"), index)?);
     files.insert(path("loading"), loading::file(&path("loading"), specs, table, modules, portable)?);
-    files.insert(path("names"), verbatim(&path("names"), &enumerator_names(spec, modules))?);
+    files.insert(
+        path("names"),
+        verbatim(&path("names"), &enumerators::file(specs, table, modules, portable))?,
+    );
     Ok(files)
-}
-
-/// Where releases give one value different names, as happens with sentinels, the newest release's name is used.
-pub fn enumerator_names(spec: &LibrarySpec, modules: &[Module<'_>]) -> String {
-    let mut enums: BTreeMap<&str, BTreeMap<i64, &str>> = BTreeMap::new();
-    let mut seen: BTreeSet<*const Enum> = BTreeSet::new();
-    // A library that only borrows an enum adds no names: adding it must change no file of another.
-    let types = modules.iter().rev().flat_map(|module| {
-        module.types.iter().filter(|ty| !ty.item.foreign || module.spec.name == spec.name)
-    });
-    for ty in types.filter(|ty| ty.origin.library == spec.name) {
-        if let Kind::Enum(definition @ Enum { spelling: Some(_), .. }) = &ty.item.kind
-            && seen.insert(definition)
-        {
-            let names = enums.entry(&ty.item.name).or_default();
-            let unused_bits = 64u64.saturating_sub(definition.size * 8);
-            for enumerator in &definition.enumerators {
-                names.entry(enumerator.value << unused_bits >> unused_bits).or_insert(&enumerator.name);
-            }
-        }
-    }
-    // Written as text, because prettyplease would fill each line of a macro's body.
-    let mut text =
-        "//! The enumerators of each enum in any release, for `Debug` and for errors.\n".to_owned();
-    for (name, enumerators) in enums {
-        let rows: String =
-            enumerators.iter().map(|(value, name)| format!("    {value} => {name:?},\n")).collect();
-        text += &format!("\nenumerators!({} {{\n{rows}}});\n", names::item(name));
-    }
-    text
 }
 
 fn status_tables(spec: &LibrarySpec, modules: &[&Module<'_>]) -> Option<TokenStream> {

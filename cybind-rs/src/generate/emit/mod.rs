@@ -7,6 +7,7 @@ mod coverage;
 mod declared;
 mod definitions;
 mod docs;
+mod enumerators;
 mod exports;
 mod features;
 mod format;
@@ -115,7 +116,7 @@ pub fn digest_of_borrowed(specs: &Specs, spec: &LibrarySpec, modules: &[Module<'
     let in_series = modules.iter().filter(|module| module.spec.series() == spec.series());
     let releases = BTreeSet::from_iter(in_series.map(|module| module.view.origin.release));
     let search = loading::search::definition(specs, spec, modules).to_string();
-    digest::of_value(&(places, releases, search, libraries::enumerator_names(spec, modules)))
+    digest::of_value(&(places, releases, search, enumerators::newest_names(spec, modules)))
 }
 
 fn modules_of<'m, 'a>(spec: &LibrarySpec, modules: &'m [Module<'a>]) -> Vec<&'m Module<'a>> {

@@ -123,7 +123,8 @@ pub fn compare(
         let unknown = [old, new].into_iter().filter(|side| known.iter().all(|(it, _)| it.version != side.0));
         let unknown =
             unknown.filter_map(|(at, is_pin, model)| Some((at, is_pin, model.library(&spec.name)?)));
-        Ok((spec.name.as_str(), CallTable::new(specs, spec, versions.chain(unknown))?))
+        let is_a_side = |version: Release| version == old.0 || version == new.0;
+        Ok((spec.name.as_str(), CallTable::among(specs, spec, versions.chain(unknown), is_a_side)?))
     });
     add_remedies(&tables.collect::<Result<_>>()?, (old.0, new.0), &mut comparison);
     Ok(comparison)

@@ -52,7 +52,7 @@ fn qemu(program: &Path) -> Command {
 #[test]
 #[ignore = "needs Debian's gcc-aarch64-linux-gnu and qemu-user"]
 fn every_layout_and_constant_is_that_of_gcc_for_aarch64() {
-    crate::assert_agrees_with(GCC);
+    crate::assert_agrees_with(GCC, &crate::sample::WIDE);
 }
 
 #[test]

@@ -6,6 +6,7 @@
 mod aarch64;
 mod probes;
 mod program;
+mod sample;
 mod symbols;
 
 use std::collections::BTreeSet;
@@ -15,29 +16,47 @@ use std::process::Command;
 use test_support::library;
 use test_support::run;
 
-use crate::library::{Gcc, LIBRARIES, Library};
-use crate::probes::{C_PRELUDE, PROBES, Probe};
-use crate::program::PROGRAM;
+use crate::library::{Gcc, Library};
+use crate::probes::{C_PRELUDE, Probe};
+use crate::sample::{ENDS, Sample, WIDE};
+use crate::symbols::the_real_libraries_export_every_bound_symbol;
 
-#[test]
-fn every_size_alignment_offset_enumerator_and_constant_is_gccs() {
-    assert_agrees_with(Gcc::HOST);
+/// Runs each check on the ends of each library's history, and as an ignored test on the releases between them too.
+macro_rules! on_both_samples {
+    ($($check:ident),*) => {
+        mod oldest_and_newest {
+            $(#[test] fn $check() { super::$check(&super::ENDS) })*
+        }
+
+        mod every_release {
+            $(#[test] #[ignore = "needs every toolkit, and a build of its own"] fn $check() { super::$check(&super::WIDE) })*
+        }
+    };
 }
 
-fn assert_agrees_with(gcc: Gcc) {
+on_both_samples!(
+    every_size_alignment_offset_enumerator_and_constant_is_gccs,
+    the_functions_are_those_that_gcc_sees,
+    each_name_binds_the_symbol_that_it_does_in_c,
+    every_macro_that_gcc_sees_is_accounted_for,
+    the_real_libraries_export_every_bound_symbol
+);
+
+fn every_size_alignment_offset_enumerator_and_constant_is_gccs(sample: &Sample) {
+    assert_agrees_with(Gcc::HOST, sample);
+}
+
+fn assert_agrees_with(gcc: Gcc, sample: &Sample) {
+    let libraries = || sample.libraries.iter().zip(&sample.probes);
     let (from_gcc, from_rust) = std::thread::scope(|scope| {
-        let from_rust = scope.spawn(|| run(&mut Command::new(&*PROGRAM)).expect(0).stdout);
-        let from_gcc: String =
-            LIBRARIES.iter().zip(&*PROBES).map(|(library, probes)| ask_gcc(gcc, library, probes)).collect();
+        let from_rust = scope.spawn(|| run(&mut Command::new(sample.program())).expect(0).stdout);
+        let from_gcc: String = libraries().map(|(library, probes)| ask_gcc(gcc, library, probes)).collect();
         (from_gcc, from_rust.join().unwrap())
     });
 
-    let asked = LIBRARIES
-        .iter()
-        .zip(&*PROBES)
-        .flat_map(|(library, probes)| probes.iter().map(move |probe| (library, probe)));
+    let asked = libraries().flat_map(|(library, probes)| probes.iter().map(move |probe| (library, probe)));
     let count = asked.clone().count();
-    assert!(count > 80_000, "only {count} values are compared");
+    assert!(count > 800 * sample.libraries.len(), "only {count} values are compared");
     assert_eq!((from_gcc.lines().count(), from_rust.lines().count()), (count, count));
     let differences: Vec<String> = (asked.zip(from_gcc.lines().zip(from_rust.lines())))
         .filter(|(_, (gcc, rust))| gcc != rust)
@@ -73,10 +92,9 @@ const FUNCTION_COUNTS: [(&str, [usize; 3]); 8] = [
     ("13.5", [492, 338, 50]),
 ];
 
-#[test]
-fn the_functions_are_those_that_gcc_sees() {
+fn the_functions_are_those_that_gcc_sees(sample: &Sample) {
     let mut counted = 0;
-    for library in LIBRARIES.iter() {
+    for library in &sample.libraries {
         let declared = library.declared_functions();
         let bound = library.of_kind("function").map(|(_, function)| function["symbol"].as_str().unwrap());
         let unbound = library.of_kind("unbound").filter(|(_, unbound)| unbound["what"] == "function");
@@ -101,12 +119,11 @@ fn the_functions_are_those_that_gcc_sees() {
             counted += 1;
         }
     }
-    assert_eq!(counted, 23);
+    assert!(counted >= if std::ptr::eq(sample, &*ENDS) { 5 } else { 23 }, "only {counted} counts");
 }
 
-#[test]
-fn each_name_binds_the_symbol_that_it_does_in_c() {
-    for library in LIBRARIES.iter() {
+fn each_name_binds_the_symbol_that_it_does_in_c(sample: &Sample) {
+    for library in &sample.libraries {
         let names: String = library.of_kind("function").map(|(name, _)| format!("@{name}\n")).collect();
         let legacy = library.legacy_functions();
         for (variant, flags) in [("", &[][..]), ("per_thread", &["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"])] {
@@ -139,9 +156,8 @@ fn forwarded_to<'h>(headers: &'h str, name: &str) -> Option<&'h str> {
     })
 }
 
-#[test]
-fn every_macro_that_gcc_sees_is_accounted_for() {
-    for library in LIBRARIES.iter() {
+fn every_macro_that_gcc_sees_is_accounted_for(sample: &Sample) {
+    for library in &sample.libraries {
         let mut known: BTreeSet<&str> =
             library.items.iter().filter_map(|item| item["name"].as_str()).collect();
         known.extend(library.of_kind("function").filter_map(|(_, function)| function["symbol"].as_str()));

@@ -1,12 +1,11 @@
 //! The same questions, put in C and in Rust.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
 use serde_json::Value;
 
-use crate::library::{LIBRARIES, Library};
+use crate::library::Library;
 
 /// Two initialisers of an `Answer`, which print the same line if the crate is right.
 pub struct Probe {
@@ -65,10 +64,7 @@ fn set_in<T>(set: fn(&mut T)) -> Vec<u8> {
 }
 "#;
 
-/// Those of each of the `LIBRARIES`.
-pub static PROBES: LazyLock<Vec<Vec<Probe>>> = LazyLock::new(|| LIBRARIES.iter().map(probes).collect());
-
-fn probes(library: &Library) -> Vec<Probe> {
+pub fn probes(library: &Library) -> Vec<Probe> {
     let types = ["typedef", "record", "enum"]
         .into_iter()
         .flat_map(|kind| library.of_kind(kind).map(move |(name, details)| (name, (kind, details))));

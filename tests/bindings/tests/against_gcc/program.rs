@@ -1,15 +1,17 @@
-//! The Rust side of all these tests, as one program, so that the crate is built once.
+//! The Rust side of all these tests, as one program.
+//!
+//! With no arguments it prints one line for each probe of each library. With a module and the names of
+//! functions, it loads that library and prints its path, its version and the functions that it lacks.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::{env, fs};
 
-use test_support::{cargo, repository, run, write};
+use test_support::{built, cargo, repository, run, write};
 
-use crate::library::LIBRARIES;
-use crate::probes::{PROBES, RUST_PRELUDE};
+use crate::probes::RUST_PRELUDE;
+use crate::sample::Sample;
 
 const LOAD: &str = r#"
 pub fn load(functions: &[String]) {
@@ -28,13 +30,10 @@ fn main() {
 }
 "#;
 
-/// With no arguments it prints one line for each probe of each library. With a module and the names of
-/// functions, it loads that library and prints its path, its version and the functions that it lacks.
-pub static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+fn source(sample: &Sample) -> String {
     let (mut source, mut table) = (RUST_PRELUDE.to_owned(), String::new());
-    let mut features: BTreeSet<String> = BTreeSet::new();
-    for (number, (library, probes)) in LIBRARIES.iter().zip(&*PROBES).enumerate() {
-        let (module, needed) = library.module();
+    for (number, (library, probes)) in sample.libraries.iter().zip(&sample.probes).enumerate() {
+        let module = library.module();
         let values: String = probes.iter().map(|probe| format!("{},\n", probe.rust)).collect();
         let functions: String = library.bound_functions().map(|(name, _)| format!("{name} as _, ")).collect();
         let imports = format!(
@@ -43,11 +42,21 @@ pub static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
         writeln!(source, "mod m{number} {{ {imports}{LOAD}pub static ALL: &[Answer] = &[\n{values}]; }}")
             .unwrap();
         writeln!(table, "({module:?}, m{number}::ALL, m{number}::load),").unwrap();
-        features.extend(needed);
-        let further = library.spec.key("features").and_then(toml::Value::as_table);
-        features.extend(further.into_iter().flat_map(|further| further.keys().cloned()));
     }
     writeln!(source, "static LIBRARIES: &[(&str, &[Answer], fn(&[String]))] = &[\n{table}];{MAIN}").unwrap();
+    source
+}
+
+pub fn with_built_crate(sample: &Sample) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("against_gcc-ends");
+    write(folder.join("probe.rs"), source(sample));
+    run(built::rustc_with("cybind_cuda").arg("probe.rs").current_dir(&folder)).expect(0);
+    folder.join(format!("probe{}", env::consts::EXE_SUFFIX))
+}
+
+/// Builds the crate with the features that the sample needs.
+pub fn with_own_build(sample: &Sample) -> PathBuf {
+    let features = BTreeSet::from_iter(sample.libraries.iter().flat_map(|it| it.spec.features(it.release)));
     let manifest = format!(
         "[workspace]\n[package]\nname = 'probe'\nedition = '2024'\n[profile.dev]\ndebug = false\nincremental = false\n\
          [dependencies]\ncybind-cuda = {{ path = {:?}, features = {:?} }}\n",
@@ -55,7 +64,7 @@ pub static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
         Vec::from_iter(features),
     );
     let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("against_gcc");
-    for (file, text) in [("Cargo.toml", manifest), ("src/main.rs", source)] {
+    for (file, text) in [("Cargo.toml", manifest), ("src/main.rs", source(sample))] {
         // An untouched file spares the next run its build.
         if fs::read_to_string(package.join(file)).ok().as_ref() != Some(&text) {
             write(package.join(file), text);
@@ -65,4 +74,4 @@ pub static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
     run(cargo().args(["build", "--quiet", "--offline", "--target-dir", "target"]).current_dir(&package))
         .expect(0);
     package.join(format!("target/debug/probe{}", env::consts::EXE_SUFFIX))
-});
+}

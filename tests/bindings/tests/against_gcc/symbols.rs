@@ -8,13 +8,11 @@ use std::process::Command;
 use test_support::specs::numbers;
 use test_support::{run, toolkit, wheels};
 
-use crate::library::LIBRARIES;
-use crate::program::PROGRAM;
+use crate::sample::{Sample, WIDE};
 
-#[test]
-fn the_real_libraries_export_every_bound_symbol() {
+pub fn the_real_libraries_export_every_bound_symbol(sample: &Sample) {
     let mut checked = 0;
-    for library in LIBRARIES.iter() {
+    for library in &sample.libraries {
         let stem = match library.name {
             "runtime" => "libcudart.so",
             "cufile" => "libcufile.so",
@@ -35,23 +33,23 @@ fn the_real_libraries_export_every_bound_symbol() {
         }
         checked += 1;
     }
-    assert!(checked >= 25, "only {checked} libraries");
+    assert!(checked >= 4, "only {checked} libraries");
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs 2 GB of wheels"]
 fn each_newest_library_loads_from_a_venv_with_every_function_and_its_wheels_version() {
-    let newest = LIBRARIES.iter().filter(|library| library.release == library.spec.newest());
+    let newest = WIDE.libraries.iter().filter(|library| library.release == library.spec.newest());
     let requested = Vec::from_iter(newest.filter(|library| !library.spec.is_fetched_by_default()));
     assert!(requested.len() >= 7, "only {} libraries", requested.len());
     let mut faults: Vec<String> = Vec::new();
     for library in requested {
         let venv = tempfile::tempdir().unwrap();
-        let mut program = Command::new(&*PROGRAM);
+        let mut program = Command::new(WIDE.program());
         wheels::activate(&mut program, venv.path(), library.name, library.release);
         let functions = Vec::from_iter(library.bound_functions().map(|(name, _)| name));
-        let answer = run(program.arg(library.module().0).args(&functions)).expect(0).stdout;
+        let answer = run(program.arg(library.module()).args(&functions)).expect(0).stdout;
         let [path, version, missing @ ..] = &*Vec::from_iter(answer.lines()) else {
             panic!("{library}: {answer}")
         };

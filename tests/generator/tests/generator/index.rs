@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -98,16 +98,20 @@ impl Wheels {
     }
 
     pub fn empty_the_cache(&self) {
-        // On a machine without libclang, parsing anything puts one in the usual cache.
-        static USUAL_CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
-            Tiny::generated();
-            toolkit("13.4").ancestors().nth(2).unwrap().to_owned()
-        });
-        let cache = self.outside.path("cache");
-        if cache.exists() {
-            fs::remove_dir_all(&cache).unwrap();
-        }
-        fs::create_dir(&cache).unwrap();
-        symlink(USUAL_CACHE.join("libclang"), cache.join("libclang")).unwrap();
+        empty_cache(&self.outside.path("cache"));
     }
+}
+
+/// Makes `cache` an empty cache, apart from a libclang.
+pub fn empty_cache(cache: &Path) {
+    // On a machine without libclang, parsing anything puts one in the usual cache.
+    static USUAL_CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
+        Tiny::generated();
+        toolkit("13.4").ancestors().nth(2).unwrap().to_owned()
+    });
+    if cache.exists() {
+        fs::remove_dir_all(cache).unwrap();
+    }
+    fs::create_dir(cache).unwrap();
+    symlink(USUAL_CACHE.join("libclang"), cache.join("libclang")).unwrap();
 }

@@ -19,6 +19,7 @@ fn assert_same_output_with(libclang: &str) {
 }
 
 #[test]
+#[ignore = "needs the headers of every release"]
 fn an_empty_folder_gets_the_committed_output_even_with_cpath_set() {
     let project = Tiny::empty("fresh");
     copy_tree(&repository().join("specs"), &project.path("specs"));
@@ -52,6 +53,7 @@ fn another_releases_toolkit_is_refused() {
 }
 
 #[test]
+#[ignore = "needs the libclang wheel, and the headers of three releases"]
 fn the_libclang_wheel_gives_the_same_output() {
     assert_same_output_with("wheel");
 }

@@ -162,6 +162,7 @@ fn measure(release: &str) -> BTreeMap<String, (Types, BTreeMap<String, Measured>
 }
 
 #[test]
+#[ignore = "needs every toolkit"]
 fn every_change_that_gcc_sees_between_neighbours_is_reported() {
     let releases = Vec::from_iter(spec("driver").releases.iter().map(String::as_str));
     let measured = Vec::from_iter(releases.iter().copied().map(measure));

@@ -57,6 +57,7 @@ const BREAKS: Cases = &[
     ("#define GET_URL 1\n#define GET_VERSION «2|9»\n#define GET_PORT 3", &["value-changed GET_VERSION"]),
     ("#define VERB_GET 1\n#define VERB_PUT 2\n#define VERB_PATCH «3|4»", &["value-changed VERB_PATCH"]),
     ("#define KEY_A 10\n#define KEY_MAX_AGE «20|90»\n#define KEY_B 30", &["value-changed KEY_MAX_AGE"]),
+    ("enum { L_LOW, «|L_MID,» L_MAX };", &["value-changed L_MAX"]),
     ("enum { TOP_A = 1, TOP_MAX_AGE = «4|5», TOP_B = 8 };", &["value-changed TOP_MAX_AGE"]),
     ("enum { ATTR_A, «|ATTR_B,» ATTR_BLOCK_SIZE };", &["value-changed ATTR_BLOCK_SIZE"]),
     ("#define TLS_VERSION_1_2 «3|4»", &["value-changed TLS_VERSION_1_2"]),
@@ -105,6 +106,7 @@ const BREAKS: Cases = &[
 ];
 
 const FALSE_ALARMS: Cases = &[
+    ("enum { RANK_A, RANK_MIN = RANK_A, RANK_B, «|RANK_C,» RANK_MAX };", &["sentinel-moved RANK_MAX"]),
     ("#define CUBLAS_VER_BUILD «4|7»", &["version-bumped CUBLAS_VER_BUILD"]),
     (
         "#define CUDNN_MAJOR 9\n#define CUDNN_MINOR «10|11»\n#define CUDNN_PATCHLEVEL «2|0»",

@@ -5,6 +5,8 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+use walkdir::WalkDir;
+
 use super::measure::output;
 use super::{Args, Result};
 
@@ -15,8 +17,14 @@ pub const PREVIOUS: &str = "13.3";
 /// The peers are given the headers of these libraries only.
 const KEPT_SPECS: [&str; 6] = ["project", "ctk", "cufile", "driver", "nvml", "runtime"];
 
+/// A middling spec, and the largest, whose library nearly all others use.
+pub const EDITED_SPECS: [&str; 2] = ["cufile", "driver"];
+
 pub struct Bench {
     pub runs: u16,
+    pub repository: PathBuf,
+    /// The commit to compare with.
+    pub base: String,
     pub folder: PathBuf,
     /// A copy of the repository's specs and templates, so that its `generated/` is left alone.
     pub project: PathBuf,
@@ -58,6 +66,8 @@ impl Bench {
         let is_release_build = args.cybind.is_none();
         Ok(Self {
             runs: args.runs,
+            repository: repository.to_owned(),
+            base: args.base.clone(),
             folder,
             project,
             is_release_build,
@@ -79,6 +89,17 @@ impl Bench {
             self.is_generated.set(true);
         }
         Ok(self.project.join("generated"))
+    }
+
+    /// A copy of the repository's project with all its libraries, which has been regenerated once.
+    pub fn whole_project(&self) -> Result<PathBuf> {
+        let project = self.folder.join("scratch-whole");
+        remove(&project)?;
+        for part in ["specs", "templates", "generated/abi"] {
+            copy(&self.repository.join(part), &project.join(part))?;
+        }
+        output(&mut self.cybind(&project, &["regenerate", "--ctk", RELEASE]))?;
+        Ok(project)
     }
 
     /// The folder with a release's `include/` and `lib/`.
@@ -114,12 +135,24 @@ pub fn remove(folder: &Path) -> Result<()> {
     }
 }
 
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    if from.is_file() {
-        return write(to, &fs::read_to_string(from)?);
-    }
-    fs::read_dir(from)?.try_for_each(|entry| {
+/// Copies a file or a folder.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    for entry in WalkDir::new(from) {
         let entry = entry?;
-        copy(&entry.path(), &to.join(entry.file_name()))
-    })
+        if entry.file_type().is_file() {
+            let target: PathBuf = to.iter().chain(entry.path().strip_prefix(from)?).collect();
+            target.parent().map(fs::create_dir_all).transpose()?;
+            fs::copy(entry.path(), target)?;
+        }
+    }
+    Ok(())
+}
+
+/// Rewords one of the spec's reasons for a safe function, which changes the docs of that function's wrapper.
+pub fn edit_spec(project: &Path, library: &str) -> Result<()> {
+    const KEY: &str = "\nsafe = \"";
+    let file = project.join(format!("specs/{library}.toml"));
+    let text = fs::read_to_string(&file)?;
+    let (before, after) = text.split_once(KEY).ok_or_else(|| format!("{} has no `safe`", file.display()))?;
+    write(&file, &format!("{before}{KEY}Edited. {after}"))
 }

@@ -39,6 +39,13 @@ impl Line {
         }
     }
 
+    /// `target` and `goal` are shares of the peer's CPU time.
+    pub fn cpu_time(work: &str, peer_name: &str, (ours, peer): (Cost, Cost), target: f64, goal: f64) -> Self {
+        let on_all_cores = |cost: Cost| Cost { seconds: cost.cpu_seconds, ..cost };
+        let line = Self::time(work, peer_name, (on_all_cores(ours), on_all_cores(peer)), target, goal);
+        Self { work: format!("{work}, in CPU time"), ratio: format!("{:.3}", line.figure), ..line }
+    }
+
     /// `target` and `goal` are seconds.
     pub fn seconds(work: &str, peer_name: &str, costs: (Cost, Cost), target: f64, goal: f64) -> Self {
         let bound = |most| Bound { most, text: format!("{most} s") };

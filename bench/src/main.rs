@@ -2,13 +2,13 @@
 
 mod audit;
 mod bindings;
+mod checkout;
 mod generator;
 mod measure;
 mod scaling;
 mod setup;
 mod table;
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -40,6 +40,9 @@ struct Args {
     /// Measure this binary, instead of a release build of this checkout
     #[arg(long, value_name = "FILE")]
     cybind: Option<PathBuf>,
+    /// The commit that the `checkout` rows compare with
+    #[arg(long, value_name = "REV", default_value = "0dccc43")]
+    base: String,
     /// Where the peers and scratch projects are kept [default: bench/ in Cargo's target folder]
     #[arg(long, value_name = "DIR")]
     folder: Option<PathBuf>,
@@ -47,9 +50,11 @@ struct Args {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Row {
-    /// Every release against bindgen, and peak memory
+    /// `cargo xtask regenerate` in a new checkout: first, again, and after an edit, against an earlier commit
+    Checkout,
+    /// Every release of four libraries against bindgen, and peak memory
     RegenerateAll,
-    /// One release against bindgen
+    /// One release of the whole project, again and after an edit, against bindgen
     RegenerateOne,
     /// A layout diff against gcc and abidiff
     Diff,
@@ -70,6 +75,7 @@ enum Row {
 impl Row {
     fn measure(self, bench: &Bench) -> Result<Vec<Line>> {
         match self {
+            Self::Checkout => checkout::as_typed(bench),
             Self::RegenerateAll => generator::regenerate_all(bench),
             Self::RegenerateOne => generator::regenerate_one(bench),
             Self::Diff => generator::diff(bench),
@@ -83,9 +89,9 @@ impl Row {
     }
 }
 
-pub fn run(repository: &Path) -> ExitCode {
-    let args = Args::parse_from(env::args_os().skip(1));
-    let bench = match Bench::prepare(repository, &args) {
+fn main() -> ExitCode {
+    let (args, package) = (Args::parse(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let bench = match Bench::prepare(package.parent().unwrap_or(package), &args) {
         Ok(bench) => bench,
         Err(error) => {
             eprintln!("error: {error}");

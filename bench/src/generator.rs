@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::Result;
 use super::measure::{Cost, cost, cost_if, output, side_by_side};
-use super::setup::{Bench, PREVIOUS, RELEASE, cargo, remove, write};
+use super::setup::{Bench, EDITED_SPECS, PREVIOUS, RELEASE, cargo, edit_spec, remove, write};
 use super::table::Line;
 
 const BINDGEN_VERSION: &str = "0.73";
@@ -31,26 +31,30 @@ pub fn regenerate_all(bench: &Bench) -> Result<Vec<Line>> {
     let costs = side_by_side(bench.runs, ours, || toolkits.iter().map(|toolkit| bindgen.run(toolkit)).sum())?;
     Ok(vec![
         Line::time(
-            &format!("`regenerate`, {} releases", releases.len()),
+            &format!("`cybind regenerate` from nothing: {} releases of four libraries", releases.len()),
             &bindgen.version,
             costs,
-            1.0 / 3.0,
-            0.1,
+            0.15,
+            0.05,
         ),
         Line::memory("Peak memory of that", &bindgen.version, costs, 500.0, 250.0),
     ])
 }
 
 pub fn regenerate_one(bench: &Bench) -> Result<Vec<Line>> {
-    let (bindgen, generated, toolkit) =
-        (Bindgen::install(bench)?, bench.generated()?, bench.toolkit(RELEASE)?);
-    let ours = || {
-        // With nothing to write, the run would skip its last stage.
-        remove(&generated.join(format!("src/v{}", RELEASE.replace('.', "_"))))?;
-        cost(&mut bench.cybind(&bench.project, &["regenerate", "--offline", "--ctk", RELEASE]))
+    let (bindgen, project, toolkit) =
+        (Bindgen::install(bench)?, bench.whole_project()?, bench.toolkit(RELEASE)?);
+    let regenerate = || cost(&mut bench.cybind(&project, &["regenerate", "--offline", "--ctk", RELEASE]));
+    let line = |work: String, ours: &dyn Fn() -> Result<Cost>| {
+        let costs = side_by_side(bench.runs, ours, || bindgen.run(&toolkit))?;
+        Ok(Line::time(&work, &bindgen.version, costs, 1.0, 1.0 / 3.0))
     };
-    let costs = side_by_side(bench.runs, ours, || bindgen.run(&toolkit))?;
-    Ok(vec![Line::time(&format!("`regenerate --ctk {RELEASE}`"), &bindgen.version, costs, 1.0, 1.0 / 3.0)])
+    let mut lines = vec![line(format!("`cybind regenerate --ctk {RELEASE}` again"), &regenerate)];
+    for library in EDITED_SPECS {
+        let after_edit = || edit_spec(&project, library).and_then(|()| regenerate());
+        lines.push(line(format!("The same after an edit to `{library}.toml`"), &after_edit));
+    }
+    lines.into_iter().collect()
 }
 
 pub fn diff(bench: &Bench) -> Result<Vec<Line>> {
