@@ -42,6 +42,12 @@ pub use portable::{{ library.name }};
 {% endfor %}
 
 {% include "frames/if_available.rs" %}
+{% if handles %}
+
+#[cfg(feature = "handles")]
+#[cfg_attr(docsrs, doc(auto_cfg))]
+pub mod handles;
+{% endif %}
 {% endif %}
 {% for release in releases %}
 

@@ -5,6 +5,7 @@
 //!
 //! - `bind` applies the specs, and decides what each release's module holds.
 //! - `portable` decides the same for the portable modules.
+//! - `handles` decides which owning types, methods and typed attributes a portable module gets.
 //! - `emit` turns those decisions into Rust.
 //! - `output` compares the result with the project's files, and replaces them.
 //! - `last_run` tells which parts of the output need not be made again.
@@ -13,6 +14,7 @@
 pub mod bind;
 pub mod draft;
 pub mod emit;
+pub mod handles;
 pub mod last_run;
 pub mod output;
 pub mod portable;

@@ -7,7 +7,7 @@ use super::library::LibrarySpec;
 use crate::base::error::{Error, Result};
 use crate::model::release::{Release, Series};
 
-/// The mistakes in `uses`, `against`, `loads` and `per_major`.
+/// The mistakes in `uses`, `against`, `loads`, `per_major` and the handles.
 pub fn references(specs: &Specs, spec: &LibrarySpec) -> Vec<Error> {
     let (loading, against) = (&spec.about.loading, spec.about.series.iter().flat_map(|it| &it.against));
     let at =
@@ -22,6 +22,7 @@ pub fn references(specs: &Specs, spec: &LibrarySpec) -> Vec<Error> {
         let error = spec.source.error(key.span(), "nothing tells the majors' files apart");
         errors.push(error.help("add `[search.major]` to specs/project.toml"));
     }
+    errors.extend(super::handles::check(specs, spec));
     errors
 }
 

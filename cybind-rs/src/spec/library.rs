@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::entries::OneOrMany;
+use super::handles::{AttributesSpec, HandleSpec, HandlesSpec};
 use super::loading::LoadingSpec;
 use super::portable::PortableSpec;
 use super::project::{FolderSpec, StandardHeaders};
@@ -46,6 +47,14 @@ pub struct LibrarySpec {
     pub carried: Vec<super::CarriedSpec>,
     #[serde(default)]
     pub portable: PortableSpec,
+    #[serde(default)]
+    pub handles: HandlesSpec,
+    /// By the name of the Rust type.
+    #[serde(default, rename = "handle")]
+    pub handle_types: BTreeMap<Spanned<String>, HandleSpec>,
+    /// By the name of the enum.
+    #[serde(default)]
+    pub attributes: BTreeMap<Spanned<String>, AttributesSpec>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -55,6 +64,9 @@ pub struct About {
     pub headers: Vec<String>,
     /// The libraries whose headers these include. `None` lets a toolkit's library see all of them.
     pub uses: Option<Vec<Spanned<String>>>,
+    /// Types of those libraries that this one exports too, although none of its declarations names them.
+    #[serde(default)]
+    pub borrows: Vec<Spanned<String>>,
     pub series: Option<SeriesSpec>,
     /// The names, or patterns of names, that each further feature switches on.
     #[serde(default)]

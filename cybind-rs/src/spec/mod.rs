@@ -8,6 +8,7 @@ mod all;
 mod audit;
 mod checks;
 mod entries;
+mod handles;
 mod library;
 mod load;
 mod loading;
@@ -32,6 +33,7 @@ pub use audit::BuiltForSpec;
 pub use entries::{
     ConstantKind, ConstantSpec, Failure, FunctionSpec, Limit, ParamConstants, Returns, StructSpec,
 };
+pub use handles::{AttributeAccess, AttributesSpec, HandleSpec, Threads};
 pub use library::{Abi, FileSpec, LibrarySpec, StandIn, StatusSpec, VersionSpec, definitions_meant};
 pub use load::PROJECT_FILE;
 pub use loading::MajorSpec;

@@ -192,6 +192,11 @@ impl<'a> CallTable<'a> {
         fields
     }
 
+    /// The pinned releases around `own` for whose positions `holds` is true, in words.
+    pub fn releases_around(&self, own: Release, holds: impl Fn(usize) -> bool) -> String {
+        versions::run_around(&self.versions, self.position(own).unwrap_or_default(), holds)
+    }
+
     /// The releases around the row's own on which the call works, in words.
     pub fn needs(&self, row: &Row, file: usize, caller: Caller) -> String {
         let in_file = self

@@ -30,6 +30,7 @@ pub use bounds::Bound;
 pub use constants::ConstantBinding;
 pub use functions::{Fallback, FunctionBinding, RESERVED, Wrapping};
 pub use groups::Group;
+pub use hazards::{Hazard, Hazards};
 pub use layout::{Packing, Slot};
 pub use status::{Code, Status};
 pub use types::{Conversion, RecordBinding, TypeBinding};

@@ -25,7 +25,8 @@ pub fn entries(spec: &LibrarySpec, views: &[View<'_>]) -> Vec<Unmatched> {
     let hints = spec.status.iter().flat_map(|status| status.hints.keys());
     let entries = spec.functions.iter().flat_map(|(_, entries)| entries.iter());
     let hints = hints.chain(entries.flat_map(|entry| entry.hints.keys()));
-    for name in spec.constants.keys().chain(hints) {
+    let attributes = spec.attributes.values().flat_map(|family| family.enumerators());
+    for name in spec.constants.keys().chain(hints).chain(attributes) {
         checker.constant(name, &views);
     }
     for pattern in spec.about.features.values().flatten() {
@@ -35,12 +36,15 @@ pub fn entries(spec: &LibrarySpec, views: &[View<'_>]) -> Vec<Unmatched> {
             checker.unknown(pattern, "declaration", all());
         }
     }
-    for key in spec.about.references.keys() {
+    let of_handles = spec.handle_types.values().flat_map(|it| it.functions().chain(it.rename.keys()));
+    let of_attributes = spec.attributes.values().flat_map(|family| family.functions());
+    for key in spec.about.references.keys().chain(of_handles).chain(of_attributes) {
         if views.iter().all(|view| values_meant(key.get_ref(), &view.index).is_empty()) {
             checker.unknown(key, "function", names(&views, |item| matches!(item.kind, Kind::Function(_))));
         }
     }
-    for name in &spec.about.device_addresses {
+    let of_handles = spec.handle_types.values().map(|handle| &handle.ty).chain(spec.attributes.keys());
+    for name in spec.about.device_addresses.iter().chain(&spec.about.borrows).chain(of_handles) {
         if !views.iter().any(|view| view.index.type_item(name.get_ref()).is_some()) {
             checker.unknown(name, "type", names(&views, Item::is_type));
         }

@@ -11,6 +11,7 @@ use super::shares::{self, Share};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::generate::bind::{Module, Wrapping};
+use crate::generate::handles;
 use crate::model::Declared;
 use crate::model::release::Release;
 use crate::spec::LibrarySpec;
@@ -21,6 +22,7 @@ struct LibraryCoverage<'a> {
     title: String,
     releases: Vec<Counts>,
     sys_only: Vec<Row>,
+    untyped_attributes: Vec<Row>,
     left_out: Vec<Row>,
 }
 
@@ -57,6 +59,7 @@ pub fn section<'a>(spec: &LibrarySpec, modules: &[&'a Module<'a>]) -> Value {
         title: escape(&spec.about.title),
         releases: modules.iter().map(|module| counts(module)).collect(),
         sys_only: rows(modules, sys_only),
+        untyped_attributes: rows(modules, untyped_attributes),
         left_out: rows(modules, left_out),
     })
 }
@@ -104,6 +107,10 @@ fn sys_only<'a>(module: &'a Module<'_>) -> Vec<Entry<'a>> {
         Some((binding.item.name.as_str(), what, None, reason.as_str()))
     });
     entries.collect()
+}
+
+fn untyped_attributes<'a>(module: &'a Module<'_>) -> Vec<Entry<'a>> {
+    handles::untyped(module).into_iter().map(|name| (name, "", None, "")).collect()
 }
 
 fn left_out<'a>(module: &'a Module<'_>) -> Vec<Entry<'a>> {

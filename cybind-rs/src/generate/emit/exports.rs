@@ -10,7 +10,7 @@ use super::format::{ident, rust_file};
 use super::handwritten::Handwritten;
 use super::lists::{self, Export, List, Lists, Subject};
 use super::unit::{MOUNT, Mount, Unit};
-use super::{Files, gates, portable};
+use super::{Files, gates, handles, portable};
 use crate::base::error::Result;
 use crate::generate::bind::{Module, names};
 use crate::generate::portable::Portable;
@@ -123,6 +123,7 @@ impl<'a> PublicModule<'_, 'a> {
         let queries = include("support/queries.rs");
         let version_queries = spec.identifies_release().then(|| include("support/version_queries.rs"));
         let (by_name, handwritten) = (self.lookup_by_name(), self.handwritten_modules());
+        let handles = self.portable.and_then(|_| handles::declaration(spec));
         quote! {
             #doc
             pub mod sys;
@@ -134,6 +135,7 @@ impl<'a> PublicModule<'_, 'a> {
             #version_queries
             #by_name
             #handwritten
+            #handles
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Share, portable};
+use super::{Share, handles, portable};
 use crate::base::error::{Error, Result};
 use crate::generate::bind::Module;
 use crate::model::Target;
@@ -23,6 +23,9 @@ pub struct Features<'a> {
 
 /// The private feature for the portable part of the loader. Every crate has that code, so every crate has the feature.
 const PORTABLE_LOADER: &str = "_portable";
+
+/// The same for the part of the loader that typed attributes need.
+const HANDLES_LOADER: &str = "_handles";
 
 /// The private feature for a library's types without its functions.
 pub fn types_feature(library: &str) -> String {
@@ -59,6 +62,13 @@ impl<'a> Features<'a> {
         reached.contains(library)
     }
 
+    pub fn has_handles(&self) -> bool {
+        self.specs
+            .libraries
+            .iter()
+            .any(|spec| spec.has_handles() && self.portable.contains(spec.name.as_str()))
+    }
+
     /// The features that users name: of libraries, releases, further declarations and dependencies.
     pub fn public(&self) -> Result<FeatureTable> {
         let libraries = self.specs.libraries.iter();
@@ -75,6 +85,12 @@ impl<'a> Features<'a> {
         }
         if !self.portable.is_empty() {
             table.push((portable::FEATURE.to_owned(), vec![PORTABLE_LOADER.to_owned()]));
+        }
+        if self.has_handles() {
+            table.push((
+                handles::FEATURE.to_owned(),
+                [portable::FEATURE, HANDLES_LOADER].map(String::from).into(),
+            ));
         }
         table.extend(self.specs.further_features().into_keys().map(|name| (name.to_owned(), Vec::new())));
         let dependencies = self.specs.project.krate.optional_dependencies.keys();
@@ -93,6 +109,10 @@ impl<'a> Features<'a> {
             let lenders = self.lenders.get(spec.name.as_str()).into_iter().flatten();
             (types_feature(&spec.name), lenders.map(|lender| types_feature(lender)).collect())
         });
-        [(PORTABLE_LOADER.to_owned(), Vec::new())].into_iter().chain(types).collect()
+        [PORTABLE_LOADER, HANDLES_LOADER]
+            .map(|name| (name.to_owned(), Vec::new()))
+            .into_iter()
+            .chain(types)
+            .collect()
     }
 }

@@ -57,6 +57,7 @@ pub fn formatted(path: &str, tokens: TokenStream) -> Result<String> {
         if line.starts_with("pub const ")
             && line.ends_with('(')
             && let Some((declaration, newtype)) = line.split_once(" = ")
+            && !newtype.contains("::")
             && let (Some(value), Some(end)) = (lines.next(), lines.next())
         {
             let value = value.trim().trim_end_matches(',');

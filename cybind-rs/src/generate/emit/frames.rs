@@ -25,6 +25,8 @@ struct Frame<'a> {
     crate_path: String,
     /// Whether any library has a portable module.
     portable: bool,
+    /// Whether any portable module has handle types or attributes.
+    handles: bool,
     /// Whether handwritten code has unit tests.
     has_tests: bool,
     /// The toolkit's releases.
@@ -137,6 +139,7 @@ fn frame<'a>(specs: &'a Specs, features: &Features<'_>, templates: &Templates) -
         crate_path: project.krate.name.replace('-', "_"),
         has_tests: templates.below("").any(|(_, text)| text.contains("#[test]")),
         portable: !features.portable.is_empty(),
+        handles: features.has_handles(),
         releases: releases(&Series::Toolkit),
         libraries: specs.libraries_of(&Series::Toolkit).map(library).collect(),
         series: own_series.map(library).filter(|library| !library.releases.is_empty()).collect(),

@@ -14,6 +14,7 @@ mod format;
 mod frames;
 mod functions;
 mod gates;
+mod handles;
 mod handwritten;
 mod imports;
 mod libraries;
@@ -69,6 +70,7 @@ pub fn library_files<'a>(
     files.extend(exports::files(specs, &own, portable, &handwritten)?);
     if let Some(portable) = portable {
         files.extend(portable::library_files(specs, portable, templates)?);
+        files.extend(handles::files(specs, portable, templates)?);
     }
     let share = Share {
         library: &spec.name,

@@ -52,13 +52,14 @@ pub fn spread_unbound(entries: &mut [Entry]) {
     }
 }
 
-/// The library's own items and the foreign types that they reach, in header order.
-pub fn into_items(mut entries: Vec<Entry>, files: &Files) -> Vec<Arc<Item>> {
+/// The library's own items and the foreign types that they reach or that it `borrows`, in header order.
+pub fn into_items(mut entries: Vec<Entry>, files: &Files, borrows: &[String]) -> Vec<Arc<Item>> {
     let items = entries.iter().map(|entry| &entry.item);
     let foreign_types = items.clone().filter(|item| item.foreign && item.is_type());
     let mut unreached = FxHashMap::from_iter(foreign_types.map(|item| (item.name.as_str(), item)));
-    let mut unvisited: Vec<&Item> = items.filter(|item| !item.foreign).collect();
-    let mut reached = FxHashSet::default();
+    let mut unvisited: Vec<&Item> =
+        items.filter(|item| !item.foreign || item.is_type() && borrows.contains(&item.name)).collect();
+    let mut reached = FxHashSet::from_iter(borrows.iter().cloned());
     while let Some(item) = unvisited.pop() {
         item.for_each_mention(&mut |name| {
             if let Some(foreign) = unreached.remove(name) {

@@ -70,7 +70,7 @@ impl Job<'_> {
 
         finish::drop_hidden_enumerators(&mut entries);
         finish::spread_unbound(&mut entries);
-        let library = library_of(finish::into_items(entries, files));
+        let library = library_of(finish::into_items(entries, files, &request.borrows));
         library
             .validate()
             .map_err(|flaw| Error::new(flaw).context(request.subject()).help("simplify the header"))?;

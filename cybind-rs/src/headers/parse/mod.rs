@@ -97,6 +97,7 @@ fn request(spec: &LibrarySpec, input: &Input) -> Result<Request> {
         doxygen: about.doxygen,
         cplusplus: about.cplusplus,
         forwarders: about.forwarders,
+        borrows: about.borrows.iter().map(ToString::to_string).collect(),
         initializers: spec.initializers(),
         stand_ins: spec.stand_ins.clone(),
         system: is_system.then(System::find).transpose()?,

@@ -33,6 +33,8 @@ pub struct Request {
     pub doxygen: bool,
     pub cplusplus: bool,
     pub forwarders: bool,
+    /// The foreign types to keep, although no declaration of the library names them.
+    pub borrows: Vec<String>,
     /// The struct of each initialiser macro that the spec names.
     pub initializers: BTreeMap<String, String>,
     pub stand_ins: BTreeMap<String, StandIn>,

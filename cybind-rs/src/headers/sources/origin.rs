@@ -158,6 +158,7 @@ pub fn later_parse_keys(spec: &LibrarySpec) -> Value {
         ("stand_ins", json!(spec.stand_ins)),
         ("cplusplus", json!(spec.about.cplusplus)),
         ("forwarders", json!(spec.about.forwarders)),
+        ("borrows", json!(spec.about.borrows)),
         ("initializers", json!(spec.initializers())),
     ];
     let is_set = |value: &Value| ![Value::Null, json!(false), json!([]), json!({})].contains(value);

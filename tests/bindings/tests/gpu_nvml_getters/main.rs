@@ -1,4 +1,4 @@
-//! NVML's getters, from the bindings of three releases, against `nvidia-ml-py` on the same GPU.
+//! NVML's getters, from the bindings of three releases and through `nvml::Device`, against `nvidia-ml-py` on the same GPU.
 
 #![cfg(target_os = "linux")]
 #![allow(deprecated)]
@@ -13,6 +13,8 @@ use test_support::run;
 
 pub struct Getter {
     wrapper: &'static str,
+    /// Whether `nvml::Device` has it as a method.
+    is_method: bool,
     /// The arguments in parentheses, or a whole expression where Python spells the call differently.
     python: &'static str,
     /// What is compared of a struct, with spaces between.
@@ -67,7 +69,8 @@ fn agrees(ours: &Answer, before: &Answer, after: &Answer, drift: f64) -> bool {
 fn gpu_nvml_getters_agree_with_nvidia_ml_py() {
     cybind_cuda::v13_5::nvml::init().unwrap();
     let mut faults: Vec<String> = Vec::new();
-    for (release, getters) in table::by_release() {
+    let of_releases = table::by_release().map(|(release, getters)| (release, getters, 100));
+    for (release, getters, least) in of_releases.into_iter().chain([("Device", table::by_method(), 120)]) {
         let before = ask_python(&getters);
         let ours: Vec<Answer> = getters.iter().map(ask_bindings).collect();
         let after = ask_python(&getters);
@@ -90,7 +93,7 @@ fn gpu_nvml_getters_agree_with_nvidia_ml_py() {
             format!("{release}: {} getters agree, {} of them on values", agreeing.len(), with_values.len());
         println!("{counts}; on an error: {:?}", Vec::from_iter(agreeing.difference(&with_values)));
         // A GPU lacks some features, but a run in which most calls fail shows nothing.
-        if agreeing.len() < 100 || with_values.len() < 70 {
+        if agreeing.len() < least || with_values.len() < 70 {
             faults.push(counts);
         }
     }

@@ -13,6 +13,7 @@ mod draft;
 mod enumerator_names;
 mod faults;
 mod further_features;
+mod handles;
 mod handwritten;
 mod handwritten_symbols;
 mod header_keys;

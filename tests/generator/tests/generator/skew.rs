@@ -38,7 +38,10 @@ fn a_crate_from_before_a_break_refuses_only_what_is_unsafe() {
     for (file, later) in [
         ("project.toml", &["examples]"][..]),
         ("cufile.toml", &["function.cuFileReadv", "function.cuFileWritev", "acknowledged]"]),
-        ("driver.toml", &["function.", "struct.", "constant.", "acknowledged]", "status.hints"]),
+        (
+            "driver.toml",
+            &["function.", "struct.", "constant.", "acknowledged]", "status.hints", "attributes."],
+        ),
     ] {
         let text = fs::read_to_string(repository().join("specs").join(file)).unwrap();
         write(project.join("specs").join(file), without_tables(&text, later));

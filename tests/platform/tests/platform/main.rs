@@ -17,6 +17,7 @@ mod cusparse;
 mod dependencies;
 mod device;
 mod extremes;
+mod handles;
 mod matrices;
 mod nccl;
 mod nvfatbin;

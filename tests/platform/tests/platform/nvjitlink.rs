@@ -9,10 +9,10 @@ use test_support::wheels::in_venv;
 use crate::holds;
 use crate::nvrtc::compiled;
 
-const CALLER: &CStr = cr#"
+pub const CALLER: &CStr = cr#"
 extern __device__ int answer(int);
 extern "C" __global__ void ask(int *result) { *result = answer(1000); }"#;
-const CALLEE: &CStr = c"__device__ int answer(int x) { return 12 * x + 345; }";
+pub const CALLEE: &CStr = c"__device__ int answer(int x) { return 12 * x + 345; }";
 
 unsafe fn linker(sources: &[&CStr], options: &[&CStr]) -> sys::nvJitLinkHandle {
     let linker = nvjitlink::create(options).unwrap();

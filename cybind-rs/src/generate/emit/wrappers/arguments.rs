@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::{Builder, Output, Retry};
+use super::{Builder, Input, Output, Retry};
 use crate::generate::bind::{Argument, Length, Pass};
 use crate::generate::emit::format::number;
 use crate::generate::emit::{constants, types};
@@ -102,7 +102,7 @@ impl Builder<'_, '_> {
             Pass::Null => (None, self.initial(&argument.param.ty)),
             _ => (Some(self.scope.ty(&argument.param.ty)), quote!(#name)),
         };
-        self.inputs.extend(ty.map(|ty| quote!(#name: #ty)));
+        self.inputs.extend(ty.map(|ty| Input { position, name, ty }));
         passed
     }
 
@@ -201,7 +201,12 @@ impl Builder<'_, '_> {
         };
         self.setup.extend(quote!(let mut #name: #storage = #start;));
         let label = format!("`{}`", argument.param.name);
-        self.outputs.push(Output { label, ty: returned_type.unwrap_or(storage), value });
+        self.outputs.push(Output {
+            position: Some(position),
+            label,
+            ty: returned_type.unwrap_or(storage),
+            value,
+        });
         passed
     }
 }

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::{Builder, Output, Retry};
+use super::{Builder, Input, Output, Retry};
 use crate::generate::bind::{Argument, FunctionBinding, Pass, StructFetch};
 use crate::generate::emit::format::ident;
 use crate::generate::emit::scope::Scope;
@@ -23,7 +23,12 @@ impl Builder<'_, '_> {
         } else {
             (quote!(Vec<#element>), quote!(#name))
         };
-        self.outputs.push(Output { label: format!("`{}`", argument.param.name), ty, value });
+        self.outputs.push(Output {
+            position: Some(position),
+            label: format!("`{}`", argument.param.name),
+            ty,
+            value,
+        });
         // Never null, which a library may refuse even where there is nothing to write.
         quote!(#name.as_mut_ptr().cast())
     }
@@ -87,22 +92,30 @@ impl Builder<'_, '_> {
         self.retry =
             Some(Retry { start: quote!(support::Sizing::new(#function, 0)), count: quote!(#name.#count) });
         let value = quote!(support::truncated(#values, #name.#count));
-        self.outputs.push(Output { label: format!("`{array}`"), ty: quote!(Vec<#element>), value });
+        self.outputs.push(Output {
+            position: Some(position),
+            label: format!("`{array}`"),
+            ty: quote!(Vec<#element>),
+            value,
+        });
         for (access, field, ty) in &fetch.fields {
             let (own, field, ty) = (self.fresh_name(field), ident(field), self.scope.ty(ty));
             match access {
                 Access::In => {
-                    self.inputs.push(quote!(#own: #ty));
+                    self.inputs.push(Input { position, name: own.clone(), ty });
                     self.setup.extend(quote!(#name.#field = #own;));
                 }
                 Access::InOut => {
-                    self.inputs.push(quote!(#own: &mut #ty));
+                    self.inputs.push(Input { position, name: own.clone(), ty: quote!(&mut #ty) });
                     self.setup.extend(quote!(#name.#field = *#own;));
                     self.finish.extend(quote!(*#own = #name.#field;));
                 }
-                Access::Out => {
-                    self.outputs.push(Output { label: format!("`{field}`"), ty, value: quote!(#name.#field) })
-                }
+                Access::Out => self.outputs.push(Output {
+                    position: Some(position),
+                    label: format!("`{field}`"),
+                    ty,
+                    value: quote!(#name.#field),
+                }),
             }
         }
         quote!(&raw mut #name)

@@ -15,7 +15,9 @@ use super::imports::Imports;
 use super::scope::Scope;
 use super::unit::Unit;
 use super::{constants, functions, status};
-use crate::generate::bind::{Fallback, FunctionBinding, Pass, ReturnKind, Status, Wrapper, Wrapping, names};
+use crate::generate::bind::{
+    Argument, Fallback, FunctionBinding, Pass, ReturnKind, Status, Wrapper, Wrapping, names,
+};
 use crate::model::Signature;
 
 pub fn definitions<'a>(scope: &Scope<'a>, bindings: &[&FunctionBinding<'a>]) -> TokenStream {
@@ -57,6 +59,13 @@ fn definition<'a>(scope: &Scope<'a>, binding: &FunctionBinding<'a>) -> Option<To
     Some(forms.map(|form| builder(form.wrapper).definition(ident(&form.defined_as))).collect())
 }
 
+pub fn interface<'a>(scope: &Scope<'a>, binding: &FunctionBinding<'a>, wrapper: &Wrapper<'a>) -> Interface {
+    let builder =
+        binding.function().map(|function| Builder::new(scope, binding, &function.signature, wrapper));
+    let (inputs, outputs) = builder.map(|builder| (builder.inputs, builder.outputs)).unwrap_or_default();
+    Interface { inputs, outputs }
+}
+
 /// Gathers what each argument adds to the parts of a wrapper.
 struct Builder<'a, 'm> {
     scope: &'a Scope<'m>,
@@ -66,7 +75,7 @@ struct Builder<'a, 'm> {
     names: Vec<Ident>,
     /// The names that no further variable may have.
     taken: Vec<Ident>,
-    inputs: Vec<TokenStream>,
+    inputs: Vec<Input>,
     /// Runs first, because the other parts may use the lengths.
     lengths: TokenStream,
     /// Runs before each try of the call.
@@ -78,11 +87,27 @@ struct Builder<'a, 'm> {
     outputs: Vec<Output>,
 }
 
+/// What a wrapper takes and returns.
+pub struct Interface {
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<Output>,
+}
+
+/// One of a wrapper's parameters.
+pub struct Input {
+    /// That of the C parameter which it serves.
+    pub position: usize,
+    pub name: Ident,
+    pub ty: TokenStream,
+}
+
 /// One of the values that a wrapper returns.
-struct Output {
+pub struct Output {
+    /// That of the C parameter which gives it. `None` stands for the C function's result.
+    pub position: Option<usize>,
     /// What the docs call it.
-    label: String,
-    ty: TokenStream,
+    pub label: String,
+    pub ty: TokenStream,
     value: TokenStream,
 }
 
@@ -167,7 +192,7 @@ impl<'a, 'm> Builder<'a, 'm> {
             ReturnKind::Status { also_ok } if !also_ok.is_empty() => (answer, quote!(bool), quote!(true)),
             ReturnKind::Status { .. } | ReturnKind::Nothing => return,
         };
-        self.outputs.push(Output { label: label.to_owned(), ty, value });
+        self.outputs.push(Output { position: None, label: label.to_owned(), ty, value });
     }
 
     fn definition(self, name: Ident) -> TokenStream {
@@ -184,7 +209,8 @@ impl<'a, 'm> Builder<'a, 'm> {
                 (ident(self.scope.origin.library), ident(module), ident(function));
             quote!(crate::libraries::#library::#module::#function(&symbols::#sys_name)?;)
         });
-        let (inputs, lengths, passed) = (&self.inputs, &self.lengths, &self.passed);
+        let inputs = self.inputs.iter().map(|Input { name, ty, .. }| quote!(#name: #ty));
+        let (lengths, passed) = (&self.lengths, &self.passed);
         let symbol = quote!(symbols::#sys_name);
         let call = quote!(sys::#sys_name(#(#passed),*));
         let body =
@@ -291,35 +317,39 @@ impl<'a, 'm> Builder<'a, 'm> {
         }
         match self.wrapper.safe {
             Some(reason) => doc.text(&format!("Why this is safe: {reason}")),
-            None => self.safety_section(doc),
+            None => safety_section(doc, self.wrapper.arguments.iter().zip(&self.names), self.wrapper.safety),
         }
         .outer()
     }
+}
 
-    fn safety_section(&self, doc: Doc) -> Doc {
-        let mut names_by_hazard: BTreeMap<_, Vec<String>> = BTreeMap::new();
-        let mut from_spec = self.wrapper.safety.map(|text| format!("You must ensure the following. {text}"));
-        for (argument, name) in self.wrapper.arguments.iter().zip(&self.names) {
-            let name = format!("`{name}`");
-            // Specs name parameters as C does.
-            from_spec = from_spec.map(|text| text.replace(&format!("`{}`", argument.param.name), &name));
-            if let Some(hazard) = argument.hazard {
-                names_by_hazard.entry(hazard).or_default().push(name);
-            }
+/// Adds the conditions for callers: those of each argument, which comes with its Rust name, and then the spec's.
+pub fn safety_section<'s, 'a: 's>(
+    doc: Doc,
+    arguments: impl Iterator<Item = (&'s Argument<'a>, &'s Ident)>,
+    from_spec: Option<&str>,
+) -> Doc {
+    let mut names_by_hazard: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    let mut from_spec = from_spec.map(|text| format!("You must ensure the following. {text}"));
+    for (argument, name) in arguments {
+        let name = format!("`{name}`");
+        // Specs name parameters as C does.
+        from_spec = from_spec.map(|text| text.replace(&format!("`{}`", argument.param.name), &name));
+        if let Some(hazard) = argument.hazard {
+            names_by_hazard.entry(hazard).or_default().push(name);
         }
-        let from_signature = names_by_hazard.into_iter().map(|(hazard, names)| match &names[..] {
-            [others @ .., last] if !others.is_empty() => {
-                format!("Each of {} and {last} {}", others.join(", "), hazard.condition())
-            }
-            _ => format!("{} {}", names.concat(), hazard.condition()),
-        });
-        let mut conditions: Vec<String> = from_signature.chain(from_spec).collect();
-        if conditions.is_empty() {
-            conditions.push(
-                "This call has not been reviewed for safety. Follow the C function's documentation."
-                    .to_owned(),
-            );
-        }
-        doc.line("# Safety").list(conditions)
     }
+    let from_signature = names_by_hazard.into_iter().map(|(hazard, names)| match &names[..] {
+        [others @ .., last] if !others.is_empty() => {
+            format!("Each of {} and {last} {}", others.join(", "), hazard.condition())
+        }
+        _ => format!("{} {}", names.concat(), hazard.condition()),
+    });
+    let mut conditions: Vec<String> = from_signature.chain(from_spec).collect();
+    if conditions.is_empty() {
+        conditions.push(
+            "This call has not been reviewed for safety. Follow the C function's documentation.".to_owned(),
+        );
+    }
+    doc.line("# Safety").list(conditions)
 }

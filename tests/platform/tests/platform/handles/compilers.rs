@@ -1,0 +1,142 @@
+//! Compiling and linking with no `unsafe`, in the right order of calls and in every wrong one.
+
+#![forbid(unsafe_code)]
+
+use std::ffi::{CStr, CString};
+
+use cybind_cuda::nvfatbin::Fatbin;
+use cybind_cuda::nvjitlink::Linker;
+use cybind_cuda::{Result, nvrtc, nvvm};
+use test_support::wheels::in_venv;
+
+use super::samples::Sample;
+use super::sweep::assert_none_crashes;
+use crate::holds;
+use crate::nvjitlink::{CALLEE, CALLER};
+
+fn compiled(source: &CStr, options: &[&CStr]) -> nvrtc::Program {
+    let mut program = nvrtc::Program::new(source, None, &[], &[]).unwrap();
+    program.compile(options).unwrap();
+    program
+}
+
+fn module() -> CString {
+    CString::new(crate::nvvm::MODULE).unwrap()
+}
+
+#[test]
+#[ignore = "needs a whole toolkit's wheels"]
+fn a_kernel_is_compiled_linked_and_packed() {
+    in_venv("nvjitlink", "13.5", || {
+        let forms: [(&[&CStr], &[&CStr]); 3] = [
+            (&[c"-arch=compute_80", c"-dlto"], &[c"-arch=sm_80", c"-lto"]),
+            (&[c"-arch=sm_80", c"-rdc=true"], &[c"-arch=sm_80"]),
+            (&[c"-arch=compute_80", c"-rdc=true"], &[c"-arch=sm_80"]),
+        ];
+        for (compiling, linking) in forms {
+            let (caller, callee) = (compiled(CALLER, compiling), compiled(CALLEE, compiling));
+            let mut linker = Linker::new(linking).unwrap();
+            linker.add_program(&caller, None).unwrap();
+            linker.add_program(&callee, Some(c"callee")).unwrap();
+            linker.complete().unwrap();
+            let cubin = linker.linked_cubin().unwrap();
+            assert!(cubin.starts_with(b"\x7fELF") && holds(&cubin, b".text.ask"));
+
+            let mut fatbin = Fatbin::new(&[]).unwrap();
+            fatbin.add_program(&callee, c"80", c"callee").unwrap();
+            assert!(fatbin.to_bytes().unwrap().starts_with(&[0x50, 0xED, 0x55, 0xBA]));
+        }
+
+        let mut program = nvvm::Program::new().unwrap();
+        assert!(program.add_module(c"BC\xC0\xDE", None).unwrap_err().to_string().contains("not UTF-8"));
+        program.add_module(&module(), None).unwrap();
+        program.compile(&[c"-arch=compute_80"]).unwrap();
+        assert!(holds(&program.compiled_result().unwrap(), b"12321"));
+    });
+}
+
+type Step<'a, T> = &'a dyn Fn(&mut T) -> Result<()>;
+
+/// Runs every sequence of three steps on a new object, and reads all of the object after each step.
+fn in_every_order<T>(name: &str, new: impl Fn() -> Result<T>, steps: &[Step<'_, T>], read: impl Fn(&T)) {
+    let count = steps.len();
+    let orders =
+        Vec::from_iter((0..count.pow(3)).map(|it| [it / count / count, it / count % count, it % count]));
+    let names = Vec::from_iter(orders.iter().map(|order| format!("the steps {order:?} of {name}")));
+    assert_none_crashes(&names, |position, note| {
+        let mut object = new().unwrap();
+        note(&"the first reads");
+        read(&object);
+        for (nth, step) in orders[position].into_iter().enumerate() {
+            note(&("step", nth));
+            let _ = steps[step](&mut object);
+            note(&("the reads after step", nth));
+            read(&object);
+        }
+        note(&"the drop");
+    });
+}
+
+#[test]
+#[ignore = "needs a whole toolkit's wheels"]
+fn no_order_of_calls_crashes_a_compiler() {
+    in_venv("nvrtc", "13.5", || {
+        let steps: [Step<'_, nvrtc::Program>; 4] = [
+            &|it| it.compile(&[c"-arch=compute_80"]),
+            &|it| it.compile(&[c"-bogus"]),
+            &|it| it.add_name_expression(c"answer"),
+            &|it| it.add_name_expression(c"&nothing<"),
+        ];
+        in_every_order("NVRTC", nvrtc::Program::sample, &steps, |it| {
+            let _ = (it.ptx(), it.cubin(), it.ltoir(), it.optix_ir(), it.tile_ir(), it.log());
+            let _ = (it.lowered_name(c"answer"), it.pch_create_status(), it.pch_heap_size_required());
+        });
+    });
+    in_venv("nvjitlink", "13.5", || {
+        let ptx = compiled(CALLEE, &[c"-arch=compute_80", c"-rdc=true"]).ptx().unwrap();
+        let lto = compiled(CALLER, &[c"-arch=compute_80", c"-dlto"]);
+        let steps: [Step<'_, Linker>; 4] = [
+            &|it| it.add_ptx(&ptx, None),
+            &|it| it.add_ptx(c"\x7fELF nonsense", None),
+            &|it| it.add_program(&lto, None),
+            &Linker::complete,
+        ];
+        for options in [&[c"-arch=sm_80"][..], &[c"-arch=sm_80", c"-lto"]] {
+            in_every_order(
+                "nvJitLink",
+                || Linker::new(options),
+                &steps,
+                |it| {
+                    let _ = (
+                        it.linked_cubin(),
+                        it.linked_ptx(),
+                        it.linked_ltoir(),
+                        it.error_log(),
+                        it.info_log(),
+                    );
+                },
+            );
+        }
+        let steps: [Step<'_, Fatbin>; 5] = [
+            &|it| it.add_ptx(&ptx, c"80", c"", c""),
+            &|it| it.add_ptx(c"", c"80", c"", c""),
+            &|it| it.add_ptx(c".version", c"4294967297", c"x", c"-x"),
+            &|it| it.add_program(&lto, c"80", c"x"),
+            &|it| it.add_program(&lto, c"", c""),
+        ];
+        in_every_order("nvFatbin", Fatbin::sample, &steps, |it| drop(it.to_bytes()));
+    });
+    in_venv("nvvm", "13.5", || {
+        // This parses, and breaks a rule that only the verifier checks.
+        let invalid =
+            CString::new(crate::nvvm::MODULE.replace("mul i32 111, 111", "mul i32 %value, 1")).unwrap();
+        let steps: [Step<'_, nvvm::Program>; 5] = [
+            &|it| it.add_module(&module(), None),
+            &|it| it.add_module(&invalid, None),
+            &|it| it.lazy_add_module(c"", None),
+            &|it| it.verify(&[]),
+            &|it| it.compile(&[]),
+        ];
+        in_every_order("libNVVM", nvvm::Program::new, &steps, |it| drop((it.compiled_result(), it.log())));
+    });
+}
