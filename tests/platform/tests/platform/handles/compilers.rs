@@ -3,9 +3,11 @@
 #![forbid(unsafe_code)]
 
 use std::ffi::{CStr, CString};
+use std::sync::Mutex;
+use std::thread;
 
 use cybind_cuda::nvfatbin::Fatbin;
-use cybind_cuda::nvjitlink::Linker;
+use cybind_cuda::nvjitlink::{Input, Linker, link};
 use cybind_cuda::{Result, nvrtc, nvvm};
 use test_support::wheels::in_venv;
 
@@ -35,12 +37,11 @@ fn a_kernel_is_compiled_linked_and_packed() {
         ];
         for (compiling, linking) in forms {
             let (caller, callee) = (compiled(CALLER, compiling), compiled(CALLEE, compiling));
-            let mut linker = Linker::new(linking).unwrap();
-            linker.add_program(&caller, None).unwrap();
-            linker.add_program(&callee, Some(c"callee")).unwrap();
-            linker.complete().unwrap();
-            let cubin = linker.linked_cubin().unwrap();
+            let inputs = [&caller, &callee].map(|program| Input::program(program).unwrap());
+            let cubin = link(linking, &inputs).unwrap().code;
             assert!(cubin.starts_with(b"\x7fELF") && holds(&cubin, b".text.ask"));
+            let error = link(linking, &inputs[..1]).unwrap_err().to_string();
+            assert!(error.contains("answer"), "{error}");
 
             let mut fatbin = Fatbin::new(&[]).unwrap();
             fatbin.add_program(&callee, c"80", c"callee").unwrap();
@@ -55,10 +56,16 @@ fn a_kernel_is_compiled_linked_and_packed() {
     });
 }
 
-type Step<'a, T> = &'a dyn Fn(&mut T) -> Result<()>;
+type Step<'a, T> = &'a (dyn Fn(&mut T) -> Result<()> + Sync);
 
 /// Runs every sequence of three steps on a new object, and reads all of the object after each step.
-fn in_every_order<T>(name: &str, new: impl Fn() -> Result<T>, steps: &[Step<'_, T>], read: impl Fn(&T)) {
+/// The second step runs on another thread.
+fn in_every_order<T: Send>(
+    name: &str,
+    new: impl Fn() -> Result<T>,
+    steps: &[Step<'_, T>],
+    read: impl Fn(&T),
+) {
     let count = steps.len();
     let orders =
         Vec::from_iter((0..count.pow(3)).map(|it| [it / count / count, it / count % count, it % count]));
@@ -69,7 +76,12 @@ fn in_every_order<T>(name: &str, new: impl Fn() -> Result<T>, steps: &[Step<'_, 
         read(&object);
         for (nth, step) in orders[position].into_iter().enumerate() {
             note(&("step", nth));
-            let _ = steps[step](&mut object);
+            let mut run = || drop(steps[step](&mut object));
+            if nth == 1 {
+                thread::scope(|scope| scope.spawn(run).join().unwrap())
+            } else {
+                run()
+            }
             note(&("the reads after step", nth));
             read(&object);
         }
@@ -95,34 +107,37 @@ fn no_order_of_calls_crashes_a_compiler() {
     in_venv("nvjitlink", "13.5", || {
         let ptx = compiled(CALLEE, &[c"-arch=compute_80", c"-rdc=true"]).ptx().unwrap();
         let lto = compiled(CALLER, &[c"-arch=compute_80", c"-dlto"]);
-        let steps: [Step<'_, Linker>; 4] = [
-            &|it| it.add_ptx(&ptx, None),
-            &|it| it.add_ptx(c"\x7fELF nonsense", None),
-            &|it| it.add_program(&lto, None),
-            &Linker::complete,
-        ];
-        for options in [&[c"-arch=sm_80"][..], &[c"-arch=sm_80", c"-lto"]] {
-            in_every_order(
-                "nvJitLink",
-                || Linker::new(options),
-                &steps,
-                |it| {
-                    let _ = (
-                        it.linked_cubin(),
-                        it.linked_ptx(),
-                        it.linked_ltoir(),
-                        it.error_log(),
-                        it.info_log(),
-                    );
-                },
-            );
-        }
+        let inputs = [Input::ptx(&ptx), Input::ptx(c"\x7fELF nonsense"), Input::program(&lto).unwrap()];
+        let lto = Mutex::new(lto);
+        // Each step adds an input, and two threads then link all that there are. Two linkers also come and go on this thread, in both orders.
+        let step = |input: usize| {
+            let inputs = &inputs;
+            move |taken: &mut Vec<Input>| {
+                taken.push(inputs[input].clone());
+                Ok(())
+            }
+        };
+        in_every_order(
+            "nvJitLink",
+            || Ok(Vec::new()),
+            &[&step(0), &step(1), &step(2)],
+            |taken| {
+                let mut idle = vec![Linker::sample().unwrap(), Linker::sample().unwrap()];
+                thread::scope(|scope| {
+                    scope.spawn(|| link(&[c"-arch=sm_80"], taken));
+                    let _ = link(&[c"-arch=sm_80", c"-lto"], taken);
+                });
+                idle.remove(taken.len() % 2);
+                let _ = (idle[0].linked_cubin(), idle[0].linked_ptx(), idle[0].linked_ltoir());
+                let _ = (idle[0].error_log(), idle[0].info_log());
+            },
+        );
         let steps: [Step<'_, Fatbin>; 5] = [
             &|it| it.add_ptx(&ptx, c"80", c"", c""),
             &|it| it.add_ptx(c"", c"80", c"", c""),
             &|it| it.add_ptx(c".version", c"4294967297", c"x", c"-x"),
-            &|it| it.add_program(&lto, c"80", c"x"),
-            &|it| it.add_program(&lto, c"", c""),
+            &|it| it.add_program(&lto.lock().unwrap(), c"80", c"x"),
+            &|it| it.add_program(&lto.lock().unwrap(), c"", c""),
         ];
         in_every_order("nvFatbin", Fatbin::sample, &steps, |it| drop(it.to_bytes()));
     });

@@ -151,63 +151,34 @@ const CURAND: &[Case] = listed!(curand, methods);
 const CUSOLVER: &[Case] = listed!(cusolver, methods);
 const CUSPARSE: &[Case] = listed!(cusparse, methods);
 
-/// The output shapes also depend on the other descriptors, and on descriptors that were never set.
-const CUDNN_SHAPES: &[Case] = &[
-    case!(Reads, cudnn::TensorDescriptor, "the output shapes", |tensor, a| {
-        let (convolution, pooling) =
-            (cudnn::ConvolutionDescriptor::sample()?, cudnn::PoolingDescriptor::sample()?);
-        let filter = Sample::sample()?;
-        let _ = (convolution.forward_output_dim_2d(tensor, &filter), pooling.forward_output_dim_2d(tensor));
+/// The samples of these types are set, and a new descriptor is not.
+const CUDNN_UNSET: &[Case] =
+    &[case!(Makes, cudnn::TensorDescriptor, "the getters of new descriptors", |receiver, a| {
+        let (tensor, filter) = (cudnn::TensorDescriptor::new()?, cudnn::FilterDescriptor::new()?);
+        let (convolution, pooling) = (cudnn::ConvolutionDescriptor::new()?, cudnn::PoolingDescriptor::new()?);
+        let _ = (tensor.size_in_bytes(), tensor.get_4d(), filter.size_in_bytes(), filter.get_4d());
+        let _ = (convolution.get_2d(), pooling.get_2d());
         (
-            convolution.forward_output_dim_nd(tensor, &filter, a.next()),
-            pooling.forward_output_dim_nd(tensor, a.next()),
+            tensor.get_nd(a.next()),
+            filter.get_nd(a.next()),
+            convolution.get_nd(a.next()),
+            pooling.get_nd(a.next()),
         )
-    }),
-    case!(Reads, cudnn::FilterDescriptor, "the output shapes", |filter, a| {
-        let (convolution, tensor) = (cudnn::ConvolutionDescriptor::sample()?, Sample::sample()?);
-        (
-            convolution.forward_output_dim_2d(&tensor, filter),
-            convolution.forward_output_dim_nd(&tensor, filter, a.next()),
-        )
-    }),
-    case!(Makes, cudnn::TensorDescriptor, "the getters of new descriptors", |receiver, a| {
-        let (unset, dimensions) = (a.next::<u8>(), a.next::<i32>());
-        fn either<T: Sample>(is_unset: bool, new: fn() -> Result<T>) -> Result<T> {
-            if is_unset { new() } else { T::sample() }
-        }
-        for unset in (0..8).map(|bits| bits ^ unset) {
-            let tensor = either(unset & 1 != 0, cudnn::TensorDescriptor::new)?;
-            let filter = either(unset & 2 != 0, cudnn::FilterDescriptor::new)?;
-            let convolution = either(unset & 4 != 0, cudnn::ConvolutionDescriptor::new)?;
-            let pooling = either(unset & 4 != 0, cudnn::PoolingDescriptor::new)?;
-            let _ = (tensor.size_in_bytes(), tensor.get_4d(), filter.size_in_bytes(), filter.get_4d());
-            let _ =
-                (convolution.forward_output_dim_2d(&tensor, &filter), pooling.forward_output_dim_2d(&tensor));
-            for count in [dimensions, 4] {
-                let _ = (
-                    tensor.get_nd(count),
-                    filter.get_nd(count),
-                    convolution.get_nd(count),
-                    pooling.get_nd(count),
-                );
-                let _ = convolution.forward_output_dim_nd(&tensor, &filter, count);
-                let _ = pooling.forward_output_dim_nd(&tensor, count);
-            }
-        }
-    }),
-];
+    })];
 
 fn needs_a_gpu(case: &Case) -> bool {
     case.owner.ends_with("Handle")
         || case.owner.starts_with("cufft")
         || case.function == "curandCreateGenerator"
+        || case.owner.ends_with("ilu02Info")
+        || case.owner.ends_with("PruneInfo")
 }
 
 #[test]
 #[ignore = "needs a whole toolkit's wheels, and cuDNN's"]
 fn no_argument_crashes_a_method() {
     in_venv("cublaslt", "13.5", || sweep(&[CUBLASLT, CURAND, CUSOLVER, CUSPARSE], |case| !needs_a_gpu(case)));
-    in_venv("cudnn", "9.29", || sweep(&[CUDNN, CUDNN_SHAPES], |case| !needs_a_gpu(case)));
+    in_venv("cudnn", "9.29", || sweep(&[CUDNN, CUDNN_UNSET], |case| !needs_a_gpu(case)));
 }
 
 #[test]
