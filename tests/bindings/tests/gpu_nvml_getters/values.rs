@@ -24,7 +24,7 @@ values!(|text| vec![text.to_string_lossy().into_owned()] => CString);
 values!(|value| vec![value.0.to_string()] =>
     nvmlBrandType_t, nvmlComputeMode_t, nvmlDriverModel_t, nvmlEnableState_t, nvmlGpuOperationMode_t,
     nvmlGpuP2PStatus_t, nvmlGpuTopologyLevel_t, nvmlGpuVirtualizationMode_t, nvmlIntNvLinkDeviceType_t,
-    nvmlPstates_t, nvmlReturn_t
+    nvmlHostVgpuMode_t, nvmlPstates_t, nvmlReturn_t
 );
 
 impl<T: Values> Values for Vec<T> {
