@@ -11,7 +11,7 @@ use test_support::{child, run};
 pub fn build(folder: &Path, soname: &str, source: &str) -> PathBuf {
     fs::write(folder.join("fake.c"), source).unwrap();
     let mut gcc = Command::new("gcc");
-    gcc.args(["-shared", "-fPIC", "fake.c", "-o", soname]).arg(format!("-Wl,-soname,{soname}"));
+    gcc.args(["-shared", "-fPIC", "-O1", "fake.c", "-o", soname]).arg(format!("-Wl,-soname,{soname}"));
     run(gcc.current_dir(folder)).expect(0);
     folder.join(soname)
 }

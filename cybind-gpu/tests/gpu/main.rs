@@ -14,11 +14,13 @@ mod headers;
 mod kernels;
 mod memory;
 mod neighbours;
+mod ordering;
 mod overlap;
 mod raw;
 mod reclaim;
 mod streams;
 mod turns;
+mod vector_clocks;
 mod waits;
 
 use std::fmt::Debug;
