@@ -9,7 +9,9 @@ use cybind_cuda::if_available;
 use crate::device::start_driver;
 use crate::locals::Locals;
 use crate::owner::Owner;
+use crate::pool::Pool;
 use crate::scope::{Cleanup, Relaxed};
+use crate::staging::Staging;
 use crate::stream_list::StreamList;
 use crate::{Device, Error, Result, lock};
 
@@ -26,7 +28,10 @@ pub struct Context(Arc<Inner>);
 struct Inner {
     raw: sys::CUcontext,
     device: Device,
-    has_pools: bool,
+    /// `None` if the GPU has no pools.
+    pool: Option<Arc<Pool>>,
+    staging: Staging,
+    reaches_pageable_memory: bool,
     streams: Arc<StreamList>,
     locals: Locals,
     /// `None` for a primary context, of which the driver counts the users.
@@ -59,16 +64,29 @@ impl Context {
         {
             return Ok(Self(alive));
         }
-        let has_pools = has_pools(device)?;
-        let primary = Self::of(driver::device_primary_ctx_retain(device.as_raw())?, device, has_pools, None);
+        let raw = driver::device_primary_ctx_retain(device.as_raw())?;
+        // SAFETY: this undoes only the line above.
+        let release = |_: &Error| drop(unsafe { driver::device_primary_ctx_release(device.as_raw()) });
+        let primary = Self::of(raw, device, None).inspect_err(release)?;
         primaries.retain(|(gpu, _)| *gpu != device);
         primaries.push((device, Arc::downgrade(&primary.0)));
         Ok(primary)
     }
 
-    fn of(raw: sys::CUcontext, device: Device, has_pools: bool, owner: Option<Owner>) -> Self {
-        let streams = StreamList::open(raw, device);
-        Self(Arc::new(Inner { raw, device, has_pools, streams, locals: Locals::default(), owner }))
+    fn of(raw: sys::CUcontext, device: Device, owner: Option<Owner>) -> Result<Self> {
+        // SAFETY: the caller has a live context.
+        let _cleanup = unsafe { Cleanup::new(raw) };
+        let shares_page_tables = sys::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES;
+        Ok(Self(Arc::new(Inner {
+            raw,
+            device,
+            reaches_pageable_memory: device.attribute(shares_page_tables)? != 0,
+            pool: Pool::of(device)?,
+            staging: Staging::new(),
+            streams: StreamList::open(raw, device),
+            locals: Locals::default(),
+            owner,
+        })))
     }
 
     /// The GPU.
@@ -83,13 +101,11 @@ impl Context {
         Ok(MemoryUsage { used: total.saturating_sub(free), free, total })
     }
 
-    /// Waits for the work of all streams. It first waits for other threads' [captures](Context::capture),
-    /// and inside one it is an error. While another library captures a graph, CUDA refuses this call and ends
-    /// that capture, so use [`Stream::synchronize`](crate::Stream::synchronize) beside such code.
+    /// Waits for the work of all streams, also those of other libraries. It first waits for other threads'
+    /// [captures](Context::capture), and inside one it is an error. While another library captures a graph, CUDA refuses
+    /// this call and ends that capture, so use [`Context::synchronize_own_streams`] beside such code.
     pub fn synchronize(&self) -> Result<()> {
-        self.between_captures("synchronizing a context", || Ok(driver::ctx_synchronize()?))?;
-        self.destroy_retired();
-        Ok(())
+        self.between_captures("synchronizing a context", || Ok(driver::ctx_synchronize()?))
     }
 
     /// Makes this the calling thread's context. Only raw calls and other libraries need that.
@@ -140,7 +156,7 @@ impl Context {
         // SAFETY: the caller gives a live context.
         unsafe { driver::ctx_set_current(raw)? };
         let device = Device::from_raw(driver::ctx_get_device()?)?;
-        Ok(Self::of(raw, device, has_pools(device)?, Some(owner)))
+        Self::of(raw, device, Some(owner))
     }
 
     /// A number that tells the context from all others, past and future, if it may outlive this value. It is
@@ -157,13 +173,22 @@ impl Context {
     }
 
     /// What the features keep for the context. It is dropped with the context current, after the streams' work.
-    #[allow(dead_code, reason = "only features use it")]
     pub(crate) fn locals(&self) -> &Locals {
         &self.0.locals
     }
 
-    pub(crate) fn has_pools(&self) -> bool {
-        self.0.has_pools
+    #[inline]
+    pub(crate) fn pool(&self) -> Option<&Arc<Pool>> {
+        self.0.pool.as_ref()
+    }
+
+    pub(crate) fn staging(&self) -> &Staging {
+        &self.0.staging
+    }
+
+    /// Whether the GPU can read any host memory, as on Grace Hopper. The driver then need not copy it before it returns.
+    pub(crate) fn reaches_pageable_memory(&self) -> bool {
+        self.0.reaches_pageable_memory
     }
 
     /// Refuses `what`, which belongs to `other`, unless that is this context.
@@ -183,10 +208,6 @@ impl Context {
     }
 }
 
-fn has_pools(device: Device) -> Result<bool> {
-    Ok(device.attribute(sys::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0)
-}
-
 impl Drop for Inner {
     fn drop(&mut self) {
         let _relaxed = Relaxed::new();
@@ -194,6 +215,8 @@ impl Drop for Inner {
         let cleanup = unsafe { Cleanup::new(self.raw) };
         self.streams.close();
         self.locals.clear();
+        self.staging.clear();
+        self.pool = None;
         drop(cleanup);
 
         // SAFETY: whatever lives in the context holds it, so nothing of ours is left.

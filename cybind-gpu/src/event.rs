@@ -31,16 +31,10 @@ impl Event {
     pub(crate) fn recorded(stream: &RawStream, flags: sys::CUevent_flags) -> Result<Self> {
         stream.context.make_current()?;
         let raw: sys::CUevent = driver::event_create(flags.into())?;
-        let mut event = Self { raw, owner: Owner::Us, context: stream.context.clone() };
-        event.record_again(stream)?;
-        Ok(event)
-    }
-
-    /// Moves the event. Streams that already wait for it keep waiting for the earlier point.
-    pub(crate) fn record_again(&mut self, stream: &RawStream) -> Result<()> {
-        self.context.make_current()?;
+        let event = Self { raw, owner: Owner::Us, context: stream.context.clone() };
         // SAFETY: both are alive.
-        unsafe { Ok(driver::event_record(self.raw, stream.raw)?) }
+        stream.submit(|stream| unsafe { Ok(driver::event_record(raw, stream)?) })?;
+        Ok(event)
     }
 
     /// Waits until the event is done.

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use cybind_cuda::driver::sys;
 
-use crate::memory::{Allocation, Kind};
+use crate::memory::{Allocation, Kind, Origin, bytes_to_allocate};
 use crate::owner::Owner;
+use crate::tracking::Mode;
 use crate::{Context, Error, ErrorKind, Result, Slice};
 
 /// An array in page-locked host memory. [`Context::pinned`] makes one.
@@ -45,7 +46,7 @@ impl Context {
     }
 
     fn zeroed<T>(&self, kind: Kind, len: usize) -> Result<Arc<Allocation>> {
-        let allocation: Arc<Allocation> = Allocation::new::<T>(self, kind, len, None)?;
+        let allocation = Allocation::new(self, kind, bytes_to_allocate::<T>(len)?)?;
         // SAFETY: the host can write this kind of memory, and nothing else has it yet.
         unsafe { ptr::write_bytes(allocation.address as *mut u8, 0, allocation.bytes) };
         Ok(allocation)
@@ -71,14 +72,14 @@ macro_rules! host_memory {
 
             /// Waits for the work that writes the elements, and lends them to the host.
             pub fn host(&self) -> Result<&[T]> {
-                self.allocation.wait_on_host(self.allocation.whole(false))?;
-                // SAFETY: no write is pending, and a new one needs `&mut self`, as graphs refuse this memory.
+                self.allocation.wait_on_host(self.allocation.whole(Mode::Read))?;
+                // SAFETY: no write is pending, and a new one needs `&mut self`, also in a graph's replay.
                 Ok(unsafe { self.elements().as_ref() })
             }
 
             /// Waits for all work on the elements, and lends them to the host to write.
             pub fn host_mut(&mut self) -> Result<&mut [T]> {
-                self.allocation.wait_on_host(self.allocation.whole(true))?;
+                self.allocation.wait_on_host(self.allocation.whole(Mode::Write))?;
                 // SAFETY: no work is pending, and any new work needs a borrow of `self`.
                 Ok(unsafe { self.elements().as_mut() })
             }
@@ -90,7 +91,7 @@ macro_rules! host_memory {
             #[doc = concat!("`pointer` came from ", $allocate, " in `context`, and has `len` initialised elements.")]
             /// Nothing else uses or frees them from now on.
             pub unsafe fn from_raw(context: &Context, pointer: *mut T, len: usize) -> Result<Self> {
-                Self::wrap(context, pointer, len, Owner::Us)
+                Self::wrap(context, pointer, len, Origin::Driver)
             }
 
             /// Borrows memory. Dropping the result waits for its work, and then drops `owner`, which may be `()`.
@@ -105,13 +106,13 @@ macro_rules! host_memory {
                 len: usize,
                 owner: impl Send + 'static,
             ) -> Result<Self> {
-                Self::wrap(context, pointer, len, Owner::other(owner))
+                Self::wrap(context, pointer, len, Origin::Lender(Owner::other(owner)))
             }
 
-            fn wrap(context: &Context, pointer: *mut T, len: usize, owner: Owner) -> Result<Self> {
+            fn wrap(context: &Context, pointer: *mut T, len: usize, origin: Origin) -> Result<Self> {
                 context.check_supports(Kind::$name)?;
                 let address = pointer as sys::CUdeviceptr;
-                Ok(Self::new(Allocation::wrap::<T>(context, Kind::$name, address, len, owner)?, len))
+                Ok(Self::new(Allocation::wrap::<T>(context, Kind::$name, address, len, origin)?, len))
             }
 
             fn elements(&self) -> NonNull<[T]> {
@@ -121,7 +122,7 @@ macro_rules! host_memory {
 
             #[inline]
             pub(crate) fn whole(&self) -> Slice<'_, T> {
-                Slice::whole(&self.allocation, self.len)
+                Slice::at(&self.allocation, self.allocation.address, self.len)
             }
         }
     };

@@ -1,7 +1,9 @@
 //! GPU code that is not loaded yet.
 
 use std::fmt;
+use std::sync::Arc;
 
+use crate::compile::Source;
 use crate::{Error, Result};
 
 /// GPU code, for [`Context::load`](crate::Context::load) or [`Compiler::link`](crate::Compiler::link).
@@ -15,6 +17,12 @@ pub struct Image {
     words: Vec<u64>,
     len: usize,
     log: String,
+    /// Each name that was [instantiated](crate::Compiler::instantiate), with its symbol.
+    pub(crate) symbols: Vec<(String, String)>,
+    /// The globals that the code uses, if the compiler has told.
+    pub(crate) named_globals: Option<Vec<String>>,
+    /// What NVRTC made the image from.
+    pub(crate) source: Option<Arc<Source>>,
 }
 
 /// What an [`Image`] holds.
@@ -65,7 +73,15 @@ impl Image {
     pub(crate) fn new(format: ImageFormat, bytes: &[u8]) -> Self {
         let mut words: Vec<u64> = vec![0; bytes.len() / 8 + 1];
         bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-        Self { format, words, len: bytes.len(), log: String::new() }
+        Self {
+            format,
+            words,
+            len: bytes.len(),
+            log: String::new(),
+            symbols: Vec::new(),
+            named_globals: None,
+            source: None,
+        }
     }
 
     pub(crate) fn with_log(self, log: String) -> Self {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use cybind_cuda::driver::{self, sys};
 use cybind_cuda::if_available;
 
+use crate::memory::Allocation;
 use crate::owner::Owner;
 use crate::{Context, Error, Result, lock};
 
@@ -21,6 +22,8 @@ pub(crate) struct Inner {
     /// The size of each parameter, if the driver can tell.
     pub parameters: Option<Vec<usize>>,
     pub resources: Resources,
+    /// The globals of the kernel's module, if it may have any.
+    pub globals: Option<Arc<Allocation>>,
     /// How much dynamic shared memory the driver is known to allow.
     allowed_shared_memory: AtomicUsize,
     _owner: Owner,
@@ -63,6 +66,8 @@ impl Kernel {
         context: &Context,
         raw: sys::CUfunction,
         name: &str,
+        parameter_count: Option<usize>,
+        globals: Option<Arc<Allocation>>,
         owner: Owner,
     ) -> Result<Self> {
         let _relaxed = context.enter()?;
@@ -79,7 +84,8 @@ impl Kernel {
             raw,
             name: name.to_owned(),
             // SAFETY: as the caller promises.
-            parameters: unsafe { parameter_sizes(raw) },
+            parameters: unsafe { parameter_sizes(raw, parameter_count) },
+            globals,
             resources,
             allowed_shared_memory: AtomicUsize::new(0),
             _owner: owner,
@@ -145,7 +151,7 @@ impl Kernel {
         owner: impl Send + 'static,
     ) -> Result<Self> {
         // SAFETY: as the caller promises.
-        unsafe { Self::new(context, raw, name, Owner::other(owner)) }
+        unsafe { Self::new(context, raw, name, None, None, Owner::other(owner)) }
     }
 
     /// More than 48 KiB has to be asked for before the launch.
@@ -187,20 +193,27 @@ impl Kernel {
 }
 
 /// `None` before CUDA 12.4. `function` is alive.
-unsafe fn parameter_sizes(function: sys::CUfunction) -> Option<Vec<usize>> {
-    let mut sizes: Vec<usize> = Vec::new();
-    loop {
-        let (mut offset, mut size): (usize, usize) = (0, 0);
+///
+/// Most drivers cannot tell the number of parameters. If the image did not give a `count` either, this asks for one
+/// parameter after another until the driver refuses, which `compute-sanitizer` reports as an error.
+unsafe fn parameter_sizes(function: sys::CUfunction, count: Option<usize>) -> Option<Vec<usize>> {
+    let mut told = 0;
+    // SAFETY: as the caller promises.
+    let status = unsafe { if_available!(driver::cuFuncGetParamCount(function, &raw mut told)) };
+    let count = if status == Some(sys::CUDA_SUCCESS) { Some(told) } else { count };
+    let mut sizes = Vec::new();
+    while Some(sizes.len()) != count {
+        let (mut offset, mut size) = (0, 0);
         // SAFETY: as the caller promises.
         match unsafe {
             if_available!(driver::cuFuncGetParamInfo(function, sizes.len(), &raw mut offset, &raw mut size))
         }? {
             sys::CUDA_SUCCESS => sizes.push(size),
-            // Most drivers have no other way to tell the count.
-            sys::CUDA_ERROR_INVALID_VALUE => return Some(sizes),
+            sys::CUDA_ERROR_INVALID_VALUE => break,
             _ => return None,
         }
     }
+    Some(sizes)
 }
 
 impl fmt::Debug for Kernel {

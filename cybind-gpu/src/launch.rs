@@ -6,23 +6,12 @@ use std::ptr;
 use cybind_cuda::driver::{self, sys};
 use smallvec::SmallVec;
 
-use crate::arguments::{List, Passed};
-use crate::tracking::Use;
-use crate::{Arguments, Error, Kernel, Result, Stream};
+use crate::arguments::{Collected, Passed};
+use crate::tracking::{Mode, Use};
+use crate::{Arguments, Dim, Error, Kernel, Result, Stream};
 
 /// The block of [`Launch::elements`], unless the kernel needs a smaller one.
 const DEFAULT_BLOCK: u32 = 256;
-
-/// A size in up to three dimensions. `8`, `(8, 4)` and `(8, 4, 2)` convert to one, and so do such arrays.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Dim {
-    /// The first dimension.
-    pub x: u32,
-    /// The second, or 1.
-    pub y: u32,
-    /// The third, or 1.
-    pub z: u32,
-}
 
 /// A launch that is being described. Unless more is said, it is one block of one thread.
 #[derive(Debug, Clone, Copy)]
@@ -106,46 +95,47 @@ impl Launch<'_> {
     ///
     /// - The arguments have the types of the kernel's parameters.
     /// - The kernel stays within the memory that it is passed, writes only what is passed as `&mut` or as a
-    ///   [`SliceMut`](crate::SliceMut), and keeps no address for later.
-    /// - Any other memory that it reaches, such as a global, is valid and not in conflicting use meanwhile.
+    ///   [`SliceMut`](crate::SliceMut), and keeps no address for later. Memory that an
+    ///   [`ArgumentList`](crate::ArgumentList) declares counts as passed.
+    /// - Any other memory that it reaches is valid and not in conflicting use meanwhile. The globals of its module are
+    ///   ordered with the uses of [their buffers](crate::Module::global), but not with other kernels that name them.
     /// - In a capture, all this holds at every replay, whatever the buffers then contain.
     #[inline]
-    pub unsafe fn run(self, arguments: impl Arguments) -> Result<()> {
-        let mut list: List<'_> = List::new();
-        arguments.collect(&mut list);
+    pub unsafe fn run<Kinds>(self, arguments: impl Arguments<Kinds>) -> Result<()> {
+        let mut collected = Collected::default();
+        arguments.collect(&mut collected);
+        if let Some(globals) = &self.kernel.0.globals {
+            collected.uses.push(Use { allocation: globals, access: globals.whole(Mode::ByName) });
+        }
         // SAFETY: as the caller promises.
-        unsafe { self.run_with(&list) }
+        unsafe { self.run_with(&collected.arguments, &collected.uses) }
     }
 
     #[inline]
-    unsafe fn run_with(&self, arguments: &[Passed<'_>]) -> Result<()> {
+    unsafe fn run_with(&self, arguments: &[Passed<'_>], uses: &[Use<'_>]) -> Result<()> {
         self.stream.context().check_owns("the kernel", &self.kernel.0.context)?;
         self.check(arguments)?;
         let Some((grid, block)) = self.shape()? else { return Ok(()) };
         self.kernel.allow_shared_memory(self.shared_memory)?;
         self.stream.keep_in_graph(&self.kernel.0);
 
-        if arguments.is_empty() {
-            self.stream.context().make_current()?;
-            // SAFETY: as the caller promises.
-            return unsafe { self.start(grid, block, ptr::null_mut()) }.map_err(|error| self.failed(error));
-        }
-        let mut pointers: SmallVec<[*mut c_void; 8]> = SmallVec::new();
-        let mut uses: SmallVec<[Use<'_>; 8]> = SmallVec::new();
-        for argument in arguments {
-            pointers.push(argument.pointer());
-            if let Some(used) = argument.used {
-                uses.push(used);
-            }
-        }
+        let mut pointers = SmallVec::<[*mut c_void; 8]>::new();
+        arguments.iter().for_each(|argument| pointers.push(argument.pointer()));
+        let values = if pointers.is_empty() { ptr::null_mut() } else { pointers.as_mut_ptr() };
         // SAFETY: as the caller promises. The driver copies the values before it returns.
-        let started =
-            self.stream.enqueue(&uses, |_| unsafe { self.start(grid, block, pointers.as_mut_ptr()) });
+        let started = self.stream.enqueue(uses, |_| unsafe { self.start(grid, block, values) });
         started.map_err(|error| self.failed(error))
     }
 
     #[cold]
     fn failed(&self, error: Error) -> Error {
+        let grid = if let Grid::Blocks(grid) = self.grid { Some(grid) } else { None };
+        let error = match [grid, self.block, self.cluster].into_iter().flatten().any(Dim::is_out_of_range) {
+            true => Error::invalid(
+                "a size of the grid, the block or the cluster is negative, or too large for 32 bits",
+            ),
+            false => error,
+        };
         error.during(format_args!("launching `{}`", self.kernel.name()))
     }
 
@@ -254,24 +244,4 @@ fn mismatch(kernel: &str, sizes: &[usize], arguments: &[Passed<'_>]) -> Error {
             format!("kernel `{kernel}` has {count} parameters, of {sizes:?} bytes, but got {given} arguments")
         }
     })
-}
-
-macro_rules! dims {
-    ($($from:ty: $pattern:pat => $sizes:expr;)*) => {$(
-        impl From<$from> for Dim {
-            #[inline]
-            fn from($pattern: $from) -> Self {
-                let [x, y, z] = $sizes;
-                Self { x, y, z }
-            }
-        }
-    )*};
-}
-
-dims! {
-    u32: x => [x, 1, 1];
-    (u32, u32): (x, y) => [x, y, 1];
-    (u32, u32, u32): (x, y, z) => [x, y, z];
-    [u32; 2]: [x, y] => [x, y, 1];
-    [u32; 3]: sizes => sizes;
 }

@@ -26,7 +26,8 @@
 //! | Ordering, timing and awaiting work | [`Stream`], [`Event`], [`Completion`] |
 //! | Memory | [`Buffer`], [`Pinned`], [`Managed`], [`Slice`], [`SliceMut`] |
 //! | Code | [`Compiler`], [`Image`], [`Module`], [`Kernel`] |
-//! | Running it | [`Launch`], [`Argument`], [`Graph`] |
+//! | Running it | [`Launch`], [`Argument`], [`ArgumentList`], [`Graph`], [`Queue`] |
+//! | What the crate keeps for speed | [`Limits`], [`Context::trim`] |
 //! | NVIDIA's libraries | The features `blas`, `cufile`, `fft`, `nccl`, `nvml` and `rand` |
 //!
 //! Anything may be dropped or leaked while the GPU uses it. Uses of one buffer take effect in the order of
@@ -38,34 +39,45 @@
 
 mod arguments;
 mod buffer;
-mod captures;
-mod claims;
+mod capture;
 mod compile;
 mod completion;
 mod context;
 mod device;
+mod dim;
 mod driver_log;
 mod error;
 mod event;
 mod graph;
 mod host;
+mod host_transfer;
 mod image;
 mod kernel;
 mod large_stack;
 mod launch;
 mod library;
+mod limits;
 mod locals;
+mod marker;
 mod memory;
 mod module;
+mod open_captures;
 mod owner;
 mod pool;
+mod queue;
 mod raw_stream;
+mod reclaim;
 mod scope;
 mod slice;
+mod split;
+mod staging;
 mod stream;
 mod stream_list;
+mod strided;
+mod symbols;
 mod tracking;
 mod transfer;
+mod workers;
 
 #[cfg(feature = "blas")]
 pub mod blas;
@@ -83,28 +95,35 @@ pub mod rand;
 use std::ffi::CString;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+#[cfg(feature = "blas")]
+pub use float8;
 #[cfg(any(feature = "blas", feature = "nccl"))]
 pub use half;
 #[cfg(feature = "fft")]
 pub use num_complex;
 pub use {bytemuck, cybind_cuda};
 
-pub use crate::arguments::{Argument, Arguments};
+pub use crate::arguments::{Argument, ArgumentList, Arguments};
 pub use crate::buffer::Buffer;
+pub use crate::capture::Capture;
 pub use crate::compile::Compiler;
 pub use crate::completion::Completion;
 pub use crate::context::{Context, MemoryUsage};
 pub use crate::device::{ComputeCapability, Device, Properties};
+pub use crate::dim::Dim;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::event::Event;
-pub use crate::graph::{Capture, Graph};
+pub use crate::graph::Graph;
 pub use crate::host::{Managed, Pinned};
 pub use crate::image::{Image, ImageFormat};
 pub use crate::kernel::{Kernel, Occupancy, Resources};
-pub use crate::launch::{Dim, Launch};
+pub use crate::launch::Launch;
+pub use crate::limits::{Held, Limits};
 pub use crate::module::Module;
+pub use crate::queue::Queue;
 pub use crate::slice::{Slice, SliceMut};
 pub use crate::stream::{Priority, Stream};
+pub use crate::strided::Strides;
 
 /// Every lock here guards data that is valid at each step, so a panic elsewhere need not spread.
 #[inline]

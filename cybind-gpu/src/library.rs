@@ -101,14 +101,6 @@ impl Stream {
 }
 
 impl Use<'_> {
-    pub(crate) fn address(self) -> u64 {
-        self.allocation.address + self.access.start as u64
-    }
-
-    pub(crate) fn bytes(self) -> usize {
-        self.access.end - self.access.start
-    }
-
     /// Refuses memory that shares a byte with `other`. Borrows do not rule that out: two buffers can be the
     /// same global.
     pub(crate) fn check_apart(self, other: Use<'_>, both: &str) -> Result<()> {

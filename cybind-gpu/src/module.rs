@@ -8,9 +8,11 @@ use std::sync::{Arc, Mutex};
 use bytemuck::Pod;
 use cybind_cuda::driver::{self, sys};
 
+use crate::compile::Source;
 use crate::large_stack::on_large_stack;
-use crate::memory::{Allocation, Kind};
+use crate::memory::Allocation;
 use crate::owner::Owner;
+use crate::symbols::Symbols;
 use crate::{Buffer, Context, Error, Image, ImageFormat, Kernel, Result, Slice, c_string, lock};
 
 const LOG_BYTES: usize = 16 * 1024;
@@ -22,13 +24,22 @@ const LOG_BYTES: usize = 16 * 1024;
 pub struct Module(Arc<Inner>);
 
 struct Inner {
-    /// The allocation of each global, by its address. All buffers of a global share it, also those that exist
-    /// one after another, so that their uses are ordered.
-    globals: Mutex<HashMap<sys::CUdeviceptr, Arc<Allocation>>>,
+    /// All buffers of the module's globals share this, also those that exist one after another, and so do the launches
+    /// of its kernels. That orders their uses.
+    globals: Arc<Allocation>,
+    /// `None` if the code could not be read.
+    symbols: Option<Symbols>,
+    /// Whether a kernel may use a global.
+    names_globals: bool,
+    /// The symbol of each C++ name that was instantiated with the image.
+    instantiated: Vec<(String, String)>,
+    source: Option<Arc<Source>>,
+    /// The module that was compiled from `source` for each further C++ name.
+    instances: Mutex<HashMap<String, Module>>,
     code: Arc<Code>,
 }
 
-/// What the allocations of the globals keep alive. Keeping the [`Module`] would be a cycle.
+/// What the allocation of the globals keeps alive. Keeping the [`Module`] would be a cycle.
 struct Code {
     raw: sys::CUmodule,
     owner: Owner,
@@ -65,60 +76,110 @@ impl Context {
             let log: &CStr = CStr::from_bytes_until_nul(&log).unwrap_or_default();
             Error::from(error).with_compiler_log("the driver refuses the code", &log.to_string_lossy())
         })?;
-        Ok(Module::wrap(self, raw, Owner::Us))
+        Ok(Module::wrap(self, raw, Owner::Us, Some(image)))
     }
 }
 
 impl Module {
-    fn wrap(context: &Context, raw: sys::CUmodule, owner: Owner) -> Self {
+    fn wrap(context: &Context, raw: sys::CUmodule, owner: Owner, image: Option<&Image>) -> Self {
         let code = Arc::new(Code { raw, owner, context: context.clone() });
-        Self(Arc::new(Inner { globals: Mutex::default(), code }))
+        let symbols = image.and_then(Symbols::of);
+        let names_globals = match image.and_then(|image| image.named_globals.as_ref()) {
+            Some(named) => !named.is_empty(),
+            None => symbols.as_ref().is_none_or(|symbols| !symbols.globals.is_empty()),
+        };
+        Self(Arc::new(Inner {
+            globals: Allocation::of_globals(context, Owner::other(code.clone())),
+            symbols,
+            names_globals,
+            instantiated: image.map(|image| image.symbols.clone()).unwrap_or_default(),
+            source: image.and_then(|image| image.source.clone()),
+            instances: Mutex::default(),
+            code,
+        }))
     }
 
     fn context(&self) -> &Context {
         &self.0.code.context
     }
 
-    /// The kernel with this name. In CUDA C++, declare it `extern "C"`, or its name is mangled.
+    /// The kernel with this name. In CUDA C++, declare a plain kernel `extern "C"`, or its name is mangled.
+    ///
+    /// The name may also be that of a template's instance or of a kernel in a namespace, such as `norm<float>`. Unless
+    /// it was [instantiated](crate::Compiler::instantiate) up front, the source is compiled and loaded once more for it,
+    /// through the cache. That would give the kernel its own copy of each global, so that is refused if the code uses one.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let (_relaxed, symbol) = (self.context().enter()?, c_string("the kernel's name", name)?);
+        match (self.symbol_of(name), &self.0.source) {
+            (Some(symbol), _) => self.kernel_by_symbol(name, symbol),
+            (None, Some(source)) if name.contains(['<', ':']) => self.instance(source, name),
+            (None, _) => self.kernel_by_symbol(name, name),
+        }
+    }
+
+    fn symbol_of(&self, name: &str) -> Option<&str> {
+        let is_same = |other: &str| other.trim_start_matches('&') == name.trim_start_matches('&');
+        self.0.instantiated.iter().find(|(other, _)| is_same(other)).map(|(_, symbol)| &**symbol)
+    }
+
+    fn kernel_by_symbol(&self, name: &str, symbol: &str) -> Result<Kernel> {
+        let (_relaxed, c_symbol) = (self.context().enter()?, c_string("the kernel's name", symbol)?);
         // The driver may load the kernel only now, which takes memory.
         // SAFETY: the module is alive.
-        let found =
-            self.context().reclaiming(|| unsafe { Ok(driver::module_get_function(self.as_raw(), &symbol)?) });
+        let found = self
+            .context()
+            .reclaiming(|| unsafe { Ok(driver::module_get_function(self.as_raw(), &c_symbol)?) });
         let missing =
             || format!("the module has no kernel `{name}`. Is it declared `extern \"C\" __global__`?");
         let raw = found.map_err(|error| explain(error, missing))?;
+        let count = self.0.symbols.as_ref().and_then(|symbols| symbols.parameter_counts.get(symbol).copied());
+        let globals = self.0.names_globals.then(|| self.0.globals.clone());
         // SAFETY: the function lives as long as its module.
-        unsafe { Kernel::new(self.context(), raw, name, Owner::other(self.clone())) }
+        unsafe { Kernel::new(self.context(), raw, name, count, globals, Owner::other(self.clone())) }
     }
 
-    /// The `__device__` or `__constant__` variable with this name, as a buffer of as many `T` as it holds.
+    fn instance(&self, source: &Source, name: &str) -> Result<Kernel> {
+        let mut instances = lock(&self.0.instances);
+        if let Some(instance) = instances.get(name) {
+            return instance.kernel(name);
+        }
+        let image = source
+            .with_instance(name)
+            .map_err(|error| error.during(format_args!("instantiating `{name}`")))?;
+        let is_loaded = |symbol: &String| {
+            self.0.symbols.as_ref().is_some_and(|it| it.parameter_counts.contains_key(symbol))
+        };
+        if let Some((_, symbol)) =
+            image.symbols.iter().find(|(other, symbol)| other == name && is_loaded(symbol))
+        {
+            return self.kernel_by_symbol(name, symbol);
+        }
+        let loaded = Vec::from_iter(instances.values().chain([self]).filter_map(|it| it.0.symbols.as_ref()));
+        let declared = || Vec::from_iter(Symbols::of(&image).unwrap_or_default().globals);
+        let globals = image.named_globals.clone().unwrap_or_else(declared);
+        let is_copy = |global: &&String| loaded.iter().any(|symbols| symbols.globals.contains(*global));
+        if let Some(global) = globals.iter().filter(|global| !is_nvidias(global)).find(is_copy) {
+            return Err(Error::invalid(format!(
+                "compiling `{name}` now would give it a second copy of the global `{global}`: \
+                 name it in `Compiler::instantiate` before the source is compiled"
+            )));
+        }
+        instances.entry(name.to_owned()).insert_entry(self.context().load(&image)?).get().kernel(name)
+    }
+
+    /// The `__device__` or `__constant__` variable with this name, as a buffer of as many `T` as it holds. A C++ name
+    /// such as `model::table` must have been [instantiated](crate::Compiler::instantiate) as `&model::table`.
     ///
-    /// A launch does not know which globals its kernel names. Pass the buffer as an argument, or use it on
-    /// the kernel's stream, or order the two with an event.
+    /// Any kernel of the module may name the global, so each use of the buffer is ordered with all their launches.
     pub fn global<T: Pod>(&self, name: &str) -> Result<Buffer<T>> {
-        let (_relaxed, symbol) = (self.context().enter()?, c_string("the global's name", name)?);
+        let symbol = c_string("the global's name", self.symbol_of(name).unwrap_or(name))?;
+        let _relaxed = self.context().enter()?;
         // SAFETY: the module is alive.
         let found =
             self.context().reclaiming(|| unsafe { Ok(driver::module_get_global(self.as_raw(), &symbol)?) });
         let (address, bytes) =
             found.map_err(|error| explain(error, || format!("the module has no global `{name}`")))?;
-        let allocation = self.allocation(address, bytes)?;
-        let elements: Result<Slice<'_, T>> = Slice::<u8>::whole(&allocation, bytes).cast();
-        let len = elements.map_err(|error| error.during(format_args!("the global `{name}`")))?.len();
-        Ok(Buffer::new(allocation, len))
-    }
-
-    fn allocation(&self, address: sys::CUdeviceptr, bytes: usize) -> Result<Arc<Allocation>> {
-        let mut globals = lock(&self.0.globals);
-        if let Some(shared) = globals.get(&address) {
-            return Ok(shared.clone());
-        }
-        let owner = Owner::other(self.0.code.clone());
-        let allocation = Allocation::wrap::<u8>(self.context(), Kind::Device, address, bytes, owner)?;
-        globals.insert(address, allocation.clone());
-        Ok(allocation)
+        let elements = Slice::<u8>::at(&self.0.globals, address, bytes).cast();
+        elements.map(Buffer::sharing).map_err(|error| error.during(format_args!("the global `{name}`")))
     }
 
     /// The driver's handle, which stays this value's.
@@ -132,7 +193,7 @@ impl Module {
     ///
     /// `raw` is a module of `context` that nothing else unloads.
     pub unsafe fn from_raw(context: &Context, raw: sys::CUmodule) -> Self {
-        Self::wrap(context, raw, Owner::Us)
+        Self::wrap(context, raw, Owner::Us, None)
     }
 
     /// Borrows a module, and keeps `owner`, which may be `()`, until nothing uses it any more.
@@ -141,8 +202,16 @@ impl Module {
     ///
     /// `raw` is a module of `context` that stays loaded until `owner` is dropped.
     pub unsafe fn borrow_raw(context: &Context, raw: sys::CUmodule, owner: impl Send + 'static) -> Self {
-        Self::wrap(context, raw, Owner::other(owner))
+        Self::wrap(context, raw, Owner::other(owner), None)
     }
+}
+
+/// Whether a global is one of the constants in NVIDIA's headers, of which a copy is as good as the first.
+fn is_nvidias(symbol: &str) -> bool {
+    symbol.starts_with("__")
+        || ["4cuda", "6thrust", "3cub", "precalc_xorwow", "mrg32k3aM"]
+            .iter()
+            .any(|part| symbol.contains(part))
 }
 
 fn explain(error: Error, missing: impl FnOnce() -> String) -> Error {
@@ -152,7 +221,7 @@ fn explain(error: Error, missing: impl FnOnce() -> String) -> Error {
 impl Drop for Code {
     fn drop(&mut self) {
         // The driver does not promise to wait for running kernels. Code that may still run is leaked.
-        if self.owner.is_us() && self.context.wait_for_own_streams().is_ok() {
+        if self.owner.is_us() && self.context.synchronize_own_streams().is_ok() {
             let address = self.raw as usize;
             // SAFETY: kernels, globals and graphs hold the module, and their work is done.
             self.context

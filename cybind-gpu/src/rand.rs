@@ -14,9 +14,9 @@ use std::ptr;
 use bytemuck::Pod;
 use cybind_cuda::curand::{self, sys};
 
-use crate::claims::Claim;
 use crate::library::{HANDLE_BYTES, Handle};
 use crate::owner::Owner;
+use crate::tracking::Claim;
 use crate::{Buffer, Context, Error, Result, SliceMut, Stream};
 
 /// Enough for cuRAND to store four numbers at once. Its manual does not say how it takes other addresses.

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use cybind_cuda::driver::sys;
 
 use crate::memory::{Allocation, Kind, check_aligned};
-use crate::tracking::{Access, Use};
+use crate::tracking::{Access, Mode, Use};
 use crate::{Buffer, Error, Managed, Pinned, Result};
 
 /// Elements that a GPU may read: all or part of a [`Buffer`], a [`Pinned`] or a [`Managed`].
@@ -31,9 +31,10 @@ pub struct Slice<'a, T> {
 pub struct SliceMut<'a, T>(Slice<'a, T>, PhantomData<&'a mut [T]>);
 
 impl<'a, T: Pod> Slice<'a, T> {
+    /// The elements must lie within `allocation`.
     #[inline]
-    pub(crate) fn whole(allocation: &'a Arc<Allocation>, len: usize) -> Self {
-        Self { allocation, address: allocation.address, len, element: PhantomData }
+    pub(crate) fn at(allocation: &'a Arc<Allocation>, address: sys::CUdeviceptr, len: usize) -> Self {
+        Self { allocation, address, len, element: PhantomData }
     }
 
     /// The number of elements.
@@ -67,8 +68,12 @@ impl<'a, T: Pod> Slice<'a, T> {
                 self.len
             )));
         }
-        let address: sys::CUdeviceptr = self.address + (start as usize * size_of::<T>()) as u64;
-        Ok(Self { address, len: (end - start) as usize, ..*self })
+        Ok(self.part(start as usize, (end - start) as usize))
+    }
+
+    /// The elements must lie within this slice.
+    pub(crate) fn part(&self, start: usize, len: usize) -> Self {
+        Self { address: self.address + (start * size_of::<T>()) as u64, len, ..*self }
     }
 
     /// The elements before `middle` and those from it on, or an error if it is out of bounds.
@@ -106,20 +111,19 @@ impl<'a, T: Pod> Slice<'a, T> {
         self.allocation.kind
     }
 
-    #[allow(dead_code, reason = "only features use it")]
     pub(crate) fn keep_alive(&self) -> Arc<Allocation> {
         Arc::clone(self.allocation)
     }
 
     #[inline]
     pub(crate) fn read(&self) -> Use<'a> {
-        self.used(false)
+        self.used(Mode::Read)
     }
 
     #[inline]
-    fn used(&self, writes: bool) -> Use<'a> {
+    fn used(&self, mode: Mode) -> Use<'a> {
         let start: usize = (self.address - self.allocation.address) as usize;
-        Use { allocation: self.allocation, access: Access { start, end: start + self.bytes(), writes } }
+        Use { allocation: self.allocation, access: Access { start, end: start + self.bytes(), mode } }
     }
 }
 
@@ -150,14 +154,15 @@ impl<'a, T: Pod> SliceMut<'a, T> {
         self.0.kind()
     }
 
-    #[allow(dead_code, reason = "only features use it")]
-    pub(crate) fn keep_alive(&self) -> Arc<Allocation> {
-        self.0.keep_alive()
+    /// The same elements for all of `'a`. The caller must not let both be used at once.
+    #[inline]
+    pub(crate) fn unbound(&self) -> Slice<'a, T> {
+        self.0
     }
 
     #[inline]
     pub(crate) fn write(&self) -> Use<'a> {
-        self.0.used(true)
+        self.0.used(Mode::Write)
     }
 }
 

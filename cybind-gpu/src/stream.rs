@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use cybind_cuda::driver::{self, sys};
 
-use crate::completion::Waiter;
 use crate::locals::Locals;
 use crate::owner::Owner;
 use crate::raw_stream::RawStream;
@@ -24,7 +23,6 @@ struct Inner {
     recording: Option<Mutex<Recording>>,
     /// Dropped before `stream`, which the libraries' handles may refer to.
     locals: Locals,
-    waiter: Arc<Waiter>,
     stream: Arc<RawStream>,
 }
 
@@ -54,6 +52,15 @@ impl Context {
     pub fn stream_with_priority(&self, priority: Priority) -> Result<Stream> {
         Stream::create(self, priority, None)
     }
+
+    /// A stream whose work goes into CUDA's per-thread default stream of whichever thread makes the call, as candle's does.
+    ///
+    /// Its work still runs in order, so a call from another thread than the last first makes that thread's stream wait.
+    /// Threads whose work should overlap each call this for themselves. Each call on the stream records an event.
+    pub fn per_thread_stream(&self) -> Result<Stream> {
+        // SAFETY: the driver makes each thread's stream on its first use.
+        unsafe { Stream::borrow_raw(self, sys::CU_STREAM_PER_THREAD, ()) }
+    }
 }
 
 impl Stream {
@@ -66,16 +73,20 @@ impl Stream {
         // The driver counts downwards, and clamps.
         let (flags, level) = (sys::CU_STREAM_NON_BLOCKING.into(), -i32::from(priority.0));
         let raw = context.reclaiming(|| Ok(driver::stream_create_with_priority(flags, level)?))?;
-        Ok(Self::wrap(context, raw, Owner::Us, recording))
+        Self::wrap(context, raw, Owner::Us, recording)
     }
 
-    fn wrap(context: &Context, raw: sys::CUstream, owner: Owner, recording: Option<Recording>) -> Self {
-        Self(Arc::new(Inner {
-            stream: RawStream::new(context, raw, owner, recording.is_some()),
+    fn wrap(
+        context: &Context,
+        raw: sys::CUstream,
+        owner: Owner,
+        recording: Option<Recording>,
+    ) -> Result<Self> {
+        Ok(Self(Arc::new(Inner {
+            stream: RawStream::new(context, raw, owner, recording.is_some())?,
             recording: recording.map(Mutex::new),
             locals: Locals::default(),
-            waiter: Arc::default(),
-        }))
+        })))
     }
 
     /// The context that the stream belongs to.
@@ -94,16 +105,12 @@ impl Stream {
 
     /// Waits until the stream's work is done. A kernel's crash shows here.
     pub fn synchronize(&self) -> Result<()> {
-        let _relaxed = self.context().enter()?;
-        // SAFETY: the stream is alive.
-        unsafe { Ok(driver::stream_synchronize(self.as_raw())?) }
+        self.0.stream.synchronize()
     }
 
     /// Whether the stream's work is done, without waiting.
     pub fn is_done(&self) -> Result<bool> {
-        let _relaxed = self.context().enter()?;
-        // SAFETY: the stream is alive.
-        Ok(unsafe { driver::stream_query(self.as_raw())? })
+        self.0.stream.is_done()
     }
 
     /// Makes the stream's later work wait for `event`, which may be of another GPU. The host does not wait.
@@ -127,8 +134,9 @@ impl Stream {
         unsafe { Self::checked(context, raw, Owner::Us) }
     }
 
-    /// Borrows a stream, or with null the default stream. It keeps `owner`, which may be `()`, until the
-    /// stream's clones and all buffers that were used on it are gone.
+    /// Borrows a stream. Null is the legacy default stream, and `CU_STREAM_PER_THREAD` gives a
+    /// [per-thread stream](Context::per_thread_stream). It keeps `owner`, which may be `()`, until the stream's clones
+    /// and all buffers that were used on it are gone.
     ///
     /// # Safety
     ///
@@ -143,15 +151,15 @@ impl Stream {
     }
 
     unsafe fn checked(context: &Context, raw: sys::CUstream, owner: Owner) -> Result<Self> {
-        if raw == sys::CU_STREAM_PER_THREAD {
-            return Err(Error::invalid("CU_STREAM_PER_THREAD is another stream on each thread"));
+        if raw == sys::CU_STREAM_PER_THREAD && owner.is_us() {
+            return Err(Error::invalid("CU_STREAM_PER_THREAD is the driver's own on each thread: borrow it"));
         }
         context.make_current()?;
         // SAFETY: the caller gives a live stream.
         if unsafe { driver::stream_get_ctx(raw)? } != context.as_raw() {
             return Err(Error::invalid("the stream belongs to another context"));
         }
-        Ok(Self::wrap(context, raw, owner, None))
+        Self::wrap(context, raw, owner, None)
     }
 
     #[inline]
@@ -164,14 +172,19 @@ impl Stream {
         self.0.recording.as_ref()
     }
 
-    pub(crate) fn waiter(&self) -> &Arc<Waiter> {
-        &self.0.waiter
-    }
-
     /// What the features keep for the stream. It is dropped with the stream's last clone.
     #[allow(dead_code, reason = "only features use it")]
     pub(crate) fn locals(&self) -> &Locals {
         &self.0.locals
+    }
+}
+
+impl Drop for Inner {
+    /// The marker lets buffers that outlive the stream find out when its work is done, and let go of it.
+    fn drop(&mut self) {
+        if Arc::strong_count(&self.stream) > 1 {
+            self.stream.context.clean_up(|| self.stream.mark());
+        }
     }
 }
 

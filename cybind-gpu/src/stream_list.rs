@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use cybind_cuda::driver::{self, sys};
 
+use crate::marker::Marker;
 use crate::scope::Cleanup;
 use crate::{Context, Device, Result, lock};
 
@@ -28,13 +29,18 @@ unsafe impl Sync for StreamList {}
 #[derive(Default)]
 struct Streams {
     live: Vec<sys::CUstream>,
+    /// The end of each per-thread stream, which only the thread that adds work to it can move.
+    per_thread: Vec<Arc<Marker>>,
+    /// The one of `live` that belongs to the list. See [`StreamList::for_freeing`].
+    freeing: Option<sys::CUstream>,
     /// The end of each stream that was dropped, until its work is known to be done.
     dropped: Vec<Arc<Marker>>,
 }
 
 impl Context {
-    /// Waits for the work that this crate's streams on the GPU have been given, and disturbs no capture.
-    pub(crate) fn wait_for_own_streams(&self) -> Result<()> {
+    /// Waits for the work that this crate's streams on the GPU have been given, borrowed and dropped ones among them.
+    /// Unlike [`Context::synchronize`], it disturbs no library's graph capture.
+    pub fn synchronize_own_streams(&self) -> Result<()> {
         let lists = lock(&LISTS).clone();
         for list in lists.iter().filter(|list| list.device == self.device()) {
             // A crash in another context is no concern of the caller's.
@@ -60,12 +66,19 @@ impl StreamList {
     pub fn close(self: &Arc<Self>) {
         let _ = self.wait();
         *self.context.write().unwrap_or_else(PoisonError::into_inner) = None;
-        lock(&self.streams).dropped.clear();
+        if let Some(freeing) = std::mem::take(&mut *lock(&self.streams)).freeing {
+            // SAFETY: this is the last use.
+            let _ = unsafe { driver::stream_destroy(freeing) };
+        }
         lock(&LISTS).retain(|list| !Arc::ptr_eq(list, self));
     }
 
     pub fn add(&self, stream: sys::CUstream) {
         lock(&self.streams).live.push(stream);
+    }
+
+    pub fn add_marker(&self, end: Arc<Marker>) {
+        lock(&self.streams).per_thread.push(end);
     }
 
     /// Keeps only the end of `stream`, which is about to be destroyed. The context must be current.
@@ -74,10 +87,25 @@ impl StreamList {
         if let Some(index) = streams.live.iter().rposition(|&live| live == stream) {
             streams.live.swap_remove(index);
         }
-        // The wait returns at once. It tells the memory pool that the stream's frees are done.
-        streams.dropped.retain(|marker| !(marker.is_done() && marker.wait().is_ok()));
         // SAFETY: the stream is still alive. If recording fails, the context is lost and runs no more work.
-        streams.dropped.extend(unsafe { Marker::at_end_of(stream) }.ok().flatten());
+        streams.keep_until_done(unsafe { end_of(stream) }.ok().flatten());
+    }
+
+    pub fn remove_marker(&self, end: Arc<Marker>) {
+        let mut streams = lock(&self.streams);
+        streams.per_thread.retain(|other| !Arc::ptr_eq(other, &end));
+        streams.keep_until_done(Some(end));
+    }
+
+    /// A stream that does nothing but wait for others and free memory. The context must be current.
+    pub fn for_freeing(&self) -> Result<sys::CUstream> {
+        let mut streams = lock(&self.streams);
+        if let Some(freeing) = streams.freeing {
+            return Ok(freeing);
+        }
+        let freeing = driver::stream_create(sys::CU_STREAM_NON_BLOCKING.into())?;
+        streams.live.push(freeing);
+        Ok(*streams.freeing.insert(freeing))
     }
 
     /// Waits for the work that the streams have been given so far. It gives the context and how the wait ended,
@@ -93,54 +121,36 @@ impl StreamList {
 
     fn markers(&self) -> Result<Vec<Arc<Marker>>> {
         let streams = lock(&self.streams);
-        let mut markers = streams.dropped.clone();
+        let mut markers = [&streams.dropped[..], &streams.per_thread].concat();
         for &stream in &streams.live {
             // SAFETY: the lock keeps the stream alive.
-            markers.extend(unsafe { Marker::at_end_of(stream)? });
+            markers.extend(unsafe { end_of(stream)? });
         }
         Ok(markers)
     }
 }
 
-/// An event that, unlike an [`Event`](crate::Event), does not keep its context alive.
-struct Marker(sys::CUevent);
-
-// SAFETY: the driver lets any thread use an event.
-unsafe impl Send for Marker {}
-unsafe impl Sync for Marker {}
-
-impl Marker {
-    /// Gives `None` if other code is capturing the stream, because waiting would end that capture.
-    ///
-    /// # Safety
-    ///
-    /// `stream` must be a live stream of the current context.
-    unsafe fn at_end_of(stream: sys::CUstream) -> Result<Option<Arc<Self>>> {
-        // SAFETY: as the caller promises.
-        unsafe {
-            if driver::stream_is_capturing(stream)? != sys::CU_STREAM_CAPTURE_STATUS_NONE {
-                return Ok(None);
-            }
-            let marker = Self(driver::event_create(sys::CU_EVENT_DISABLE_TIMING.into())?);
-            driver::event_record(marker.0, stream)?;
-            Ok(Some(Arc::new(marker)))
-        }
-    }
-
-    fn is_done(&self) -> bool {
-        // SAFETY: the event is alive.
-        unsafe { driver::event_query(self.0) }.unwrap_or(false)
-    }
-
-    fn wait(&self) -> Result<()> {
-        // SAFETY: the event is alive.
-        unsafe { Ok(driver::event_synchronize(self.0)?) }
+impl Streams {
+    fn keep_until_done(&mut self, end: Option<Arc<Marker>>) {
+        // The wait returns at once. It tells the memory pool that the stream's frees are done.
+        self.dropped.retain(|marker| !(marker.is_done() && marker.wait().is_ok()));
+        self.dropped.extend(end);
     }
 }
 
-impl Drop for Marker {
-    fn drop(&mut self) {
-        // SAFETY: this is the last use, and a context empties its list before it is released.
-        let _ = unsafe { driver::event_destroy(self.0) };
+/// Gives `None` if other code is capturing the stream, because waiting would end that capture.
+///
+/// # Safety
+///
+/// `stream` must be a live stream of the current context.
+unsafe fn end_of(stream: sys::CUstream) -> Result<Option<Arc<Marker>>> {
+    // SAFETY: as the caller promises.
+    unsafe {
+        if driver::stream_is_capturing(stream)? != sys::CU_STREAM_CAPTURE_STATUS_NONE {
+            return Ok(None);
+        }
+        let marker = Marker::new()?;
+        marker.record(stream)?;
+        Ok(Some(Arc::new(marker)))
     }
 }

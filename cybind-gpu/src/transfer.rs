@@ -9,61 +9,9 @@ use cybind_cuda::driver::{self, sys};
 
 use crate::memory::Kind;
 use crate::tracking::Use;
-use crate::{Error, ErrorKind, Result, Slice, SliceMut, Stream};
+use crate::{Error, Result, Slice, SliceMut, Stream};
 
 impl Stream {
-    /// Waits for the stream, and gives a copy of the elements.
-    pub fn download<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>) -> Result<Vec<T>> {
-        let from: Slice<'a, T> = from.into();
-        let mut values: Vec<T> = Vec::new();
-        values.try_reserve_exact(from.len()).map_err(|_| {
-            Error::new(ErrorKind::OutOfMemory, format!("the host has no room for {} bytes", from.bytes()))
-        })?;
-        // SAFETY: there is room for the elements, the copy writes them all, and any bytes are a `T`.
-        unsafe {
-            self.copy_and_wait(from.read(), from.as_raw(), values.as_mut_ptr() as sys::CUdeviceptr)?;
-            values.set_len(from.len());
-        }
-        Ok(values)
-    }
-
-    /// Copies the elements to a host slice of the same length, and waits for the stream.
-    pub fn download_into<'a, T: Pod>(&self, from: impl Into<Slice<'a, T>>, to: &mut [T]) -> Result<()> {
-        let from: Slice<'a, T> = from.into();
-        check_lengths(from.len(), to.len())?;
-        // SAFETY: the lengths agree, and any bytes are a `T`.
-        unsafe { self.copy_and_wait(from.read(), from.as_raw(), to.as_mut_ptr() as sys::CUdeviceptr) }
-    }
-
-    /// Copies a host slice to as many elements, and waits for the stream. To go on meanwhile,
-    /// [`copy`](Stream::copy) from [`Pinned`](crate::Pinned) memory.
-    pub fn upload_into<'a, T: Pod>(&self, from: &[T], to: impl Into<SliceMut<'a, T>>) -> Result<()> {
-        let to: SliceMut<'a, T> = to.into();
-        check_lengths(from.len(), to.len())?;
-        // SAFETY: the lengths agree.
-        unsafe { self.copy_and_wait(to.write(), from.as_ptr() as sys::CUdeviceptr, to.as_raw()) }
-    }
-
-    /// One address is that of `used`, and the other has as many bytes on the host.
-    unsafe fn copy_and_wait(
-        &self,
-        used: Use<'_>,
-        from: sys::CUdeviceptr,
-        to: sys::CUdeviceptr,
-    ) -> Result<()> {
-        let bytes = used.access.end - used.access.start;
-        // A copy of pageable memory would wait inside the driver, and keep other threads from the buffer.
-        self.synchronize()?;
-        let _relaxed = self.context().enter()?;
-        let started = self.enqueue(&[used], |stream| match bytes {
-            0 => Ok(()),
-            // SAFETY: as the caller promises. The wait below ends the use of the host's memory.
-            _ => unsafe { Ok(driver::memcpy_async(to, from, bytes, stream)?) },
-        });
-        // The host slice may be page-locked, and then the driver returns before it has copied.
-        started.and(self.synchronize())
-    }
-
     /// Copies between two slices of the same length, without waiting. Each may be device, pinned or managed
     /// memory, of this GPU or another.
     #[inline]
@@ -75,19 +23,17 @@ impl Stream {
         let (from, to): (Slice<'a, T>, SliceMut<'a, T>) = (from.into(), to.into());
         check_lengths(from.len(), to.len())?;
         let uses @ [read, write]: [Use<'a>; 2] = [from.read(), to.write()];
-        // Two buffers can be the same global.
-        if Arc::ptr_eq(read.allocation, write.allocation) && read.access.overlaps(write.access) {
-            return Err(Error::invalid("the source and the destination of a copy overlap"));
-        }
+        check_apart(uses)?;
         let is_on_devices = from.kind() == Kind::Device && to.kind() == Kind::Device;
         let (source, target) = (&read.allocation.context, &write.allocation.context);
-        if is_on_devices && self.recording().is_some() {
+        let is_recorded = self.recording().is_some();
+        if is_recorded {
             // The driver cannot capture a copy between contexts.
-            self.context()
-                .check_owns("a buffer", source)
-                .and(self.context().check_owns("a buffer", target))?;
+            let mut on_devices = uses.iter().filter(|used| used.allocation.kind == Kind::Device);
+            on_devices
+                .try_for_each(|used| self.context().check_owns("a buffer", &used.allocation.context))?;
         }
-        let is_on_host = from.kind() == Kind::Pinned && to.kind() == Kind::Pinned;
+        let is_on_host = from.kind() == Kind::Pinned && to.kind() == Kind::Pinned && !is_recorded;
         let (bytes, from, to) = (from.bytes(), from.as_raw(), to.as_raw());
         // SAFETY: both have `bytes`, and outlive the work that they are noted for.
         self.enqueue_across_contexts(&uses, |stream| unsafe {
@@ -109,9 +55,10 @@ impl Stream {
     /// Sets every element to `value`, without waiting.
     pub fn fill<'a, T: Pod>(&self, to: impl Into<SliceMut<'a, T>>, value: T) -> Result<()> {
         let to: SliceMut<'a, T> = to.into();
+        let is_on_host = to.kind() == Kind::Pinned && self.recording().is_none();
         // SAFETY: the slice is a whole number of values, and outlives the work that it is noted for.
         self.enqueue(&[to.write()], |stream| unsafe {
-            Ok(repeat(bytemuck::bytes_of(&value), to.as_raw(), to.bytes(), to.kind(), stream)?)
+            Ok(repeat(bytemuck::bytes_of(&value), to.as_raw(), to.bytes(), is_on_host, stream)?)
         })
     }
 
@@ -139,17 +86,27 @@ impl Stream {
     }
 }
 
+/// Borrows do not rule out an overlap: two buffers can be the same global.
 #[inline]
-fn check_lengths(from: usize, to: usize) -> Result<()> {
+pub(crate) fn check_apart([read, write]: [Use<'_>; 2]) -> Result<()> {
+    if Arc::ptr_eq(read.allocation, write.allocation) && read.access.overlaps(write.access) {
+        return Err(Error::invalid("the source and the destination of a copy overlap"));
+    }
+    Ok(())
+}
+
+#[inline]
+pub(crate) fn check_lengths(from: usize, to: usize) -> Result<()> {
     if from == to { Ok(()) } else { Err(Error::invalid(format!("cannot copy {from} elements to {to}"))) }
 }
 
-/// Fills `bytes` at `to`, which are a multiple of the pattern's, with `pattern`.
+/// Fills `bytes` at `to`, which are a multiple of the pattern's, with `pattern`. `is_on_host` is for pinned memory
+/// outside a capture.
 unsafe fn repeat(
     pattern: &[u8],
     to: sys::CUdeviceptr,
     bytes: usize,
-    kind: Kind,
+    is_on_host: bool,
     stream: sys::CUstream,
 ) -> cybind_cuda::Result<()> {
     let has_period = |period: usize| {
@@ -169,7 +126,7 @@ unsafe fn repeat(
                 driver::memset_d32_async(to, u32::from_ne_bytes([a, b, c, d]), bytes / 4, stream)
             }
             // The copies below would be from host to host, for which the driver waits.
-            _ if kind == Kind::Pinned => {
+            _ if is_on_host => {
                 let pattern = pattern.to_vec();
                 run_on_host(stream, move || {
                     let memory = slice::from_raw_parts_mut(to as *mut u8, bytes);
@@ -181,7 +138,7 @@ unsafe fn repeat(
             _ => {
                 let step = if pattern.len() > 4 && to.is_multiple_of(4) { 4 } else { 1 };
                 for (index, part) in pattern.chunks(step).enumerate() {
-                    repeat(part, to + (index * step) as u64, part.len(), kind, stream)?;
+                    repeat(part, to + (index * step) as u64, part.len(), is_on_host, stream)?;
                 }
                 doublings(pattern.len(), bytes)
                     .try_for_each(|(start, len)| driver::memcpy_async(to + start as u64, to, len, stream))
@@ -201,7 +158,7 @@ fn doublings(filled: usize, bytes: usize) -> impl Iterator<Item = (usize, usize)
 /// # Safety
 ///
 /// `stream` must be alive and not be captured. `work` must neither call CUDA nor panic.
-unsafe fn run_on_host<F: FnOnce() + Send + 'static>(
+pub(crate) unsafe fn run_on_host<F: FnOnce() + Send + 'static>(
     stream: sys::CUstream,
     work: F,
 ) -> cybind_cuda::Result<()> {

@@ -3,7 +3,9 @@
 //! A cuBLAS handle owns a large workspace and belongs to one stream. A cuBLASLt handle owns none, so one serves
 //! all streams, graphs and threads of a context, and each of them has only the workspace that it needs.
 
+use std::collections::HashMap;
 use std::ffi::c_void;
+use std::ptr;
 use std::sync::Mutex;
 
 use bytemuck::bytes_of;
@@ -11,13 +13,16 @@ use cybind_cuda::cublas;
 use cybind_cuda::cublaslt::{self, sys};
 use smallvec::SmallVec;
 
+use super::matrix::Layout;
 use super::workspace::{self, Workspace};
-use super::{Operand, Product};
+use super::{Activation, Operand, Product};
 use crate::library::HANDLE_BYTES;
 use crate::{Context, Result, lock};
 
 /// No kernel needs its matrices aligned to more than this.
 const MOST_ALIGNMENT: u64 = 256;
+/// A context forgets its choices of kernel when it has this many.
+const MOST_CHOICES: usize = 4096;
 
 /// The handles of contexts that this crate no longer uses, by their lasting ids. Destroying a handle would end
 /// another library's capture, so it is kept for the context's next user.
@@ -66,33 +71,68 @@ impl Drop for Handle {
     }
 }
 
+/// The kernel that cuBLASLt has chosen for each kind of product. Asking again takes a tenth of a small product's time.
+#[derive(Default)]
+struct Choices(Mutex<HashMap<Problem, Choice>>);
+
+type Choice = sys::cublasLtMatmulHeuristicResult_t;
+
+/// All that the choice of kernel depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Problem {
+    /// The layout, the type and the alignment of each matrix, and whether it has a scale.
+    matrices: [(Layout, sys::cudaDataType, u32, bool); 3],
+    bias_alignment: Option<u32>,
+    activation: Option<Activation>,
+    compute: sys::cublasComputeType_t,
+}
+
+fn alignment_of(address: u64) -> u32 {
+    1 << (address | MOST_ALIGNMENT).trailing_zeros()
+}
+
+impl Operand<'_> {
+    /// The alignment that every matrix of the batch has.
+    fn alignment(self) -> u32 {
+        alignment_of(self.address | (self.layout.batch_stride as u64 * self.element_bytes as u64))
+    }
+}
+
 impl Product<'_> {
     /// Starts the product and gives `true`, or gives `false` if cuBLASLt has no kernel for it.
     pub(super) fn try_with_lt(&self) -> Result<bool> {
         let context = self.stream.context();
         let _relaxed = context.enter()?;
         let handle = context.locals().get_or_make(|| Handle::new(context))?.raw;
-        let (operation, preference) = (self.operation()?, self.preference()?);
+        let operation = self.operation()?;
         let (a, b, c) = (self.layout(self.a)?, self.layout(self.b)?, self.layout(self.c)?);
-        let mut best = [sys::cublasLtMatmulHeuristicResult_t::default()];
-        // SAFETY: the handle and the descriptors are alive.
-        let found = unsafe {
-            cublaslt::matmul_algo_get_heuristic(
-                handle,
-                operation.0,
-                a.0,
-                b.0,
-                c.0,
-                c.0,
-                preference.0,
-                &mut best,
-            )
+        // cuBLASLt adds no FP8 matrix, and wants the type of the bias for the one that beta would multiply.
+        let is_to_fp8 = self.c.data == sys::CUDA_R_8F_E4M3;
+        let wide = is_to_fp8.then(|| self.layout(Operand { data: self.bias_data, ..self.c })).transpose()?;
+        let addend = wide.as_ref().unwrap_or(&c);
+        let choose = || {
+            let (preference, mut best) = (self.preference()?, [Choice::default()]);
+            // SAFETY: the handle and the descriptors are alive.
+            let found = unsafe {
+                cublaslt::matmul_algo_get_heuristic(
+                    handle,
+                    operation.0,
+                    a.0,
+                    b.0,
+                    addend.0,
+                    c.0,
+                    preference.0,
+                    &mut best,
+                )
+            };
+            // If the cause is not the shape, cuBLAS meets it too and reports it.
+            Ok(matches!(found, Ok(1)).then_some(best[0]))
         };
-        // If the cause is not the shape, cuBLAS meets it too and reports it.
-        let (Ok(1), [best]) = (found, best) else { return Ok(false) };
+        let Some(best) = self.remembered(choose)? else { return Ok(false) };
 
         let workspace = Workspace::new(self.stream, best.workspaceSize)?;
-        let uses: SmallVec<[_; 4]> = self.uses.into_iter().chain(workspace.used()).collect();
+        let uses: SmallVec<[_; 8]> =
+            self.matrices.into_iter().chain(self.extras()).chain(workspace.used()).collect();
         // SAFETY: each matrix fits memory that outlives the work that it is noted for, and so does the workspace.
         // cuBLASLt reads the scalars before it returns.
         let multiply = || unsafe {
@@ -105,8 +145,8 @@ impl Product<'_> {
                 self.b.pointer(),
                 b.0,
                 self.beta.as_ptr().cast(),
-                self.c.pointer(),
-                c.0,
+                if is_to_fp8 { ptr::null() } else { self.c.pointer() },
+                addend.0,
                 self.c.pointer(),
                 c.0,
                 Some(&best.algo),
@@ -121,6 +161,27 @@ impl Product<'_> {
         }
     }
 
+    fn remembered(&self, choose: impl FnOnce() -> Result<Option<Choice>>) -> Result<Option<Choice>> {
+        let problem = Problem {
+            matrices: [self.a, self.b, self.c]
+                .map(|it| (it.layout, it.data, it.alignment(), it.scale.is_some())),
+            bias_alignment: self.bias.map(|bias| alignment_of(bias.address())),
+            activation: self.activation,
+            compute: self.compute,
+        };
+        let choices = self.stream.context().locals().get_or_make(|| Ok(Choices::default()))?;
+        if let Some(known) = lock(&choices.0).get(&problem) {
+            return Ok(Some(*known));
+        }
+        let Some(choice) = choose()? else { return Ok(None) };
+        let mut choices = lock(&choices.0);
+        if choices.len() >= MOST_CHOICES {
+            choices.clear();
+        }
+        choices.insert(problem, choice);
+        Ok(Some(choice))
+    }
+
     fn operation(&self) -> Result<Owned<sys::cublasLtMatmulDesc_t>> {
         let transposes =
             [(sys::CUBLASLT_MATMUL_DESC_TRANSA, self.a), (sys::CUBLASLT_MATMUL_DESC_TRANSB, self.b)];
@@ -131,11 +192,37 @@ impl Product<'_> {
             for (attribute, operand) in transposes {
                 cublaslt::matmul_desc_set_attribute(raw, attribute, bytes_of(&operand.operation().0))?;
             }
+            let set = |attribute, value: &[u8]| cublaslt::matmul_desc_set_attribute(raw, attribute, value);
+            if let Some(epilogue) = self.epilogue() {
+                set(sys::CUBLASLT_MATMUL_DESC_EPILOGUE, bytes_of(&epilogue.0))?;
+            }
+            if let Some(bias) = self.bias {
+                set(sys::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bytes_of(&bias.address()))?;
+                set(sys::CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, bytes_of(&self.bias_data.0))?;
+            }
+            for (attribute, operand) in [
+                (sys::CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, self.a),
+                (sys::CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, self.b),
+                (sys::CUBLASLT_MATMUL_DESC_D_SCALE_POINTER, self.c),
+            ] {
+                operand.scale.map_or(Ok(()), |scale| set(attribute, bytes_of(&scale.address())))?;
+            }
             Ok(operation)
         }
     }
 
-    fn layout(&self, operand: Operand) -> Result<Owned<sys::cublasLtMatrixLayout_t>> {
+    fn epilogue(&self) -> Option<sys::cublasLtEpilogue_t> {
+        match (self.bias, self.activation) {
+            (None, None) => None,
+            (None, Some(Activation::Relu)) => Some(sys::CUBLASLT_EPILOGUE_RELU),
+            (None, Some(Activation::Gelu)) => Some(sys::CUBLASLT_EPILOGUE_GELU),
+            (Some(_), None) => Some(sys::CUBLASLT_EPILOGUE_BIAS),
+            (Some(_), Some(Activation::Relu)) => Some(sys::CUBLASLT_EPILOGUE_RELU_BIAS),
+            (Some(_), Some(Activation::Gelu)) => Some(sys::CUBLASLT_EPILOGUE_GELU_BIAS),
+        }
+    }
+
+    fn layout(&self, operand: Operand<'_>) -> Result<Owned<sys::cublasLtMatrixLayout_t>> {
         let stored = if operand.layout.is_row_major { operand.layout.transposed() } else { operand.layout };
         let (rows, columns, step) =
             (stored.rows as u64, stored.columns as u64, stored.leading_dimension.into());
@@ -145,7 +232,7 @@ impl Product<'_> {
         ];
         // SAFETY: the descriptor is new, and each value has its attribute's type.
         unsafe {
-            let raw = cublaslt::matrix_layout_create(self.data, rows, columns, step)?;
+            let raw = cublaslt::matrix_layout_create(operand.data, rows, columns, step)?;
             let layout = Owned(raw, cublaslt::matrix_layout_destroy);
             for (attribute, value) in batch {
                 cublaslt::matrix_layout_set_attribute(raw, attribute, value)?;
@@ -155,18 +242,14 @@ impl Product<'_> {
     }
 
     fn preference(&self) -> Result<Owned<sys::cublasLtMatmulPreference_t>> {
-        let alignment = |operand: Operand| -> u32 {
-            let batch_stride = operand.layout.batch_stride as u64 * self.element_bytes as u64;
-            1 << (operand.address | batch_stride | MOST_ALIGNMENT).trailing_zeros()
-        };
         // The other schemes keep the parts of a long sum in the result's type, where f16 overflows.
-        let is_narrow = self.data != self.scalar;
+        let is_narrow = self.c.data != self.scalar;
         let reductions = if is_narrow {
             sys::CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
         } else {
             sys::CUBLASLT_REDUCTION_SCHEME_MASK
         };
-        let (a, b, c) = (alignment(self.a), alignment(self.b), alignment(self.c));
+        let (a, b, c) = (self.a.alignment(), self.b.alignment(), self.c.alignment());
         let attributes = [
             (sys::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, bytes_of(&workspace::MOST_BYTES)),
             (sys::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, bytes_of(&reductions.0)),

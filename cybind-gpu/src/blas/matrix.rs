@@ -25,7 +25,7 @@ pub(super) struct Shape {
 }
 
 /// A shape that is known to fit its memory, in cuBLAS's types.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Layout {
     pub rows: i32,
     pub columns: i32,

@@ -13,75 +13,86 @@
 //! # Ok::<(), cybind_gpu::Error>(())
 //! ```
 //!
+//! A model's layer is one product, with its [bias](Gemm::bias), its [activation](Gemm::activation) and the
+//! [type of its result](Gemm::output):
+//!
+//! ```no_run
+//! # use cybind_gpu::blas::{Activation, Matrix};
+//! # use cybind_gpu::{Buffer, Queue, Result, half::f16};
+//! fn layer(queue: &impl Queue, x: &Buffer<f16>, weights: &Buffer<f16>, bias: &Buffer<f16>) -> Result<Buffer<f16>> {
+//!     let mut y = queue.uninit(8 * 256)?;
+//!     let product = queue.gemm(Matrix::row_major(x, 8, 64), Matrix::row_major(weights, 256, 64).transposed());
+//!     product.bias(bias).activation(Activation::Gelu).run(Matrix::row_major(&mut y, 8, 256))?;
+//!     Ok(y)
+//! }
+//! ```
+//!
 //! Products run on cuBLASLt, which says how much workspace each one needs. Many need none. A stream keeps the
 //! largest workspace that it has needed, 32 MiB at most, until it is dropped. A graph keeps up to 1 MiB for each
 //! of its products, and shares any larger workspace with the other graphs that are replayed in the same stream.
 //! A stream makes a [cuBLAS handle](Stream::blas_handle) only for a product that cuBLASLt has no kernel for.
 
+mod element;
 mod handle;
 mod lt;
 mod matrix;
+mod product;
 mod workspace;
 
-use std::ffi::c_void;
+use std::any::type_name;
 use std::fmt;
+use std::marker::PhantomData;
 
-use bytemuck::Pod;
-use half::{bf16, f16};
+use cybind_cuda::cublas::sys;
+use float8::F8E4M3;
 
+pub use self::element::{Element, Output};
 pub use self::matrix::Matrix;
-use self::matrix::{Layout, Shape};
+use self::matrix::Shape;
+use self::product::{Operand, Product};
 use crate::tracking::Use;
 use crate::{Capture, Error, Result, Slice, SliceMut, Stream};
-use cybind_cuda::cublas::sys;
 
-/// What a matrix can hold: [`struct@f16`], [`bf16`], `f32` or `f64`.
-pub trait Element: Pod + sealed::Element {
-    /// The type of alpha and beta, in which the sums are also made: `f64` for `f64`, and otherwise `f32`.
-    type Scalar: Pod + From<u8>;
-}
-
-mod sealed {
-    use super::sys;
-
-    pub trait Element {
-        const DATA: sys::cudaDataType;
-        const SCALAR: sys::cudaDataType;
-        const COMPUTE: sys::cublasComputeType_t;
-    }
-}
-
-macro_rules! elements {
-    ($($element:ty: $data:ident, $scalar:ty: $compute:ident;)*) => {$(
-        impl Element for $element {
-            type Scalar = $scalar;
-        }
-
-        impl sealed::Element for $element {
-            const DATA: sys::cudaDataType = sys::$data;
-            const SCALAR: sys::cudaDataType = <$scalar as sealed::Element>::DATA;
-            const COMPUTE: sys::cublasComputeType_t = sys::$compute;
-        }
-    )*};
-}
-
-elements! {
-    f16: CUDA_R_16F, f32: CUBLAS_COMPUTE_32F;
-    bf16: CUDA_R_16BF, f32: CUBLAS_COMPUTE_32F;
-    f32: CUDA_R_32F, f32: CUBLAS_COMPUTE_32F;
-    f64: CUDA_R_64F, f64: CUBLAS_COMPUTE_64F;
-}
-
-/// A product `c = alpha * a * b + beta * c` that has yet to [run](Gemm::run). [`Stream::gemm`] makes one.
+/// A product `c = activation(alpha * a * b + beta * c + bias)` that has yet to [run](Gemm::run). [`Stream::gemm`] makes
+/// one. `T` is the type of the factors, and `O` that of the result.
 #[derive(Clone, Copy)]
 #[must_use = "nothing is multiplied until `run` is called"]
-pub struct Gemm<'a, T: Element> {
+pub struct Gemm<'a, T: Element, O = T> {
     stream: &'a Stream,
     a: Matrix<Slice<'a, T>>,
     b: Matrix<Slice<'a, T>>,
     alpha: T::Scalar,
     beta: T::Scalar,
     compute: sys::cublasComputeType_t,
+    extras: Extras<'a>,
+    output: PhantomData<O>,
+}
+
+/// What only cuBLASLt can add to a product.
+#[derive(Clone, Copy, Default)]
+struct Extras<'a> {
+    bias: Option<Bias<'a>>,
+    activation: Option<Activation>,
+    /// The scales of `a`, `b` and `c`.
+    scales: [Option<Slice<'a, f32>>; 3],
+}
+
+#[derive(Clone, Copy)]
+struct Bias<'a> {
+    used: Use<'a>,
+    len: usize,
+    data: sys::cudaDataType,
+    type_name: &'static str,
+}
+
+/// A function that a product applies to each element of its result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Activation {
+    /// `max(x, 0)`.
+    Relu,
+    /// GELU in its approximation with `tanh`, as GPT-2 has it.
+    Gelu,
 }
 
 impl Stream {
@@ -100,6 +111,8 @@ impl Stream {
             alpha: 1.into(),
             beta: 0.into(),
             compute: T::COMPUTE,
+            extras: Extras::default(),
+            output: PhantomData,
         }
     }
 }
@@ -123,7 +136,51 @@ impl Gemm<'_, f32> {
     }
 }
 
-impl<T: Element> Gemm<'_, T> {
+impl<'a, O> Gemm<'a, F8E4M3, O> {
+    /// Multiplies the elements of `a` and of `b` by one number each, which undoes the scaling that fitted them into FP8.
+    /// The numbers are read on the GPU, so a kernel can compute them. Both are 1 by default.
+    ///
+    /// FP8 needs compute capability 8.9. cuBLASLt multiplies only rows of `a` with columns of `b` that each lie together in
+    /// memory: `a` is row-major and `b` column-major. Each stored row or column, also of the result, starts at a multiple of
+    /// 16 bytes.
+    pub fn scales(mut self, a: impl Into<Slice<'a, f32>>, b: impl Into<Slice<'a, f32>>) -> Self {
+        (self.extras.scales[0], self.extras.scales[1]) = (Some(a.into()), Some(b.into()));
+        self
+    }
+}
+
+impl<'a> Gemm<'a, F8E4M3> {
+    /// Multiplies the result by one number on the GPU before it is rounded to FP8. Such a result takes no
+    /// [`beta`](Self::beta).
+    pub fn result_scale(mut self, scale: impl Into<Slice<'a, f32>>) -> Self {
+        self.extras.scales[2] = Some(scale.into());
+        self
+    }
+}
+
+impl<'a, T: Element, O: Element> Gemm<'a, T, O> {
+    /// Gives the result another type than the factors': `f32` for those of 16 bits, and also `f16` or `bf16` for FP8.
+    pub fn output<P: Output<T>>(self) -> Gemm<'a, T, P> {
+        let Self { stream, a, b, alpha, beta, compute, extras, .. } = self;
+        Gemm { stream, a, b, alpha, beta, compute, extras, output: PhantomData }
+    }
+
+    /// Adds `bias` to each row of a row-major result, or to each column of a column-major one.
+    ///
+    /// The bias has the type of the result. But with FP8 factors it is `bf16`, unless the result is `f16`.
+    pub fn bias<B: Element>(mut self, bias: impl Into<Slice<'a, B>>) -> Self {
+        let bias = bias.into();
+        self.extras.bias =
+            Some(Bias { used: bias.read(), len: bias.len(), data: B::DATA, type_name: type_name::<B>() });
+        self
+    }
+
+    /// Applies `activation` to each element of the result, after the bias.
+    pub fn activation(mut self, activation: Activation) -> Self {
+        self.extras.activation = Some(activation);
+        self
+    }
+
     /// Sets what the product is multiplied by. The default is 1.
     pub fn alpha(self, alpha: T::Scalar) -> Self {
         Self { alpha, ..self }
@@ -146,13 +203,13 @@ impl<T: Element> Gemm<'_, T> {
     ///     stream.gemm(a, a).run(Matrix::row_major(&mut buffer, 2, 2))
     /// }
     /// ```
-    pub fn run<'c>(self, c: Matrix<impl Into<SliceMut<'c, T>>>) -> Result<()> {
-        let (a, b) = (self.a.memory, self.b.memory);
-        let (shape, c): (Shape, SliceMut<'c, T>) = (c.shape, c.memory.into());
+    pub fn run<'c>(self, c: Matrix<impl Into<SliceMut<'c, O>>>) -> Result<()> {
+        let (a, b, Extras { bias, activation, scales }) = (self.a.memory, self.b.memory, self.extras);
+        let (shape, c): (Shape, SliceMut<'c, O>) = (c.shape, c.memory.into());
         check_agree(self.a.shape, self.b.shape, shape)?;
-        let mut left = Operand { address: a.as_raw(), layout: self.a.shape.fit("a", a.len(), false)? };
-        let mut right = Operand { address: b.as_raw(), layout: self.b.shape.fit("b", b.len(), false)? };
-        let mut result = Operand { address: c.as_raw(), layout: shape.fit("c", c.len(), true)? };
+        let mut left = Operand::new::<T>(a.as_raw(), self.a.shape.fit("a", a.len(), false)?, scales[0]);
+        let mut right = Operand::new::<T>(b.as_raw(), self.b.shape.fit("b", b.len(), false)?, scales[1]);
+        let mut result = Operand::new::<O>(c.as_raw(), shape.fit("c", c.len(), true)?, scales[2]);
         c.write().check_apart(a.read(), "gemm: `c` and `a`")?;
         c.write().check_apart(b.read(), "gemm: `c` and `b`")?;
 
@@ -160,44 +217,56 @@ impl<T: Element> Gemm<'_, T> {
         if result.layout.is_row_major {
             (left, right, result) = (right.transposed(), left.transposed(), result.transposed());
         }
-        let uses = [a.read(), b.read(), c.write()];
-        if shape.rows == 0 || shape.columns == 0 || shape.count == 0 {
-            return self.stream.enqueue(&uses, |_| Ok(()));
-        }
         let product = Product {
             stream: self.stream,
-            uses,
+            matrices: [a.read(), b.read(), c.write()],
             a: left,
             b: right,
             c: result,
             alpha: bytemuck::bytes_of(&self.alpha),
             beta: bytemuck::bytes_of(&self.beta),
-            element_bytes: size_of::<T>(),
-            data: T::DATA,
+            bias: bias.map(|bias| bias.used),
+            bias_data: element::bias_data(T::DATA, O::DATA),
+            activation,
             scalar: T::SCALAR,
             compute: self.compute,
         };
-        if self.stream.has_blas_handle() || !product.try_with_lt()? {
-            product.run_with_handle()?;
+        self.extras.check(&product)?;
+        product
+            .extras()
+            .try_for_each(|extra| c.write().check_apart(extra, "gemm: `c` and its bias or a scale"))?;
+        if shape.rows == 0 || shape.columns == 0 || shape.count == 0 {
+            return self.stream.enqueue(&product.matrices, |_| Ok(()));
         }
-        Ok(())
+        product.run()
     }
 }
 
-/// A product whose shapes agree and fit the memory of `uses`. `c` is column-major and not empty.
-struct Product<'a> {
-    stream: &'a Stream,
-    uses: [Use<'a>; 3],
-    a: Operand,
-    b: Operand,
-    c: Operand,
-    /// The bytes of a `scalar`.
-    alpha: &'a [u8],
-    beta: &'a [u8],
-    element_bytes: usize,
-    data: sys::cudaDataType,
-    scalar: sys::cudaDataType,
-    compute: sys::cublasComputeType_t,
+impl Extras<'_> {
+    fn check(&self, product: &Product<'_>) -> Result<()> {
+        let refuse = |reason: String| Err(Error::invalid(format!("gemm: {reason}")));
+        if let Some(scale) = self.scales.iter().flatten().find(|scale| scale.len() != 1) {
+            return refuse(format!("a scale is one number, but this one has {}", scale.len()));
+        }
+        let is_to_fp8 = product.c.data == sys::CUDA_R_8F_E4M3;
+        if is_to_fp8 && product.beta.iter().any(|&byte| byte != 0) {
+            return refuse("an FP8 result takes no beta".to_owned());
+        }
+        if !is_to_fp8 && product.c.scale.is_some() {
+            return refuse("only an FP8 result takes a scale".to_owned());
+        }
+        match self.bias {
+            Some(Bias { len, .. }) if len != product.c.layout.rows as usize => refuse(format!(
+                "the bias has {len} elements, but each stored row or column of the result has {}",
+                product.c.layout.rows
+            )),
+            Some(Bias { data, type_name, .. }) if data != product.bias_data => refuse(format!(
+                "this product takes a bias of `{}`, not of `{type_name}`",
+                element::name_of(product.bias_data)
+            )),
+            _ => Ok(()),
+        }
+    }
 }
 
 fn check_agree(a: Shape, b: Shape, c: Shape) -> Result<()> {
@@ -212,27 +281,7 @@ fn check_agree(a: Shape, b: Shape, c: Shape) -> Result<()> {
     Ok(())
 }
 
-#[derive(Clone, Copy)]
-struct Operand {
-    address: u64,
-    layout: Layout,
-}
-
-impl Operand {
-    fn transposed(self) -> Self {
-        Self { layout: self.layout.transposed(), ..self }
-    }
-
-    fn operation(self) -> sys::cublasOperation_t {
-        if self.layout.is_row_major { sys::CUBLAS_OP_T } else { sys::CUBLAS_OP_N }
-    }
-
-    fn pointer(self) -> *mut c_void {
-        self.address as *mut c_void
-    }
-}
-
-impl<T: Element> fmt::Debug for Gemm<'_, T> {
+impl<T: Element, O> fmt::Debug for Gemm<'_, T, O> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Gemm").field("a", &self.a).field("b", &self.b).finish_non_exhaustive()
     }

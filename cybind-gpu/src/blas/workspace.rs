@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use cybind_cuda::driver::{self, sys};
 
 use crate::memory::Allocation;
-use crate::tracking::Use;
+use crate::tracking::{Mode, Use};
 use crate::{Context, Result, Stream, lock};
 
 /// What NVIDIA recommends for Hopper and later GPUs.
@@ -49,14 +49,12 @@ impl<'a> Workspace<'a> {
         }
         // A graph also keeps its smaller workspaces. As powers of two, those are together smaller than the last.
         let rounded = bytes.next_power_of_two();
-        if is_capture && context.has_pools() && rounded > products * GRAPH_BYTES_PER_PRODUCT {
+        if is_capture && context.pool().is_some() && rounded > products * GRAPH_BYTES_PER_PRODUCT {
             stream.locals().get_or_make(|| Ok(GraphMemory(context.clone())))?;
             // SAFETY: the stream is alive.
             return Ok(Self::Recorded(unsafe { driver::mem_alloc_async(bytes, stream.as_raw())? }, stream));
         }
-        let home = if is_capture { context.stream()? } else { stream.clone() };
-        let allocation = home.zeros::<u8>(rounded)?.whole().keep_alive();
-        Ok(Self::Kept(largest.insert(allocation).clone()))
+        Ok(Self::Kept(largest.insert(stream.allocate(rounded)?).clone()))
     }
 
     pub fn address(&self) -> sys::CUdeviceptr {
@@ -70,7 +68,7 @@ impl<'a> Workspace<'a> {
     /// What the product must note. That keeps the memory alive, and makes threads on one stream take turns.
     pub fn used(&self) -> Option<Use<'_>> {
         let Self::Kept(allocation) = self else { return None };
-        Some(Use { allocation, access: allocation.whole(true) })
+        Some(Use { allocation, access: allocation.whole(Mode::Write) })
     }
 }
 

@@ -1,7 +1,8 @@
 //! Compiled code on disk.
 //!
-//! An entry is a checksum, the log's length in 8 bytes, the log and the code. The checksum covers the key as
-//! well, so an entry that is damaged, half written or under another's name is simply made again.
+//! An entry is a checksum, the notes' length in 8 bytes, the notes and the code. The notes are separated by zero bytes:
+//! each instantiated name and its symbol, then the globals that the code names (or `?`), and then the log.
+//! The checksum covers the key as well, so an entry that is damaged, half written or under another's name is made again.
 //! The time of an entry's last use is its access time, which is set here because many mounts do not update it.
 
 use std::cmp::Reverse;
@@ -33,7 +34,7 @@ impl Key {
     pub fn new(library: &Path) -> Option<Self> {
         // A library's version does not tell its patches apart.
         let file = fs::metadata(library).ok()?;
-        let mut key = Self(Sha256::new_with_prefix("cybind-gpu cache 1"));
+        let mut key = Self(Sha256::new_with_prefix("cybind-gpu cache 2"));
         key.add(format!("{:?}", (library, file.len(), file.modified().ok()?)));
         Some(key)
     }
@@ -71,8 +72,10 @@ impl Cache {
         let image = make()?;
         // A header may have been edited meanwhile.
         if key().is_some_and(|after| after.name() == before.name()) {
-            let log = image.log().as_bytes();
-            let contents = [&log.len().to_le_bytes(), log, image.as_bytes()].concat();
+            let symbols = image.symbols.iter().flat_map(|(name, symbol)| [&**name, symbol]);
+            let globals = image.named_globals.as_ref().map_or("?".to_owned(), |names| names.join(" "));
+            let notes = Vec::from_iter(symbols.chain([&*globals, image.log()])).join("\0");
+            let contents = [&notes.len().to_le_bytes(), notes.as_bytes(), image.as_bytes()].concat();
             let entry = [&before.checksum(&contents)[..], &contents].concat();
             // An entry above the limit would push out all others, and then itself.
             if entry.len() as u64 <= self.limit {
@@ -102,14 +105,14 @@ fn prune(folder: &Path, limit: u64) -> io::Result<()> {
     for (_, bytes, file) in entries {
         total += bytes.max(LEAST_ENTRY_BYTES);
         // Other programs name their files by a hash too.
-        if total > limit && log_length(&file).is_ok_and(|length| length < bytes) {
+        if total > limit && notes_length(&file).is_ok_and(|length| length < bytes) {
             let _ = fs::remove_file(file);
         }
     }
     Ok(())
 }
 
-fn log_length(file: &Path) -> io::Result<u64> {
+fn notes_length(file: &Path) -> io::Result<u64> {
     let (mut file, mut checksum, mut length) = (File::open(file)?, [0; 32], [0; 8]);
     file.read_exact(&mut checksum)?;
     file.read_exact(&mut length)?;
@@ -123,8 +126,12 @@ fn read(file: &Path, key: &Key) -> Option<Image> {
         return None;
     }
     let (length, rest) = contents.split_first_chunk()?;
-    let (log, code) = rest.split_at_checked(usize::from_le_bytes(*length))?;
+    let (notes, code) = rest.split_at_checked(usize::from_le_bytes(*length))?;
     // SAFETY: by the checksum, these are the bytes that the tool made.
-    let image = unsafe { Image::from_bytes(code) }.ok()?;
-    Some(image.with_log(String::from_utf8_lossy(log).into_owned()))
+    let mut image = unsafe { Image::from_bytes(code) }.ok()?;
+    let mut notes = Vec::from_iter(str::from_utf8(notes).ok()?.split('\0').map(str::to_owned));
+    let (log, globals) = (notes.pop()?, notes.pop()?);
+    image.named_globals = (globals != "?").then(|| globals.split_whitespace().map(str::to_owned).collect());
+    image.symbols = notes.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect();
+    Some(image.with_log(log))
 }

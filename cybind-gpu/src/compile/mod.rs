@@ -4,22 +4,29 @@ mod cache;
 mod headers;
 mod includes;
 mod link;
+mod standard_headers;
 mod wheels;
 
 use std::env;
 use std::ffi::{CStr, CString};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use cybind_cuda::nvrtc::{self, sys};
 
 use self::cache::{Cache, Key};
 use crate::large_stack::on_large_stack;
+use crate::symbols::named_globals;
 use crate::{ComputeCapability, Context, Error, ErrorKind, Image, ImageFormat, Module, Result, c_string};
+
+const ARCHITECTURE_OPTIONS: [&str; 2] = ["-arch", "--gpu-architecture"];
 
 /// Compiles CUDA C++, and links. It needs NVRTC, but no GPU and no driver.
 ///
 /// NVIDIA's headers, such as `cuda_fp16.h` or `curand_kernel.h`, are found in the toolkit that NVRTC came from and
-/// in the wheels of NVRTC's CUDA major. Results are cached in the folder `kernels` of `CYBIND_CACHE`, by default
+/// in the wheels of NVRTC's CUDA major. `<stdint.h>` and `<cstdint>` are built in.
+///
+/// Results are cached in the folder `kernels` of `CYBIND_CACHE`, by default
 /// `~/.cache/cybind`, [up to a limit](Compiler::cache_limit). An entry is used only if it is undamaged, and the
 /// source, every file that it includes, the options and NVRTC are all the same.
 ///
@@ -42,7 +49,22 @@ pub struct Compiler {
     /// Names and texts.
     headers: Vec<(String, String)>,
     folders: Vec<PathBuf>,
+    /// NVRTC's name expressions.
+    instances: Vec<String>,
     cache: Cache,
+}
+
+/// What an image was compiled from, so that it can be compiled again with another instance of a template.
+pub(crate) struct Source {
+    compiler: Compiler,
+    text: String,
+    target: ComputeCapability,
+}
+
+impl Source {
+    pub fn with_instance(&self, name: &str) -> Result<Image> {
+        self.compiler.clone().instantiate(name).compile(&self.text, self.target)
+    }
 }
 
 /// Reads the code out of a program that has compiled.
@@ -67,7 +89,7 @@ impl Compiler {
         let named = env::var_os("CYBIND_CACHE").filter(|path| !path.is_empty()).map(Into::into);
         let root = named.or_else(|| Some(dirs::cache_dir()?.join("cybind")));
         let cache = Cache { folder: root.map(|root| root.join("kernels")), limit: cache::DEFAULT_LIMIT };
-        Self { options: Vec::new(), headers: Vec::new(), folders: Vec::new(), cache }
+        Self { options: Vec::new(), headers: Vec::new(), folders: Vec::new(), instances: Vec::new(), cache }
     }
 
     /// Adds one of NVRTC's options, such as `-DN=4`. An `-arch` takes the target's place. One that names
@@ -86,6 +108,16 @@ impl Compiler {
     /// Adds a folder to look for headers in.
     pub fn include_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.folders.push(folder.into());
+        self
+    }
+
+    /// Compiles the kernel with this C++ name, such as `norm<float>` or `model::step`, so that [`Module::kernel`] finds it
+    /// by the same text. For [`Module::global`], give a variable's address: `&model::table`.
+    pub fn instantiate(mut self, name: impl Into<String>) -> Self {
+        let name = name.into();
+        if !self.instances.contains(&name) {
+            self.instances.push(name);
+        }
         self
     }
 
@@ -139,7 +171,7 @@ impl Compiler {
         let toolkit = headers::folders(&library, nvrtc::version()?.0);
         let mut options = self.options.clone();
         options.extend(mode.map(str::to_owned));
-        if !self.has_option(&["-arch", "--gpu-architecture"]) {
+        if !self.has_option(&ARCHITECTURE_OPTIONS) {
             options.push(architecture(target)?);
         }
         for folder in self.folders.iter().chain(&toolkit) {
@@ -147,23 +179,42 @@ impl Compiler {
             options.push(format!("-I{}", folder.to_str().ok_or_else(unusable)?));
         }
 
+        let built_in = standard_headers::missing_from(self);
         let key = || {
             let mut key = Key::new(&library)?;
-            key.add(format!("{:?}", (source, mode, &options, &self.headers)));
+            key.add(format!("{:?}", (source, mode, &options, &self.headers, &built_in, &self.instances)));
             includes::add_to_key(&mut key, self, source, &toolkit)?;
             Some(key)
         };
-        self.cache.get_or_make(key, || on_large_stack(|| self.run(source, &options, output)))
+        let make = || on_large_stack(|| self.run(source, &options, &built_in, output));
+        let mut image = self.cache.get_or_make(key, make)?;
+        image.source = Some(Arc::new(Source { compiler: self.clone(), text: source.to_owned(), target }));
+        Ok(image)
     }
 
     fn has_option(&self, names: &[&str]) -> bool {
         self.options.iter().any(|option| names.iter().any(|name| option.trim_start().starts_with(name)))
     }
 
-    fn run(&self, source: &str, options: &[String], output: Output) -> Result<Image> {
+    /// The values of the options with one of these `names`.
+    fn option_values<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a str> {
+        self.options.iter().filter_map(|option| {
+            let value = names.iter().find_map(|name| option.trim().strip_prefix(name))?;
+            Some(value.trim_start_matches(['=', ' ']))
+        })
+    }
+
+    fn run(
+        &self,
+        source: &str,
+        options: &[String],
+        built_in: &[(String, String)],
+        output: Output,
+    ) -> Result<Image> {
         let options = c_strings("an option", options.iter())?;
-        let names = c_strings("a header's name", self.headers.iter().map(|(name, _)| name))?;
-        let texts = c_strings("a header", self.headers.iter().map(|(_, text)| text))?;
+        let names = c_strings("a header's name", self.headers.iter().chain(built_in).map(|(name, _)| name))?;
+        let texts = c_strings("a header", self.headers.iter().chain(built_in).map(|(_, text)| text))?;
+        let instances = c_strings("a name to instantiate", self.instances.iter())?;
         let source = c_string("the source", source)?;
         let program = Program(nvrtc::create_program(
             &source,
@@ -174,6 +225,7 @@ impl Compiler {
 
         // SAFETY: the program is alive, and this thread's alone.
         let (compiled, log) = unsafe {
+            instances.iter().try_for_each(|name| nvrtc::add_name_expression(program.0, name))?;
             (nvrtc::compile_program(program.0, &borrowed(&options)), nvrtc::get_program_log(program.0)?)
         };
         let log = log.to_string_lossy().trim_end().to_owned();
@@ -185,7 +237,16 @@ impl Compiler {
                 "with these options NVRTC makes no code; for `-dlto`, call `compile_lto`",
             ));
         }
-        Ok(Image::new(format, &code).with_log(log))
+        let mut image = Image::new(format, &code).with_log(log);
+        // SAFETY: the program has compiled.
+        let ptx = (format != ImageFormat::LtoIr).then(|| unsafe { nvrtc::get_ptx(program.0) }.ok()).flatten();
+        image.named_globals = ptx.filter(|ptx| !ptx.is_empty()).and_then(|ptx| named_globals(ptx.as_bytes()));
+        for (name, c_name) in self.instances.iter().zip(&instances) {
+            // SAFETY: the program has compiled.
+            let symbol = unsafe { nvrtc::get_lowered_name(program.0, c_name)? };
+            image.symbols.push((name.clone(), symbol.to_string_lossy().into_owned()));
+        }
+        Ok(image)
     }
 }
 

@@ -7,9 +7,8 @@ use bytemuck::Pod;
 use cybind_cuda::cufile::{self, Driver};
 
 use super::{File, check_read};
-use crate::claims::Claim;
 use crate::library::HANDLE_BYTES;
-use crate::tracking::Use;
+use crate::tracking::{Claim, Use};
 use crate::{Context, Error, Result, Slice, SliceMut};
 
 /// One read or write of a [`Batch`]. It borrows its memory, so two reads cannot land in the same place:

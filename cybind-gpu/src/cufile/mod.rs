@@ -42,8 +42,8 @@ use bytemuck::Pod;
 
 pub use self::batch::{Batch, Request};
 pub use self::transfer::Transfer;
-use crate::claims::Claim;
 use crate::scope::Relaxed;
+use crate::tracking::{Claim, Mode};
 use crate::{Error, ErrorKind, Result, Slice, SliceMut};
 use cybind_cuda::cufile::{self, Driver, RegisteredFile, sys};
 
@@ -195,7 +195,7 @@ impl Request<'_> {
     }
 
     fn is_read(&self) -> bool {
-        self.memory.access.writes
+        self.memory.access.mode == Mode::Write
     }
 
     fn pointer(&self) -> *mut c_void {

@@ -6,9 +6,8 @@ use bytemuck::Pod;
 use cybind_cuda::nccl::{self, sys};
 
 use super::{CONNECTION_BYTES, Communicator, Element, Reduction};
-use crate::claims::Claim;
 use crate::scope::Relaxed;
-use crate::tracking::Use;
+use crate::tracking::{Claim, Use};
 use crate::{Error, Result, Slice, SliceMut};
 
 #[derive(Clone, Copy)]

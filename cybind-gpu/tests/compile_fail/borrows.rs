@@ -1,4 +1,4 @@
-use cybind_gpu::{Buffer, Context, Kernel, Managed, Pinned, Result, Stream};
+use cybind_gpu::{ArgumentList, Buffer, Context, Graph, Kernel, Managed, Pinned, Result, Stream};
 
 pub fn work_on_memory_that_the_host_reads(stream: &Stream, mut pinned: Pinned<u8>) -> Result<u8> {
     let values = pinned.host()?;
@@ -37,6 +37,25 @@ pub fn two_writable_slices(stream: &Stream, mut buffer: Buffer<u8>) -> Result<()
 
 pub fn one_buffer_as_input_and_output(stream: &Stream, kernel: &Kernel, mut buffer: Buffer<u8>) -> Result<()> {
     unsafe { stream.launch(kernel).run((&buffer, &mut buffer)) } // E0502
+}
+
+pub fn a_replay_on_memory_that_the_host_reads(stream: &Stream, graph: &Graph, mut pinned: Pinned<u8>) -> Result<u8> {
+    let values = pinned.host()?;
+    stream.replay_with(graph, (&mut pinned,))?; // E0502
+    Ok(values[0])
+}
+
+pub fn a_list_that_outlives_its_memory(stream: &Stream, kernel: &Kernel, mut pinned: Pinned<u8>) -> Result<()> {
+    let mut list = ArgumentList::new();
+    list.push(Some(&mut pinned));
+    let _values = pinned.host()?; // E0502
+    unsafe { stream.launch(kernel).run(&list) }
+}
+
+pub fn a_part_that_outlives_its_arena(stream: &Stream, mut arena: Buffer<u8>) -> Result<()> {
+    let part = arena.slice_mut(..)?.split_to(1)?;
+    stream.fill(&mut arena, 1)?; // E0499
+    stream.fill(part, 2)
 }
 
 pub fn a_capture_that_escapes(gpu: &Context) {

@@ -29,7 +29,6 @@ pub fn device_memory_on_the_host(buffer: &Buffer<u8>) {
 pub fn what_a_capture_cannot_do(capture: &Capture, buffer: &Buffer<u8>) {
     let _ = capture.download(buffer); // E0599
     let _ = capture.upload(&[1u8]); // E0599
-    let _ = capture.zeros::<u8>(1); // E0599
     let _ = capture.synchronize(); // E0599
     let _ = capture.stream(); // E0624
 }

@@ -7,7 +7,7 @@ use std::{mem, thread};
 
 use cybind_gpu::{Result, Stream};
 
-use crate::{add, alone, delay, driver, kernel, pool_bytes_in_use, setup};
+use crate::{add, alone, delay, driver, kernel, setup};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -98,7 +98,7 @@ fn gpu_freeing_waits_for_every_reader_and_leaks_nothing() {
         }
 
         gpu.synchronize()?;
-        assert_eq!(pool_bytes_in_use(&gpu)?, 0);
+        assert_eq!(gpu.held()?.buffer_memory, 0);
         Ok(())
     });
 }

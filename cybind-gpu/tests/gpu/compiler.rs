@@ -24,7 +24,7 @@ pub const CALLEE: &str = "__device__ int answer(int x) { return 12 * x + 345; }"
 
 /// Runs `body` in a Python environment that has `library`, with an empty folder and a cache of its own.
 #[track_caller]
-fn with_wheel(library: &str, release: &str, body: impl FnOnce(&Path) -> Result<()>) {
+pub fn with_wheel(library: &str, release: &str, body: impl FnOnce(&Path) -> Result<()>) {
     let configure = |command: &mut Command, folder: &Path| {
         wheels::activate(command, &folder.join("venv"), library, release);
         command.env("CYBIND_CACHE", folder.join("files/cache"));

@@ -32,3 +32,12 @@ fn gpu_the_data_loader_counts_as_the_cpu_does() {
         assert_eq!(run(example("data_loader").arg(file.path())).expect(0).stdout, expected);
     }
 }
+
+#[test]
+#[ignore = "needs a GPU, and compute-sanitizer"]
+fn gpu_the_examples_are_clean_under_compute_sanitizer() {
+    for name in ["scale", "graph"].into_iter().chain(cfg!(feature = "blas").then_some("decoder")) {
+        let mut sanitizer = Command::new("compute-sanitizer");
+        run(sanitizer.arg(example(name).get_program())).expect(0).prints(&["ERROR SUMMARY: 0 errors"]);
+    }
+}

@@ -39,8 +39,14 @@ fn gpu_a_graph_keeps_its_buffers_and_kernels() -> Result<()> {
     let mut output = stream.zeros::<u32>(64)?;
     let graph = gpu.capture(|capture| {
         // These are made and dropped in the middle of the capture.
-        let (mut state, slow_add) = (stream.upload(&[7u32; 64])?, kernel(&gpu, "slow_add"));
-        drop((stream.zeros::<u8>(64)?, gpu.pinned::<u8>(64)?, gpu.managed::<u8>(64)?, kernel(&gpu, "add")));
+        let (mut state, slow_add) =
+            (capture.outside(|| stream.upload(&[7u32; 64]))?, kernel(&gpu, "slow_add"));
+        drop((
+            capture.outside(|| stream.zeros::<u8>(64))?,
+            gpu.pinned::<u8>(64)?,
+            gpu.managed::<u8>(64)?,
+            kernel(&gpu, "add"),
+        ));
         unsafe { capture.launch(&slow_add).run((&mut state, 64usize, 1u32))? };
         capture.copy(&state, &mut output)
     })?;
@@ -58,14 +64,12 @@ fn gpu_a_graph_keeps_its_buffers_and_kernels() -> Result<()> {
 fn gpu_a_failed_capture_leaves_nothing_behind() {
     alone(|| {
         let (gpu, stream) = setup();
-        let (quick_add, mut data, mut pinned) =
-            (kernel(&gpu, "add"), stream.zeros::<u32>(1)?, gpu.pinned(1)?);
+        let (quick_add, mut data) = (kernel(&gpu, "add"), stream.zeros::<u32>(1)?);
         let failed = gpu.capture(|capture| {
             capture.fill(&mut data, 1)?;
             unsafe { capture.launch(&quick_add).block(4096).run((&mut data, 1usize, 1u32)) }
         });
         refused(failed, &["launching `add`"]);
-        refused(gpu.capture(|capture| capture.copy(&data, &mut pinned)), &["pinned or managed"]);
         let panicked = panic::catch_unwind(AssertUnwindSafe(|| {
             gpu.capture(|capture| capture.fill(&mut data, 2).map(|()| panic!("in a capture")))
         }));
@@ -169,11 +173,11 @@ fn gpu_a_capture_may_wait_for_another_that_a_synchronize_holds_back() {
         let (gpu, stream) = setup();
         let mut data = stream.zeros::<u8>(1)?;
         thread::scope(|scope| {
-            gpu.capture(|_| {
+            gpu.capture(|outer| {
                 scope.spawn(|| gpu.synchronize().unwrap());
                 thread::sleep(Duration::from_millis(100));
                 let inner = scope.spawn(|| gpu.capture(|capture| capture.fill(&mut data, 7)));
-                stream.replay(&inner.join().unwrap()?)
+                outer.outside(|| stream.replay(&inner.join().unwrap()?))
             })
         })?;
         assert_eq!(stream.download(&data)?, [7]);

@@ -3,7 +3,7 @@
 use cybind_gpu::{Argument, Compiler, Dim, ErrorKind, Image, ImageFormat, Result};
 
 use crate::compiler::{CALLEE, CALLER};
-use crate::{fails, kernel, refused, setup};
+use crate::{delay, fails, kernel, refused, setup};
 
 pub const PTX: &str = "
 .version 7.0
@@ -95,6 +95,30 @@ fn gpu_globals_are_buffers() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn gpu_a_launch_is_ordered_with_the_globals_that_its_kernel_names() -> Result<()> {
+    let (gpu, stream) = setup();
+    let (other, slow_add) = (gpu.stream()?, kernel(&gpu, "slow_add"));
+    let source = r#"__constant__ int step = 1;
+        __device__ int total;
+        extern "C" __global__ void count() { total += step; }"#;
+    let target = gpu.device().compute_capability()?;
+    for compiler in [Compiler::new(), Compiler::new().option("-arch=compute_75")] {
+        let module = gpu.load(&compiler.compile(source, target)?)?;
+        let count = module.kernel("count")?;
+        let graph = gpu.capture(|capture| unsafe { capture.launch(&count).run(()) })?;
+        delay(&stream, &slow_add);
+        unsafe { stream.launch(&count).run(())? };
+        other.fill(&mut module.global("step")?, 10)?;
+        delay(&other, &slow_add);
+        other.fill(&mut module.global("step")?, 100)?;
+        stream.replay(&graph)?;
+        assert_eq!(other.download(&module.global::<i32>("total")?)?, [101]);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn gpu_a_launch_has_the_shape_that_was_asked_for() -> Result<()> {
     let (gpu, stream) = setup();
     let module = gpu.compile(
@@ -109,6 +133,7 @@ fn gpu_a_launch_has_the_shape_that_was_asked_for() -> Result<()> {
         (launch.grid((2, 3)).block([4, 5]), [[2, 3, 1], [4, 5, 1]]),
         (launch.grid((2, 3, 4)).block([7, 6, 5]), [[2, 3, 4], [7, 6, 5]]),
         (launch.grid(9).block(Dim { x: 1, y: 2, z: 3 }), [[9, 1, 1], [1, 2, 3]]),
+        (launch.grid(9usize).block((2usize, 3)), [[9, 1, 1], [2, 3, 1]]),
         (launch.elements(513), [[3, 1, 1], [256, 1, 1]]),
         (launch.elements(512).block(32), [[16, 1, 1], [32, 1, 1]]),
         (launch.elements(0), [[0; 3]; 2]),
@@ -117,6 +142,9 @@ fn gpu_a_launch_has_the_shape_that_was_asked_for() -> Result<()> {
         let mut seen = stream.zeros::<[u32; 3]>(2)?;
         unsafe { launch.run((&mut seen,))? };
         assert_eq!(stream.download(&seen)?, expected);
+    }
+    for launch in [launch.grid((1usize << 32) + 1), launch.block(-1), launch.cluster([1, -2])] {
+        refused(unsafe { launch.run((0u64,)) }, &["negative, or too large"]);
     }
     refused(unsafe { launch.elements(usize::MAX).run((0u64,)) }, &["more blocks"]);
     refused(unsafe { launch.elements(1).block(0).run((0u64,)) }, &["launching `shape`"]);

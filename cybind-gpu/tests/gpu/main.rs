@@ -1,7 +1,10 @@
 //! cybind-gpu, as a program uses it. The tests whose names start with `gpu_` need a GPU.
 #![cfg(target_os = "linux")]
 
+mod arenas;
+mod arguments;
 mod built;
+mod captures;
 mod careless;
 mod compiler;
 mod errors;
@@ -12,6 +15,7 @@ mod gate;
 mod graphs;
 mod headers;
 mod kernels;
+mod limits;
 mod memory;
 mod neighbours;
 mod ordering;
@@ -19,6 +23,7 @@ mod overlap;
 mod raw;
 mod reclaim;
 mod streams;
+mod templates;
 mod turns;
 mod vector_clocks;
 mod waits;
@@ -92,14 +97,6 @@ fn second_context() -> Context {
 fn alone(body: impl FnOnce() -> Result<()>) {
     share_the_gpu();
     test_support::child::run("alone", |_, _| {}, |_| body().unwrap());
-}
-
-/// The bytes of the GPU's pool that are allocated.
-fn pool_bytes_in_use(gpu: &Context) -> Result<u64> {
-    let (pool, mut used) = (driver::device_get_mem_pool(gpu.device().as_raw())?, u64::MAX);
-    let attribute = driver::sys::CU_MEMPOOL_ATTR_USED_MEM_CURRENT;
-    unsafe { driver::mem_pool_get_attribute(pool, attribute, (&raw mut used).cast())? };
-    Ok(used)
 }
 
 #[track_caller]

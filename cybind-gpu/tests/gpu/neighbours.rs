@@ -10,7 +10,7 @@ use cybind_gpu::{Context, Result};
 use test_support::{run, target_folder};
 
 use crate::driver::{self, sys};
-use crate::{alone, pool_bytes_in_use, second_context, setup};
+use crate::{alone, second_context, setup};
 
 /// Calls `action` during a capture in the global mode, as PyTorch makes it, and tells whether both succeed.
 pub fn spares_a_global_capture(gpu: &Context, action: impl FnOnce() -> Result<()>) -> Result<bool> {
@@ -40,7 +40,7 @@ fn gpu_another_librarys_capture_survives_on_any_thread() {
             }
         }
         gpu.synchronize()?;
-        assert_eq!((disturbing, pool_bytes_in_use(&gpu)?), (vec![], 0));
+        assert_eq!((disturbing, gpu.held()?.buffer_memory), (vec![], 0));
         Ok(())
     });
 }

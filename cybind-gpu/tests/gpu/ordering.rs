@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, RwLock};
 use std::{env, thread};
 
-use cybind_gpu::{Buffer, Context, Graph, Kernel, Module, Pinned, Result, Stream};
+use cybind_gpu::{Buffer, Context, Graph, Image, Kernel, Module, Pinned, Result, Stream};
 use fastrand::Rng;
 
 use crate::driver;
@@ -44,12 +44,22 @@ impl World {
         Ok(Self {
             gpu: gpu.clone(),
             module: module.clone(),
-            kernels: [module.kernel("copy")?, module.kernel("copy")?],
-            streams: (0..4).map(|_| gpu.stream().map(Mutex::new)).collect::<Result<_>>()?,
+            // Every launch from a module with a global uses that, which would hide other missing waits.
+            kernels: [
+                gpu.load(&Image::from_ptx(".version 7.0")?)?.kernel("copy")?,
+                module.kernel("with_global")?,
+            ],
+            streams: [gpu.stream()?, gpu.stream()?, gpu.stream()?, gpu.per_thread_stream()?]
+                .map(Mutex::new)
+                .into(),
             buffers: (0..BUFFERS).map(|_| stream.zeros(LEN).map(RwLock::new)).collect::<Result<_>>()?,
             pinned: RwLock::new(gpu.pinned(LEN)?),
             graphs: (0..3).map(|_| Ok(Mutex::new(gpu.capture(|_| Ok(()))?.into()))).collect::<Result<_>>()?,
         })
+    }
+
+    fn kernel(&self, random: &mut Rng) -> &Kernel {
+        &self.kernels[usize::from(random.usize(..4) == 0)]
     }
 
     fn capture(&self, random: &mut Rng) -> Result<Graph> {
@@ -57,8 +67,10 @@ impl World {
             (0..random.usize(1..6)).try_for_each(|_| {
                 let ((from, to), [here, there]) = (pair(random), ranges(random));
                 let (from, mut to) = (self.buffers[from].read().unwrap(), self.buffers[to].write().unwrap());
-                let (len, kernel) = (here.len(), &self.kernels[random.usize(..2)]);
-                unsafe { capture.launch(kernel).run((from.slice(here)?, to.slice_mut(there)?, len)) }
+                let (len, kernel) = (here.len(), self.kernel(random));
+                let mut temporary = capture.uninit(len)?;
+                capture.copy(from.slice(here)?, &mut temporary)?;
+                unsafe { capture.launch(kernel).run((&temporary, to.slice_mut(there)?, len)) }
             })
         })
     }
@@ -76,7 +88,7 @@ impl World {
             }
             40..80 => {
                 let (from, mut to) = (from.read().unwrap(), to.write().unwrap());
-                let launch = stream.launch(&self.kernels[random.usize(..2)]);
+                let launch = stream.launch(self.kernel(random));
                 unsafe { launch.run((from.slice(here)?, to.slice_mut(there)?, len))? }
             }
             80..140 => {
@@ -102,8 +114,14 @@ impl World {
                 let global = self.module.global::<u8>("table")?;
                 stream.copy(global.slice(..1)?, to.write().unwrap().slice_mut(..1)?)?
             }
-            182..188 => *to.write().unwrap() = stream.zeros(LEN)?,
-            188..192 => {
+            182..185 => *to.write().unwrap() = stream.zeros(LEN)?,
+            185..188 => *to.write().unwrap() = stream.uninit(2 * LEN)?.split_to(LEN)?,
+            188 => {
+                let (mut pinned, from) = (self.pinned.write().unwrap(), self.gpu.pinned(len)?);
+                let graph = self.gpu.capture(|capture| capture.copy(&from, pinned.slice_mut(there)?))?;
+                stream.replay_with(&graph, (&from, &mut *pinned))?
+            }
+            189..192 => {
                 let captured = self.capture(random)?;
                 *graph.lock().unwrap() = captured.into();
             }
@@ -151,6 +169,28 @@ fn the_fake_driver_notices_a_wait_that_is_left_out() {
     with_vector_clocks(|gpu, module| {
         variable(c"fake_ignores_every_nth_wait").store(100, Ordering::SeqCst);
         assert!(work_at_random(gpu, module, 1, 4000)? > 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn weights_that_are_only_read_cost_no_events() {
+    with_vector_clocks(|gpu, _| {
+        let (loader, streams) = (gpu.stream()?, [gpu.stream()?, gpu.stream()?]);
+        let mut weights: Vec<_> = (0..50).map(|_| loader.upload(&[1u8; 4])).collect::<Result<_>>()?;
+        let [mut eager, mut captured] = [streams[0].zeros(4)?, streams[1].zeros(4)?];
+        let graph = gpu.capture(|it| weights.iter().try_for_each(|weight| it.copy(weight, &mut captured)))?;
+        let mut step =
+            |weight: &Buffer<u8>| streams[0].copy(weight, &mut eager).and(streams[1].replay(&graph));
+        (0..100).try_for_each(|_| step(&weights[7]))?;
+        let before = count(c"fake_events_recorded");
+        (0..100).try_for_each(|_| step(&weights[7]))?;
+        assert_eq!(count(c"fake_events_recorded"), before);
+
+        // A write still waits for those reads, and the next ones for the write.
+        loader.fill(&mut weights[7], 2)?;
+        step(&weights[7])?;
+        assert_eq!(count(c"fake_races"), 0);
         Ok(())
     });
 }

@@ -1,8 +1,8 @@
 //! Handles that are given, borrowed and adopted.
 
 use std::ffi::CString;
-use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::{ptr, thread};
 
 use cybind_gpu::{Buffer, Context, Event, Graph, Kernel, Managed, Module, Pinned, Result, Stream};
 
@@ -96,7 +96,7 @@ fn gpu_handles_that_are_plainly_wrong_are_refused() -> Result<()> {
         refused(Context::borrow_raw(ptr::null_mut(), ()), &["null"]);
         refused(Buffer::<u32>::from_raw(&gpu, 0, 1), &["null"]);
         refused(Buffer::<u32>::from_raw(&gpu, 4097, 1), &["not aligned"]);
-        refused(Stream::borrow_raw(&gpu, sys::CU_STREAM_PER_THREAD, ()), &["each thread"]);
+        refused(Stream::from_raw(&gpu, sys::CU_STREAM_PER_THREAD), &["each thread"]);
         refused(Stream::borrow_raw(&second_context(), stream.as_raw(), ()), &["another context"]);
         let default = Stream::borrow_raw(&gpu, ptr::null_mut(), ())?;
         assert_eq!(default.download(&stream.upload(&[1u8])?)?, [1]);
@@ -118,5 +118,56 @@ fn gpu_raw_work_is_ordered_like_any_other() -> Result<()> {
     second.with_raw(&from, |from| second.with_raw_mut(&mut to, |to| copy(to, from)))???;
     first.fill(&mut from, 0)?;
     assert_eq!(to.host()?, [3]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_borrowed_buffers_owner_is_dropped_after_its_work() -> Result<()> {
+    struct Owner(Event, mpsc::Sender<bool>);
+    impl Drop for Owner {
+        fn drop(&mut self) {
+            self.1.send(self.0.is_done().unwrap()).unwrap();
+        }
+    }
+    let (gpu, stream) = setup();
+    let (slow_add, lent, (sender, was_done)) =
+        (kernel(&gpu, "slow_add"), stream.zeros::<u32>(1)?, mpsc::channel());
+    (0..5).for_each(|_| delay(&stream, &slow_add));
+    let mut borrowed =
+        unsafe { Buffer::borrow_raw(&gpu, lent.as_raw(), 1, Owner(stream.record()?, sender))? };
+    add(&stream, &slow_add, &mut borrowed, 3)?;
+    drop(borrowed);
+    assert!(was_done.recv().unwrap());
+    assert_eq!(stream.download(&lent)?, [3]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_the_per_thread_stream_is_one_queue_and_the_calling_threads_own() -> Result<()> {
+    let (gpu, other) = setup();
+    let (stream, slow_add) = (gpu.per_thread_stream()?, kernel(&gpu, "slow_add"));
+    let mut data = stream.upload(&[1u32])?;
+    // Another library's work in this thread's default stream comes after ours, and before our next.
+    add(&stream, &slow_add, &mut data, 10)?;
+    let mut seen = stream.zeros::<u32>(1)?;
+    unsafe { driver::memcpy_async(seen.as_raw(), data.as_raw(), 4, sys::CU_STREAM_PER_THREAD)? };
+    add(&stream, &slow_add, &mut seen, 100)?;
+    assert_eq!(other.download(&seen)?, [111]);
+
+    for _ in 0..3 {
+        thread::scope(|scope| scope.spawn(|| add(&stream, &slow_add, &mut data, 1000)).join().unwrap())?;
+    }
+    let end = thread::scope(|scope| scope.spawn(|| stream.record()).join().unwrap())?;
+    stream.synchronize()?;
+    assert!(end.is_done()? && stream.is_done()?);
+    assert_eq!(other.download(&data)?, [3011]);
+
+    let borrowed = unsafe { Stream::borrow_raw(&gpu, sys::CU_STREAM_PER_THREAD, ())? };
+    add(&borrowed, &slow_add, &mut data, 1)?;
+    pollster::block_on(borrowed.completion()?)?;
+    thread::spawn(move || drop((seen, borrowed))).join().unwrap();
+    assert_eq!(stream.download(&data)?, [3012]);
     Ok(())
 }

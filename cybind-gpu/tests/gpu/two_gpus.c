@@ -48,7 +48,10 @@ int cuModuleUnload(long module) {
 }
 
 typedef struct { int kind, device, flags; } Access;
-int cuDeviceGetMemPool(long *pool, int device) { *pool = device + 1; return 0; }
+typedef struct { int kind, handles, place, device; } PoolProperties;
+int cuDeviceTotalMem_v2(size_t *bytes) { *bytes = 1ul << 40; return 0; }
+int cuMemPoolCreate(long *pool, const PoolProperties *properties) { *pool = properties->device + 1; return 0; }
+SUCCEEDS(cuMemPoolDestroy)
 int cuMemPoolSetAccess(long pool, const Access *access, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (access[i].kind == 1 && access[i].flags == 3)

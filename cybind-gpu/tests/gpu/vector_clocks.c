@@ -164,7 +164,6 @@ int cuMemAllocFromPoolAsync(char **start, size_t bytes, long pool, Stream *strea
     touch(step(resolve(stream)), *start = allocate(bytes, 0), bytes, WRITE);
     return 0;
 }
-int cuMemAllocAsync(char **start, size_t bytes, Stream *stream) { return cuMemAllocFromPoolAsync(start, bytes, 0, stream); }
 int cuMemFreeAsync(char *start, Stream *stream) { LOCK; return release(step(resolve(stream)), start); }
 int cuMemHostAlloc(char **start, size_t bytes) { LOCK; *start = allocate(bytes, 1); return 0; }
 int cuMemFreeHost(char *start) { LOCK; return release(NULL, start); }

@@ -124,12 +124,32 @@ fn gpu_launches_replays_and_new_buffers_wait_for_nothing() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu_uploads_and_downloads_wait_for_their_own_stream() {
+fn gpu_downloads_and_large_uploads_wait_for_their_own_stream() {
     alone(|| {
         Row::check(|row| {
             let mut data = row.idle.upload(&[1u8; 4])?;
-            row.waits("upload", || row.busy.upload(&[1u8]))?;
-            row.waits("upload_into", || row.busy.upload_into(&[2; 4], &mut data))?;
+            row.goes_on("a small upload", || row.busy.upload(&[1u8]))?;
+            for (bytes, count) in [(64 << 10, 8), (256 << 10, 4), (1 << 20, 4)] {
+                let (mut host, mut uploaded) = (vec![2u8; bytes], row.idle.zeros(bytes)?);
+                row.goes_on(&format!("{count} uploads of {bytes} bytes"), || {
+                    (0..count)
+                        .try_for_each(|_| row.busy.upload_into(&host, &mut uploaded))
+                        .map(|()| host.fill(3))
+                })?;
+                assert!(row.idle.download(&uploaded)? == vec![2; bytes]);
+            }
+            let host = vec![1u8; 1 << 20];
+            row.waits("a fifth upload of 1 MiB", || {
+                (0..5).try_for_each(|_| row.busy.upload(&host).map(drop))
+            })?;
+            row.goes_on("another stream's large transfers beside one", || {
+                row.busy.upload(&host).and(row.idle.download(&row.idle.upload(&host.repeat(3))?))
+            })?;
+            row.waits("a large upload", || row.busy.upload(&vec![1u8; 8 << 20]))?;
+            let pinned = row.gpu.pinned(4)?;
+            row.goes_on("an upload of page-locked memory", || {
+                row.busy.upload_into(pinned.host()?, &mut data)
+            })?;
             row.waits("download", || row.busy.download(&data))?;
             row.waits("download_into", || row.busy.download_into(&data, &mut [0; 4]))?;
             row.goes_on("another stream's transfers", || row.idle.download(&row.idle.upload(&[1u8])?))
@@ -170,6 +190,12 @@ fn gpu_dropping_buffers_streams_events_and_graphs_waits_for_nothing() {
             row.goes_on("a buffer", || busy.fill(&mut buffer, 1).and(dropping(buffer)))?;
             row.goes_on("a stream and an event", || stream.wait(&busy.record()?).and(dropping(stream)))?;
             row.goes_on("a graph", || busy.replay(&graph).and(dropping((captured, graph))))?;
+            let (weights, mut copies) = (busy.upload(&[1u8])?, busy.zeros::<u8>(2)?.into_chunks(1)?);
+            busy.synchronize()?;
+            row.goes_on("a buffer that two streams read, and then one of those streams", || {
+                busy.copy(&weights, &mut copies[0]).and(row.idle.copy(&weights, &mut copies[1]))?;
+                dropping(weights).and(row.idle.synchronize())
+            })?;
             let module = gpu.compile("__device__ int number;")?;
             row.goes_on("a global", || busy.fill(&mut module.global("number")?, 1i32))
         })
@@ -178,12 +204,19 @@ fn gpu_dropping_buffers_streams_events_and_graphs_waits_for_nothing() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu_dropping_borrowed_memory_waits_for_its_work() {
+fn gpu_dropping_borrowed_memory_waits_only_if_nothing_else_keeps_it_valid() {
     alone(|| {
         Row::check(|row| {
             let owner = row.idle.upload(&[0u8; 4])?;
             let borrow = || unsafe { Buffer::<u8>::borrow_raw(&row.gpu, owner.as_raw(), 4, ()) };
             row.waits("a borrowed buffer in use", || row.busy.fill(&mut borrow()?, 1))?;
+            let lent_stream = unsafe { Stream::borrow_raw(&row.gpu, row.busy.as_raw(), ())? };
+            row.goes_on("a borrowed buffer in a borrowed stream", || lent_stream.fill(&mut borrow()?, 1))?;
+            let kept = row.idle.upload(&[0u8; 4])?;
+            let mut with_an_owner = unsafe { Buffer::<u8>::borrow_raw(&row.gpu, kept.as_raw(), 4, kept)? };
+            row.goes_on("a borrowed buffer with an owner", || {
+                row.busy.fill(&mut with_an_owner, 1).and(dropping(with_an_owner))
+            })?;
             row.goes_on("an idle borrowed buffer", || row.idle.fill(&mut borrow()?, 1))
         })
     });
@@ -206,6 +239,8 @@ fn gpu_dropping_host_memory_modules_and_contexts_waits_for_the_gpu() {
                 let borrowed = unsafe { Context::borrow_raw(gpu.as_raw(), ())? };
                 borrowed.stream()?.wait(&row.busy.record()?)
             })?;
+            row.waits("synchronize_own_streams", || gpu.synchronize_own_streams())?;
+            row.waits("trim", || gpu.trim())?;
             row.waits("synchronize", || gpu.synchronize())
         })
     });

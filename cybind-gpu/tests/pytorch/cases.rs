@@ -42,6 +42,8 @@ pub fn all(gpu: &Context) -> Result<Vec<(&'static str, Action)>> {
         ("drop a stream and an event", dropping((gpu.stream()?, stream.record()?))),
         ("drop a graph", dropping((captured, graph))),
         ("upload and download", with_stream(|stream| stream.download(&stream.upload(&[1u8])?).map(drop))),
+        ("stage", with_stream(|stream| stream.download(&stream.upload(&vec![0u8; 128 << 20])?).map(drop))),
+        ("wait for our streams", with_stream(|stream| stream.context().synchronize_own_streams())),
         ("poll", with_stream(|stream| stream.is_done().and(stream.record()?.is_done()).map(drop))),
         ("time", with_stream(|stream| stream.record()?.duration_since(&stream.record()?).map(drop))),
         ("await", with_stream(|stream| pollster::block_on(stream.completion()?))),
@@ -75,6 +77,10 @@ pub fn all(gpu: &Context) -> Result<Vec<(&'static str, Action)>> {
         let graph = gpu.capture(|it| it.gemm(left, right).run(Matrix::row_major(&mut c, 256, 256)))?;
         stream.replay(&graph)?;
         cases.push(("drop a graph that allocates", dropping(graph)));
+        cases.push((
+            "take the next cuBLAS handle",
+            with_stream(|it| it.context().stream()?.blas_handle().map(drop)),
+        ));
         cases.push(("multiply", with_stream(multiply)));
     }
     #[cfg(feature = "fft")]

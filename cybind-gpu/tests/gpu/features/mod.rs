@@ -65,7 +65,7 @@ fn assert_capture_survives(body: impl FnOnce(Stream)) {
     let (other, stream) = (stream(), stream());
     let mut buffer = stream.zeros::<u8>(1).unwrap();
     let graph = stream.context().capture(|capture| {
-        body(other);
+        capture.outside(|| body(other));
         capture.fill(&mut buffer, 7)
     });
     stream.replay(&graph.unwrap()).unwrap();

@@ -57,6 +57,8 @@ fn gpu_a_device_is_the_one_that_cuda_and_nvidia_smi_know() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_readings_are_those_of_nvidia_smi() {
+    // Other tests start and end processes.
+    crate::turns::own_the_gpu();
     let stream = stream();
     let device = Device::from_cuda(stream.context().device()).unwrap();
     let _held = stream.upload(&vec![0u8; 256 << 20]).unwrap();

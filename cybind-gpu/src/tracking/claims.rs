@@ -1,6 +1,6 @@
-//! Reserves memory for a use that takes more than one step under the allocation's lock.
+//! Reserves memory for a use that takes more than one operation, or that blocks the host.
 //!
-//! A blocking file read is such a use, and so is the closure of `with_raw`. Borrows do not keep other threads
+//! A download and a file read are such uses, and so is the closure of `with_raw`. Borrows do not keep other threads
 //! away meanwhile, because a graph's replay borrows nothing and two buffers can be the same global.
 //! A thread whose use conflicts with a claim waits on the host, and claims are granted in the order of the calls.
 
@@ -10,8 +10,8 @@ use std::sync::PoisonError;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::{self, ThreadId};
 
+use super::{Access, Locked, Use, by_allocation, lock_all, sort_for_locking};
 use crate::lock;
-use crate::tracking::{Access, Locked, Use, by_allocation, sort_for_locking};
 
 thread_local! {
     /// How many claims this thread holds.
@@ -26,11 +26,22 @@ pub(crate) struct Claim<'a> {
 }
 
 /// The part of a claim that concerns one allocation, which keeps it.
-pub(crate) struct Reservation {
+pub(super) struct Reservation {
     number: u64,
     thread: ThreadId,
     accesses: Vec<Access>,
     is_granted: bool,
+}
+
+impl Reservation {
+    /// `uses` are of the allocation that keeps this.
+    pub fn conflicts_with(&self, uses: &[Use<'_>]) -> bool {
+        self.accesses.iter().any(|access| uses.iter().any(|used| access.conflicts_with(used.access)))
+    }
+
+    pub fn blocks(&self, uses: &[Use<'_>], thread: ThreadId) -> bool {
+        self.thread != thread && self.conflicts_with(uses)
+    }
 }
 
 impl<'a> Claim<'a> {
@@ -43,21 +54,17 @@ impl<'a> Claim<'a> {
         let is_nested = HELD.replace(HELD.get() + 1) > 0;
         let mut uses = uses.to_vec();
         sort_for_locking(&mut uses);
-        let lock_all =
-            || Locked::from_iter(by_allocation(&uses).map(|group| lock(&group[0].allocation.pending)));
 
-        let mut locked = lock_all();
+        let mut locked = Locked::new();
+        lock_all(&uses, &mut locked);
         for (group, pending) in by_allocation(&uses).zip(&mut locked) {
+            // A replay does not look at the ranges that are attached to its graph.
+            group.iter().for_each(|used| pending.detach_graphs(used.access, None));
             let accesses = group.iter().map(|used| used.access).collect();
             pending.reservations.push(Reservation { number, thread, accesses, is_granted: false });
         }
         let blocks = |other: &Reservation, group: &[Use<'_>]| {
-            other.thread != thread
-                && (other.is_granted || other.number < number && !is_nested)
-                && other
-                    .accesses
-                    .iter()
-                    .any(|access| group.iter().any(|used| access.conflicts_with(used.access)))
+            (other.is_granted || other.number < number && !is_nested) && other.blocks(group, thread)
         };
         loop {
             let blocked =
@@ -68,10 +75,11 @@ impl<'a> Claim<'a> {
             let pending = locked.swap_remove(index);
             locked.clear();
             drop(used.allocation.claim_ended.wait(pending).unwrap_or_else(PoisonError::into_inner));
-            locked = lock_all();
+            lock_all(&uses, &mut locked);
         }
         let all = locked.iter_mut().flat_map(|pending| &mut pending.reservations);
         all.filter(|reservation| reservation.number == number).for_each(|own| own.is_granted = true);
+        drop(locked);
         Self { number, uses, one_thread: PhantomData }
     }
 }
@@ -81,8 +89,11 @@ impl Drop for Claim<'_> {
         HELD.set(HELD.get() - 1);
         for group in by_allocation(&self.uses) {
             let allocation = group[0].allocation;
-            lock(&allocation.pending).reservations.retain(|reservation| reservation.number != self.number);
-            allocation.claim_ended.notify_all();
+            let reservations = &mut lock(&allocation.pending).reservations;
+            reservations.retain(|reservation| reservation.number != self.number);
+            if !reservations.is_empty() {
+                allocation.claim_ended.notify_all();
+            }
         }
     }
 }

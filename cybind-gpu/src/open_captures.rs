@@ -1,5 +1,6 @@
 //! Keeps calls that wait for the whole GPU out of captures, which such a wait on any thread would end.
 
+use std::any::Any;
 use std::mem;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
@@ -37,7 +38,7 @@ struct Captures {
     /// What is to be destroyed when they have ended.
     deferred: Vec<(Context, Destroy)>,
     /// What waits for [`Context::destroy_retired`], by the lasting id of its context.
-    retired: Vec<(u64, Destroy)>,
+    retired: Vec<(u64, Box<dyn Any + Send>)>,
     /// When a new capture was first held back for the oldest open one.
     held_since: Option<Instant>,
 }
@@ -118,14 +119,24 @@ impl Context {
         catch_up(captures);
     }
 
-    /// As [`Context::outside_captures`], for a `destroy` that calls `cuCtxSynchronize`. That would also end another
-    /// library's capture, which cannot be detected. So it is left to a call that is known to wait for the GPU.
+    /// Keeps a value of raw handles whose drop calls `cuCtxSynchronize`. That would end another library's capture,
+    /// which cannot be detected. So the value waits to be [used again](Context::take_retired), or for a lack of memory.
     #[allow(dead_code, reason = "only features use it")]
-    pub(crate) fn retire(&self, destroy: impl FnOnce() + Send + 'static) {
+    pub(crate) fn retire(&self, value: impl Any + Send) {
         match self.lasting_id() {
-            Some(id) => lock(&self.gpu().captures).retired.push((id, Box::new(destroy))),
-            None => self.outside_captures(destroy),
+            Some(id) => lock(&self.gpu().captures).retired.push((id, Box::new(value))),
+            None => self.outside_captures(move || drop(value)),
         }
+    }
+
+    /// Takes back a value that [`Context::retire`] was given, and of which `is_ready` approves.
+    #[allow(dead_code, reason = "only features use it")]
+    pub(crate) fn take_retired<T: Any>(&self, is_ready: impl Fn(&T) -> bool) -> Option<T> {
+        let (id, retired) = (self.lasting_id()?, &mut lock(&self.gpu().captures).retired);
+        let index = retired
+            .iter()
+            .position(|(it, value)| *it == id && value.downcast_ref().is_some_and(&is_ready))?;
+        retired.swap_remove(index).1.downcast().ok().map(|value| *value)
     }
 
     /// Destroys what [`Context::retire`] was given: now, or when the last open capture has ended.
@@ -133,7 +144,7 @@ impl Context {
         let (id, mut guard) = (self.lasting_id(), lock(&self.gpu().captures));
         let Captures { retired, deferred, .. } = &mut *guard;
         let own = retired.extract_if(.., |(context, _)| Some(*context) == id);
-        deferred.extend(own.map(|(_, destroy)| (self.clone(), destroy)));
+        deferred.extend(own.map(|(_, value)| (self.clone(), Box::new(move || drop(value)) as Destroy)));
         catch_up(guard);
     }
 
