@@ -173,6 +173,7 @@ impl Context {
     }
 
     /// What the features keep for the context. It is dropped with the context current, after the streams' work.
+    #[allow(dead_code, reason = "only features use it")]
     pub(crate) fn locals(&self) -> &Locals {
         &self.0.locals
     }

@@ -136,7 +136,7 @@ impl Stream {
 
     /// Borrows a stream. Null is the legacy default stream, and `CU_STREAM_PER_THREAD` gives a
     /// [per-thread stream](Context::per_thread_stream). It keeps `owner`, which may be `()`, until the stream's clones
-    /// and all buffers that were used on it are gone.
+    /// and all buffers, graphs and modules that were used on it are gone.
     ///
     /// # Safety
     ///

@@ -14,6 +14,8 @@ use crate::{Result, lock, workers};
 
 /// Each piece costs the GPU about 10 µs beyond its bytes, so pieces have this size if the slots allow.
 const GOOD_PIECE: usize = 1 << 20;
+/// A larger slot is no faster, however much memory the limits allow.
+const LARGEST_SLOT: usize = 8 << 20;
 /// Slots and pieces have a multiple of this size.
 const GRAIN: usize = 256 << 10;
 
@@ -45,6 +47,7 @@ impl Lanes {
             return Ok(copy);
         }
         let slot_bytes = memory / (2 * most_lanes) / GRAIN * GRAIN;
+        let slot_bytes = slot_bytes.min(LARGEST_SLOT);
         let piece = (copy.bytes / (2 * most_lanes)).max(GOOD_PIECE).next_multiple_of(GRAIN).min(slot_bytes);
         let count = most_lanes.min(copy.bytes.div_ceil(piece));
         self.0.resize_with(count.max(self.0.len()), Mutex::default);

@@ -71,7 +71,7 @@ impl Stream {
 /// nothing and gives `false`.
 #[inline]
 fn note(turn: &mut Turn<'_>, uses: &[Use<'_>], has_claim: bool) -> bool {
-    // Most calls use a few different allocations. Arrays of a fixed length halve the time that those take here.
+    // Most calls use a few different allocations. Arrays of a fixed length are quicker for those.
     let noted = match *uses {
         [a] => note_distinct(turn, [a]),
         [a, b] => note_distinct(turn, [a, b]),
