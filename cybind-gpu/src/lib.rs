@@ -53,7 +53,6 @@ mod host;
 mod host_transfer;
 mod image;
 mod kernel;
-mod large_stack;
 mod launch;
 mod library;
 mod limits;

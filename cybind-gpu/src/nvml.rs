@@ -12,23 +12,17 @@
 //! A reading that a GPU does not have is an error of the kind [`Unavailable`](crate::ErrorKind::Unavailable).
 
 use std::ffi::CString;
-use std::sync::Mutex;
 
 use cybind_cuda::nvml::{self, sys};
 
-use crate::{Error, Result, lock};
+use crate::{Error, Result};
 
 /// A GPU, as NVML sees it. It is `Copy`, `Send` and `Sync`.
 ///
 /// NVML ignores `CUDA_VISIBLE_DEVICES` and has its own order, so its indices are not CUDA's.
 /// [`Device::from_cuda`] finds the same GPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Device(sys::nvmlDevice_t);
-
-// SAFETY: NVML is thread-safe, and a handle is valid until it shuts down, which `start` prevents.
-unsafe impl Send for Device {}
-// SAFETY: as above.
-unsafe impl Sync for Device {}
+pub struct Device(nvml::Device);
 
 /// A GPU's memory in bytes, counting all processes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -100,15 +94,9 @@ pub fn driver_version() -> Result<String> {
     Ok(text(nvml::system_get_driver_version()?))
 }
 
-/// NVML counts its users. This takes one share and keeps it, so that no handle can go stale.
+/// `nvml::Device` starts NVML and keeps it started, so that no handle can go stale.
 fn start() -> Result<()> {
-    static IS_STARTED: Mutex<bool> = Mutex::new(false);
-    let mut is_started = lock(&IS_STARTED);
-    if !*is_started {
-        nvml::init()?;
-        *is_started = true;
-    }
-    Ok(())
+    Ok(nvml::Device::count().map(drop)?)
 }
 
 fn text(string: CString) -> String {
@@ -129,111 +117,85 @@ impl Clock {
 impl Device {
     /// Every GPU that this process may query, in NVML's order.
     pub fn all() -> Result<Vec<Self>> {
-        start()?;
-        let is_hidden = |error: &nvml::Error| error.code() == Some(sys::NVML_ERROR_NO_PERMISSION.0);
-        let handles = (0..nvml::device_get_count()?).map(nvml::device_get_handle_by_index);
-        handles
-            .filter(|handle| !handle.as_ref().is_err_and(is_hidden))
-            .map(|handle| Ok(Self(handle?)))
-            .collect()
+        Ok(nvml::Device::all()?.into_iter().map(Self).collect())
     }
 
     /// The GPU with this index in NVML's order, which is that of `nvidia-smi`.
     pub fn new(index: usize) -> Result<Self> {
-        start()?;
-        let count: u32 = nvml::device_get_count()?;
+        let count = nvml::Device::count()?;
         match u32::try_from(index) {
-            Ok(index) if index < count => Ok(Self(nvml::device_get_handle_by_index(index)?)),
+            Ok(index) if index < count => Ok(Self(nvml::Device::by_index(index)?)),
             _ => Err(Error::invalid(format!("there is no GPU {index}: NVML has {count}"))),
         }
     }
 
     /// The GPU that CUDA knows as `device`. For a MIG instance, it is the whole GPU.
     pub fn from_cuda(device: crate::Device) -> Result<Self> {
-        start()?;
         let bus_id: CString = CString::new(device.pci_bus_id()?).unwrap_or_default();
-        Ok(Self(nvml::device_get_handle_by_pci_bus_id(&bus_id)?))
+        Ok(Self(nvml::Device::by_pci_bus_id(&bus_id)?))
     }
 
     /// Its index in NVML's order.
     pub fn index(self) -> Result<usize> {
-        // SAFETY: the handle is valid.
-        Ok(unsafe { nvml::device_get_index(self.0)? } as usize)
+        Ok(self.0.index()? as usize)
     }
 
     /// The product's name, such as "NVIDIA H100 80GB HBM3".
     pub fn name(self) -> Result<String> {
-        // SAFETY: the handle is valid.
-        Ok(text(unsafe { nvml::device_get_name(self.0)? }))
+        Ok(text(self.0.name()?))
     }
 
     /// Its unique id, in the form that `CUDA_VISIBLE_DEVICES` takes: "GPU-" and a UUID.
     pub fn uuid(self) -> Result<String> {
-        // SAFETY: the handle is valid.
-        Ok(text(unsafe { nvml::device_get_uuid(self.0)? }))
+        Ok(text(self.0.uuid()?))
     }
 
     /// Its place on the bus, such as "00000000:1B:00.0".
     pub fn pci_bus_id(self) -> Result<String> {
-        // SAFETY: the handle is valid.
-        Ok(text(unsafe { nvml::device_get_pci_info(self.0)? }.bus_id()))
+        Ok(text(self.0.pci_info()?.bus_id()))
     }
 
     /// How much of its memory is in use.
     pub fn memory(self) -> Result<Memory> {
-        // SAFETY: the handle is valid.
-        let sys::nvmlMemory_v2_t { used, free, reserved, total, .. } =
-            unsafe { nvml::device_get_memory_info_v2(self.0)? };
+        let sys::nvmlMemory_v2_t { used, free, reserved, total, .. } = self.0.memory_info_v2()?;
         Ok(Memory { used, free, reserved, total })
     }
 
     /// How busy it is.
     pub fn load(self) -> Result<Load> {
-        // SAFETY: the handle is valid.
-        let rates: sys::nvmlUtilization_t = unsafe { nvml::device_get_utilization_rates(self.0)? };
+        let rates: sys::nvmlUtilization_t = self.0.utilization_rates()?;
         Ok(Load { gpu_percent: rates.gpu, memory_percent: rates.memory })
     }
 
     /// The chip's temperature, in degrees Celsius.
     pub fn temperature(self) -> Result<i32> {
-        // SAFETY: the handle is valid.
         #[allow(deprecated, reason = "its successor needs CUDA 12.8")]
-        Ok(unsafe { nvml::device_get_temperature(self.0, sys::NVML_TEMPERATURE_GPU)? }.cast_signed())
+        Ok(self.0.temperature(sys::NVML_TEMPERATURE_GPU)?.cast_signed())
     }
 
     /// What the board draws, in watts.
     pub fn power(self) -> Result<f64> {
-        // SAFETY: the handle is valid.
-        Ok(f64::from(unsafe { nvml::device_get_power_usage(self.0)? }) / 1e3)
+        Ok(f64::from(self.0.power_usage()?) / 1e3)
     }
 
     /// The most that the board is allowed to draw, in watts.
     pub fn power_limit(self) -> Result<f64> {
-        // SAFETY: the handle is valid.
-        Ok(f64::from(unsafe { nvml::device_get_enforced_power_limit(self.0)? }) / 1e3)
+        Ok(f64::from(self.0.enforced_power_limit()?) / 1e3)
     }
 
     /// How fast a clock runs now, in megahertz.
     pub fn clock(self, clock: Clock) -> Result<u32> {
-        // SAFETY: the handle is valid.
-        Ok(unsafe { nvml::device_get_clock_info(self.0, clock.as_raw())? })
+        Ok(self.0.clock_info(clock.as_raw())?)
     }
 
     /// How fast a clock can run, in megahertz.
     pub fn max_clock(self, clock: Clock) -> Result<u32> {
-        // SAFETY: the handle is valid.
-        Ok(unsafe { nvml::device_get_max_clock_info(self.0, clock.as_raw())? })
+        Ok(self.0.max_clock_info(clock.as_raw())?)
     }
 
     /// The processes that use it, by rising id.
     pub fn processes(self) -> Result<Vec<Process>> {
-        // SAFETY: the handle is valid.
-        let (compute, graphics) = unsafe {
-            (
-                nvml::device_get_compute_running_processes(self.0)?,
-                nvml::device_get_graphics_running_processes(self.0)?,
-            )
-        };
+        let (compute, graphics) = (self.0.compute_running_processes()?, self.0.graphics_running_processes()?);
         let mut processes: Vec<Process> = Vec::new();
         processes.extend(compute.iter().map(|entry| Process::new(entry, ProcessKind::Compute)));
         for entry in &graphics {
@@ -251,7 +213,7 @@ impl Device {
 
     /// NVML's handle, which is valid until the process ends.
     pub fn as_raw(self) -> sys::nvmlDevice_t {
-        self.0
+        self.0.as_raw()
     }
 
     /// Takes a handle from elsewhere. Nobody owns one, and from now on NVML stays initialised.
@@ -262,7 +224,15 @@ impl Device {
     /// the result and its copies.
     pub unsafe fn from_raw(raw: sys::nvmlDevice_t) -> Result<Self> {
         start()?;
-        Ok(Self(raw))
+        // SAFETY: the caller's promise.
+        Ok(Self(unsafe { nvml::Device::from_raw(raw) }))
+    }
+}
+
+/// Gives the type that has every query and setting of NVML.
+impl From<Device> for nvml::Device {
+    fn from(device: Device) -> Self {
+        device.0
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use cybind_cuda::driver::{self, sys};
+use cybind_cuda::driver::{self, attribute, sys};
 
 use crate::{Context, Device, Result, lock};
 
@@ -96,10 +96,15 @@ impl Pool {
         // The threshold may be a little low, so that most buffers come and go without moving it.
         let (most, slack) = (budget.in_use.saturating_add(budget.idle_limit), budget.idle_limit / 16);
         if !(most - slack..=most).contains(&budget.threshold) {
-            let mut threshold = (most - slack / 2) as u64;
-            let attribute = sys::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-            // SAFETY: the pool is alive, and the value has the attribute's type.
-            unsafe { driver::mem_pool_set_attribute(self.raw, attribute, (&raw mut threshold).cast())? };
+            let threshold = (most - slack / 2) as u64;
+            // SAFETY: the pool is alive.
+            unsafe {
+                attribute::mem_pool_set_attribute(
+                    self.raw,
+                    attribute::MEMPOOL_ATTR_RELEASE_THRESHOLD,
+                    threshold,
+                )?
+            };
             budget.threshold = threshold as usize;
         }
         Ok(())
@@ -113,13 +118,14 @@ impl Pool {
 
     /// The bytes that are allocated, and those that the pool has in all.
     pub fn usage(&self) -> Result<(usize, usize)> {
-        let get = |attribute| {
-            let mut bytes = 0u64;
-            // SAFETY: the pool is alive, and the value has the attribute's type.
-            unsafe { driver::mem_pool_get_attribute(self.raw, attribute, (&raw mut bytes).cast()) }
-                .map(|()| bytes as usize)
+        // SAFETY: the pool is alive.
+        let get = |key| {
+            unsafe { attribute::mem_pool_get_attribute(self.raw, key) }.map(|bytes: u64| bytes as usize)
         };
-        Ok((get(sys::CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?, get(sys::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?))
+        Ok((
+            get(attribute::MEMPOOL_ATTR_USED_MEM_CURRENT)?,
+            get(attribute::MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?,
+        ))
     }
 }
 

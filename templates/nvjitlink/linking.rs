@@ -1,13 +1,10 @@
 //! A whole link in one safe call.
 
 use std::ffi::{CStr, CString};
-use std::{panic, thread};
 
 use super::{Linker, library, sys};
-use crate::{Error, Result};
-
-/// The optimiser recurses as deeply as the code nests. Only the pages that it touches cost memory.
-const STACK_BYTES: usize = 256 << 20;
+use crate::Result;
+use crate::handles::on_new_thread;
 
 impl Linker {
     /// Makes a linker with the given options, such as `-arch=sm_90`. Calls [`create`](fn@library::create).
@@ -77,11 +74,7 @@ pub struct Linked {
 /// IR leaves a stale pointer there, on which a later link of the same thread can crash.
 #[doc(alias = "nvJitLinkAddData", alias = "nvJitLinkComplete")]
 pub fn link(options: &[&CStr], inputs: &[Input]) -> Result<Linked> {
-    thread::scope(|scope| {
-        let linking = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || link_on_this_thread(options, inputs));
-        let linking = linking.map_err(|source| Error::Os { function: "nvJitLinkComplete", source })?;
-        linking.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-    })
+    on_new_thread("nvJitLinkComplete", || link_on_this_thread(options, inputs))
 }
 
 fn link_on_this_thread(options: &[&CStr], inputs: &[Input]) -> Result<Linked> {
@@ -102,5 +95,5 @@ fn link_on_this_thread(options: &[&CStr], inputs: &[Input]) -> Result<Linked> {
         }
     };
     let code = code().map_err(|error| error.with_log(text(linker.error_log())))?;
-    Ok(Linked { code, log: text(linker.info_log()) })
+    Ok(Linked { code, log: text(linker.error_log()) + &text(linker.info_log()) })
 }

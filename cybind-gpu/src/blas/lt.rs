@@ -6,11 +6,10 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use bytemuck::bytes_of;
 use cybind_cuda::cublas;
-use cybind_cuda::cublaslt::{self, sys};
+use cybind_cuda::cublaslt::{self, MatmulDesc, MatmulPreference, MatrixLayout, attribute, sys};
 use smallvec::SmallVec;
 
 use super::matrix::Layout;
@@ -26,48 +25,31 @@ const MOST_CHOICES: usize = 4096;
 
 /// The handles of contexts that this crate no longer uses, by their lasting ids. Destroying a handle would end
 /// another library's capture, so it is kept for the context's next user.
-static IDLE_HANDLES: Mutex<Vec<(u64, usize)>> = Mutex::new(Vec::new());
+static IDLE_HANDLES: Mutex<Vec<(u64, Arc<cublaslt::Handle>)>> = Mutex::new(Vec::new());
 
-/// A descriptor, and the function that destroys it.
-struct Owned<H: Copy>(H, unsafe fn(H) -> cublaslt::Result<()>);
-
-impl<H: Copy> Drop for Owned<H> {
-    fn drop(&mut self) {
-        // SAFETY: this is the last use.
-        let _ = unsafe { self.1(self.0) };
-    }
-}
-
+/// A context drops its handle after the work of its streams.
 struct Handle {
-    raw: sys::cublasLtHandle_t,
+    shared: Arc<cublaslt::Handle>,
     context_id: Option<u64>,
 }
-
-// SAFETY: cuBLASLt lets threads share a handle.
-unsafe impl Send for Handle {}
-unsafe impl Sync for Handle {}
 
 impl Handle {
     fn new(context: &Context) -> Result<Self> {
         let context_id = context.lasting_id();
         let idle = lock(&IDLE_HANDLES).extract_if(.., |(id, _)| Some(*id) == context_id).next();
-        if let Some((_, address)) = idle {
-            return Ok(Self { raw: address as sys::cublasLtHandle_t, context_id });
+        if let Some((_, shared)) = idle {
+            return Ok(Self { shared, context_id });
         }
         // cuBLAS loads its own cuBLASLt, so a program that names the file of cuBLAS gets the matching one.
         cublas::loaded_path()?;
-        let raw = context.create("a cuBLASLt handle", HANDLE_BYTES, || Ok(cublaslt::create()?))?;
-        Ok(Self { raw, context_id })
+        let made = context.create("a cuBLASLt handle", HANDLE_BYTES, || Ok(cublaslt::Handle::new()?))?;
+        Ok(Self { shared: Arc::new(made), context_id })
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        match self.context_id {
-            Some(id) => lock(&IDLE_HANDLES).push((id, self.raw as usize)),
-            // SAFETY: a context drops its handle after the work of its streams.
-            None => drop(unsafe { cublaslt::destroy(self.raw) }),
-        }
+        lock(&IDLE_HANDLES).extend(self.context_id.map(|id| (id, Arc::clone(&self.shared))));
     }
 }
 
@@ -103,7 +85,8 @@ impl Product<'_> {
     pub(super) fn try_with_lt(&self) -> Result<bool> {
         let context = self.stream.context();
         let _relaxed = context.enter()?;
-        let handle = context.locals().get_or_make(|| Handle::new(context))?.raw;
+        let handle = context.locals().get_or_make(|| Handle::new(context))?;
+        let handle = &handle.shared;
         let operation = self.operation()?;
         let (a, b, c) = (self.layout(self.a)?, self.layout(self.b)?, self.layout(self.c)?);
         // cuBLASLt adds no FP8 matrix, and wants the type of the bias for the one that beta would multiply.
@@ -111,22 +94,10 @@ impl Product<'_> {
         let wide = is_to_fp8.then(|| self.layout(Operand { data: self.bias_data, ..self.c })).transpose()?;
         let addend = wide.as_ref().unwrap_or(&c);
         let choose = || {
-            let (preference, mut best) = (self.preference()?, [Choice::default()]);
-            // SAFETY: the handle and the descriptors are alive.
-            let found = unsafe {
-                cublaslt::matmul_algo_get_heuristic(
-                    handle,
-                    operation.0,
-                    a.0,
-                    b.0,
-                    addend.0,
-                    c.0,
-                    preference.0,
-                    &mut best,
-                )
-            };
+            let found =
+                handle.matmul_algo_get_heuristic(&operation, [&a, &b, addend, &c], &self.preference()?, 1);
             // If the cause is not the shape, cuBLAS meets it too and reports it.
-            Ok(matches!(found, Ok(1)).then_some(best[0]))
+            Ok(found.ok().and_then(|found| found.first().copied()))
         };
         let Some(best) = self.remembered(choose)? else { return Ok(false) };
 
@@ -137,18 +108,18 @@ impl Product<'_> {
         // cuBLASLt reads the scalars before it returns.
         let multiply = || unsafe {
             Ok(cublaslt::matmul(
-                handle,
-                operation.0,
+                handle.as_raw(),
+                operation.as_raw(),
                 self.alpha.as_ptr().cast(),
                 self.a.pointer(),
-                a.0,
+                a.as_raw(),
                 self.b.pointer(),
-                b.0,
+                b.as_raw(),
                 self.beta.as_ptr().cast(),
                 if is_to_fp8 { ptr::null() } else { self.c.pointer() },
-                addend.0,
+                addend.as_raw(),
                 self.c.pointer(),
-                c.0,
+                c.as_raw(),
                 Some(&best.algo),
                 workspace.address() as *mut c_void,
                 best.workspaceSize,
@@ -182,33 +153,29 @@ impl Product<'_> {
         Ok(Some(choice))
     }
 
-    fn operation(&self) -> Result<Owned<sys::cublasLtMatmulDesc_t>> {
-        let transposes =
-            [(sys::CUBLASLT_MATMUL_DESC_TRANSA, self.a), (sys::CUBLASLT_MATMUL_DESC_TRANSB, self.b)];
-        // SAFETY: the descriptor is new, and each value has its attribute's type.
-        unsafe {
-            let raw = cublaslt::matmul_desc_create(self.compute, self.scalar)?;
-            let operation = Owned(raw, cublaslt::matmul_desc_destroy);
-            for (attribute, operand) in transposes {
-                cublaslt::matmul_desc_set_attribute(raw, attribute, bytes_of(&operand.operation().0))?;
-            }
-            let set = |attribute, value: &[u8]| cublaslt::matmul_desc_set_attribute(raw, attribute, value);
-            if let Some(epilogue) = self.epilogue() {
-                set(sys::CUBLASLT_MATMUL_DESC_EPILOGUE, bytes_of(&epilogue.0))?;
-            }
-            if let Some(bias) = self.bias {
-                set(sys::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bytes_of(&bias.address()))?;
-                set(sys::CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, bytes_of(&self.bias_data.0))?;
-            }
-            for (attribute, operand) in [
-                (sys::CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, self.a),
-                (sys::CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, self.b),
-                (sys::CUBLASLT_MATMUL_DESC_D_SCALE_POINTER, self.c),
-            ] {
-                operand.scale.map_or(Ok(()), |scale| set(attribute, bytes_of(&scale.address())))?;
-            }
-            Ok(operation)
+    fn operation(&self) -> Result<MatmulDesc> {
+        let mut operation = MatmulDesc::new(self.compute, self.scalar)?;
+        operation.set(attribute::MATMUL_DESC_TRANSA, self.a.operation())?;
+        operation.set(attribute::MATMUL_DESC_TRANSB, self.b.operation())?;
+        if let Some(epilogue) = self.epilogue() {
+            operation.set(attribute::MATMUL_DESC_EPILOGUE, epilogue)?;
         }
+        if let Some(bias) = self.bias {
+            // SAFETY: the product borrows the bias for longer than the descriptor lives, and notes its use.
+            unsafe { operation.set_retained(attribute::MATMUL_DESC_BIAS_POINTER, bias.address() as _)? };
+            operation.set(attribute::MATMUL_DESC_BIAS_DATA_TYPE, self.bias_data)?;
+        }
+        for (key, operand) in [
+            (attribute::MATMUL_DESC_A_SCALE_POINTER, self.a),
+            (attribute::MATMUL_DESC_B_SCALE_POINTER, self.b),
+            (attribute::MATMUL_DESC_D_SCALE_POINTER, self.c),
+        ] {
+            if let Some(scale) = operand.scale {
+                // SAFETY: as for the bias.
+                unsafe { operation.set_retained(key, scale.address() as _)? };
+            }
+        }
+        Ok(operation)
     }
 
     fn epilogue(&self) -> Option<sys::cublasLtEpilogue_t> {
@@ -222,26 +189,17 @@ impl Product<'_> {
         }
     }
 
-    fn layout(&self, operand: Operand<'_>) -> Result<Owned<sys::cublasLtMatrixLayout_t>> {
+    fn layout(&self, operand: Operand<'_>) -> Result<MatrixLayout> {
         let stored = if operand.layout.is_row_major { operand.layout.transposed() } else { operand.layout };
         let (rows, columns, step) =
             (stored.rows as u64, stored.columns as u64, stored.leading_dimension.into());
-        let batch = [
-            (sys::CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, bytes_of(&self.c.layout.count)),
-            (sys::CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, bytes_of(&stored.batch_stride)),
-        ];
-        // SAFETY: the descriptor is new, and each value has its attribute's type.
-        unsafe {
-            let raw = cublaslt::matrix_layout_create(operand.data, rows, columns, step)?;
-            let layout = Owned(raw, cublaslt::matrix_layout_destroy);
-            for (attribute, value) in batch {
-                cublaslt::matrix_layout_set_attribute(raw, attribute, value)?;
-            }
-            Ok(layout)
-        }
+        let mut layout = MatrixLayout::new(operand.data, rows, columns, step)?;
+        layout.set(attribute::MATRIX_LAYOUT_BATCH_COUNT, self.c.layout.count)?;
+        layout.set(attribute::MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, stored.batch_stride)?;
+        Ok(layout)
     }
 
-    fn preference(&self) -> Result<Owned<sys::cublasLtMatmulPreference_t>> {
+    fn preference(&self) -> Result<MatmulPreference> {
         // The other schemes keep the parts of a long sum in the result's type, where f16 overflows.
         let is_narrow = self.c.data != self.scalar;
         let reductions = if is_narrow {
@@ -249,20 +207,13 @@ impl Product<'_> {
         } else {
             sys::CUBLASLT_REDUCTION_SCHEME_MASK
         };
-        let (a, b, c) = (self.a.alignment(), self.b.alignment(), self.c.alignment());
-        let attributes = [
-            (sys::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, bytes_of(&workspace::MOST_BYTES)),
-            (sys::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, bytes_of(&reductions.0)),
-            (sys::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, bytes_of(&a)),
-            (sys::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, bytes_of(&b)),
-            (sys::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, bytes_of(&c)),
-            (sys::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, bytes_of(&c)),
-        ];
-        let preference = Owned(cublaslt::matmul_preference_create()?, cublaslt::matmul_preference_destroy);
-        for (attribute, value) in attributes {
-            // SAFETY: the descriptor is new, and each value has its attribute's type.
-            unsafe { cublaslt::matmul_preference_set_attribute(preference.0, attribute, value)? };
-        }
+        let mut preference = MatmulPreference::new()?;
+        preference.set(attribute::MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace::MOST_BYTES)?;
+        preference.set(attribute::MATMUL_PREF_REDUCTION_SCHEME_MASK, reductions)?;
+        preference.set(attribute::MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, self.a.alignment())?;
+        preference.set(attribute::MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, self.b.alignment())?;
+        preference.set(attribute::MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, self.c.alignment())?;
+        preference.set(attribute::MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, self.c.alignment())?;
         Ok(preference)
     }
 }

@@ -2,11 +2,10 @@
 
 use std::ffi::CStr;
 
-use cybind_cuda::nvjitlink::{self, sys};
+use cybind_cuda::nvjitlink::{self, Input, sys};
 
 use super::cache::Key;
 use super::{ARCHITECTURE_OPTIONS, Compiler};
-use crate::large_stack::on_large_stack;
 use crate::{ComputeCapability, Error, Image, ImageFormat, Result, c_string};
 
 impl Compiler {
@@ -27,8 +26,7 @@ impl Compiler {
             images.iter().for_each(|image| key.add(image.as_bytes()));
             Some(key)
         };
-        let mut linked =
-            self.cache.get_or_make(key, || on_large_stack(|| link(images, &architecture, target)))?;
+        let mut linked = self.cache.get_or_make(key, || link(images, &architecture, target))?;
         linked.symbols = images.iter().flat_map(|image| image.symbols.clone()).collect();
         Ok(linked)
     }
@@ -53,44 +51,31 @@ impl Compiler {
     }
 }
 
-struct Linker(sys::nvJitLinkHandle);
-
 fn link(images: &[&Image], architecture: &str, target: ComputeCapability) -> Result<Image> {
     let architecture = c_string("the target", &format!("-arch={architecture}"))?;
     let mut options: Vec<&CStr> = vec![&architecture];
     if images.iter().any(|image| image.format() == ImageFormat::LtoIr) {
         options.push(c"-lto");
     }
-    let created: Result<sys::nvJitLinkHandle> = nvjitlink::create(&options).map_err(Error::from);
-    let linker = Linker(
-        created.map_err(|error| error.during(format_args!("linking for compute capability {target}")))?,
-    );
-
-    // SAFETY: the linker is alive and this thread's alone, and an image is whole.
-    unsafe {
-        let added = images.iter().try_for_each(|image| {
-            let (kind, bytes) = match image.format() {
-                ImageFormat::Ptx => (sys::NVJITLINK_INPUT_PTX, image.terminated()),
-                ImageFormat::Cubin => (sys::NVJITLINK_INPUT_CUBIN, image.as_bytes()),
-                ImageFormat::Fatbin => (sys::NVJITLINK_INPUT_FATBIN, image.as_bytes()),
-                ImageFormat::LtoIr => (sys::NVJITLINK_INPUT_LTOIR, image.as_bytes()),
-            };
-            nvjitlink::add_data(linker.0, kind, bytes, Some(c"image"))
-        });
-        let cubin = added
-            .and_then(|()| nvjitlink::complete(linker.0))
-            .and_then(|()| nvjitlink::get_linked_cubin(linker.0));
-        let log: String =
-            nvjitlink::get_error_log(linker.0).unwrap_or_default().to_string_lossy().into_owned();
-        let cubin =
-            cubin.map_err(|error| Error::from(error).with_compiler_log("the images do not link", &log))?;
-        Ok(Image::new(ImageFormat::Cubin, &cubin).with_log(log))
-    }
-}
-
-impl Drop for Linker {
-    fn drop(&mut self) {
-        // SAFETY: this is the last use.
-        let _ = unsafe { nvjitlink::destroy(&mut self.0) };
-    }
+    let input = |image: &&Image| {
+        let (kind, bytes) = match image.format() {
+            ImageFormat::Ptx => (sys::NVJITLINK_INPUT_PTX, image.terminated()),
+            ImageFormat::Cubin => (sys::NVJITLINK_INPUT_CUBIN, image.as_bytes()),
+            ImageFormat::Fatbin => (sys::NVJITLINK_INPUT_FATBIN, image.as_bytes()),
+            ImageFormat::LtoIr => (sys::NVJITLINK_INPUT_LTOIR, image.as_bytes()),
+        };
+        // SAFETY: an image is whole.
+        unsafe { Input::from_bytes(kind, bytes) }.named(c"image")
+    };
+    let linked =
+        nvjitlink::link(&options, &Vec::from_iter(images.iter().map(input))).map_err(|mut error| {
+            match &mut error {
+                nvjitlink::Error::Status { function, log, .. } if *function != "nvJitLinkCreate" => {
+                    let log = log.take().unwrap_or_default();
+                    Error::from(error).with_compiler_log("the images do not link", &log)
+                }
+                _ => Error::from(error).during(format_args!("linking for compute capability {target}")),
+            }
+        })?;
+    Ok(Image::new(ImageFormat::Cubin, &linked.code).with_log(linked.log))
 }

@@ -12,10 +12,9 @@ use std::ffi::{CStr, CString};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cybind_cuda::nvrtc::{self, sys};
+use cybind_cuda::nvrtc::{self, Program};
 
 use self::cache::{Cache, Key};
-use crate::large_stack::on_large_stack;
 use crate::symbols::named_globals;
 use crate::{ComputeCapability, Context, Error, ErrorKind, Image, ImageFormat, Module, Result, c_string};
 
@@ -68,7 +67,7 @@ impl Source {
 }
 
 /// Reads the code out of a program that has compiled.
-type Output = unsafe fn(sys::nvrtcProgram) -> Result<(ImageFormat, Vec<u8>)>;
+type Output = fn(&Program) -> Result<(ImageFormat, Vec<u8>)>;
 
 impl Context {
     /// Compiles CUDA C++ for this GPU, and loads it. For options and headers, see [`Compiler`].
@@ -143,21 +142,17 @@ impl Compiler {
     /// Compiles `source` to a cubin, which unlike PTX also loads on a driver that is older than NVRTC. For a
     /// `target` that is newer than NVRTC it gives PTX. The error has the compiler's messages.
     pub fn compile(&self, source: &str, target: ComputeCapability) -> Result<Image> {
-        // SAFETY: `build` passes a program that has compiled.
-        self.build(source, target, None, |program| unsafe {
-            Ok(match nvrtc::get_cubin_size(program)? {
-                0 => (ImageFormat::Ptx, nvrtc::get_ptx(program)?.into_bytes()),
-                _ => (ImageFormat::Cubin, nvrtc::get_cubin(program)?),
+        self.build(source, target, None, |program| {
+            Ok(match program.cubin_size()? {
+                0 => (ImageFormat::Ptx, program.ptx()?.into_bytes()),
+                _ => (ImageFormat::Cubin, program.cubin()?),
             })
         })
     }
 
     /// Compiles `source` for [`Compiler::link`], which can then inline across sources. It needs CUDA 12.
     pub fn compile_lto(&self, source: &str, target: ComputeCapability) -> Result<Image> {
-        // SAFETY: `build` passes a program that has compiled.
-        self.build(source, target, Some("-dlto"), |program| unsafe {
-            Ok((ImageFormat::LtoIr, nvrtc::get_ltoir(program)?))
-        })
+        self.build(source, target, Some("-dlto"), |program| Ok((ImageFormat::LtoIr, program.ltoir()?)))
     }
 
     fn build(
@@ -186,7 +181,7 @@ impl Compiler {
             includes::add_to_key(&mut key, self, source, &toolkit)?;
             Some(key)
         };
-        let make = || on_large_stack(|| self.run(source, &options, &built_in, output));
+        let make = || self.run(source, &options, &built_in, output);
         let mut image = self.cache.get_or_make(key, make)?;
         image.source = Some(Arc::new(Source { compiler: self.clone(), text: source.to_owned(), target }));
         Ok(image)
@@ -216,46 +211,26 @@ impl Compiler {
         let texts = c_strings("a header", self.headers.iter().chain(built_in).map(|(_, text)| text))?;
         let instances = c_strings("a name to instantiate", self.instances.iter())?;
         let source = c_string("the source", source)?;
-        let program = Program(nvrtc::create_program(
-            &source,
-            Some(c"source.cu"),
-            &borrowed(&texts),
-            &borrowed(&names),
-        )?);
+        let mut program = Program::new(&source, Some(c"source.cu"), &borrowed(&texts), &borrowed(&names))?;
 
-        // SAFETY: the program is alive, and this thread's alone.
-        let (compiled, log) = unsafe {
-            instances.iter().try_for_each(|name| nvrtc::add_name_expression(program.0, name))?;
-            (nvrtc::compile_program(program.0, &borrowed(&options)), nvrtc::get_program_log(program.0)?)
-        };
+        instances.iter().try_for_each(|name| program.add_name_expression(name))?;
+        let (compiled, log) = (program.compile(&borrowed(&options)), program.log()?);
         let log = log.to_string_lossy().trim_end().to_owned();
         compiled.map_err(|error| Error::from(error).with_compiler_log(&refusal(&log), &log))?;
-        // SAFETY: the program has compiled.
-        let (format, code) = unsafe { output(program.0)? };
+        let (format, code) = output(&program)?;
         if code.is_empty() {
             return Err(Error::invalid(
                 "with these options NVRTC makes no code; for `-dlto`, call `compile_lto`",
             ));
         }
         let mut image = Image::new(format, &code).with_log(log);
-        // SAFETY: the program has compiled.
-        let ptx = (format != ImageFormat::LtoIr).then(|| unsafe { nvrtc::get_ptx(program.0) }.ok()).flatten();
+        let ptx = (format != ImageFormat::LtoIr).then(|| program.ptx().ok()).flatten();
         image.named_globals = ptx.filter(|ptx| !ptx.is_empty()).and_then(|ptx| named_globals(ptx.as_bytes()));
         for (name, c_name) in self.instances.iter().zip(&instances) {
-            // SAFETY: the program has compiled.
-            let symbol = unsafe { nvrtc::get_lowered_name(program.0, c_name)? };
+            let symbol = program.lowered_name(c_name)?;
             image.symbols.push((name.clone(), symbol.to_string_lossy().into_owned()));
         }
         Ok(image)
-    }
-}
-
-struct Program(sys::nvrtcProgram);
-
-impl Drop for Program {
-    fn drop(&mut self) {
-        // SAFETY: this is the last use.
-        let _ = unsafe { nvrtc::destroy_program(&mut self.0) };
     }
 }
 

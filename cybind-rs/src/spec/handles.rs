@@ -47,6 +47,9 @@ pub struct HandleSpec {
     /// The C function of each constructor, by the constructor's name.
     #[serde(default)]
     pub create: BTreeMap<Spanned<String>, Spanned<String>>,
+    /// The constructors' functions whose `safety` text asks only what the handle types guarantee.
+    #[serde(default)]
+    pub meets_safety_of: Vec<Spanned<String>>,
     pub destroy: Option<Spanned<String>>,
     /// Why dropping the handle destroys nothing.
     pub permanent: Option<String>,
@@ -106,7 +109,12 @@ pub enum AttributeAccess {
 impl HandleSpec {
     /// The names and patterns of all the functions that the entry mentions.
     pub fn functions(&self) -> impl Iterator<Item = &Spanned<String>> {
-        self.create.values().chain(&self.destroy).chain(&self.methods).chain(&self.changes)
+        self.create
+            .values()
+            .chain(&self.meets_safety_of)
+            .chain(&self.destroy)
+            .chain(&self.methods)
+            .chain(&self.changes)
     }
 }
 

@@ -4,13 +4,17 @@
 
 mod attribute;
 mod owner;
+mod thread;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use attribute::{Attribute, ReadOnly, Retained, Writable};
 #[allow(unused_imports, reason = "the features decide what is used")]
-pub(crate) use owner::{Kept, Owner, Storage};
+pub(crate) use {
+    owner::{Kept, Owner, Storage},
+    thread::on_new_thread,
+};
 
 use crate::{Error, Result};
 

@@ -148,7 +148,9 @@ impl<'a> Planner<'a> {
             return Err(refuse(format!("it does not take the parent, a `{}`", self.types[parent].key)));
         }
         self.check_writes(&call, true).map_err(refuse)?;
-        let asks_nothing = call.wrapper.safe.is_some() || call.wrapper.safety.is_none();
+        let asks_nothing = call.wrapper.safe.is_some()
+            || call.wrapper.safety.is_none()
+            || handle.spec.meets_safety_of.contains(key);
         let is_safe = asks_nothing && call.hazards().next().is_none();
         let layout_fields = self.layout_fields(&call).map_err(refuse)?;
         Ok(Some(Method {

@@ -1,8 +1,9 @@
-//! Adding modules as text, which libNVVM parses and checks.
+//! Adding modules as text, which libNVVM parses and checks, and compiling them.
 
 use std::ffi::CStr;
 
 use super::{Program, library};
+use crate::handles::on_new_thread;
 use crate::{Error, Result};
 
 impl Program {
@@ -21,6 +22,20 @@ impl Program {
         let text = as_text("nvvmLazyAddModuleToProgram", text)?;
         // SAFETY: the module is text.
         unsafe { library::lazy_add_module_to_program(self.as_raw(), text, name) }
+    }
+
+    /// Compiles the modules, on a thread with a large stack. If that fails, [`Self::log`] has the messages.
+    #[doc(alias = "nvvmCompileProgram")]
+    pub fn compile(&mut self, options: &[&CStr]) -> Result<()> {
+        // SAFETY: the program is live, and no other thread uses it meanwhile.
+        on_new_thread("nvvmCompileProgram", move || unsafe { library::compile_program(self.as_raw(), options) })
+    }
+
+    /// Checks the modules as [`Self::compile`] would, and makes no code.
+    #[doc(alias = "nvvmVerifyProgram")]
+    pub fn verify(&mut self, options: &[&CStr]) -> Result<()> {
+        // SAFETY: the program is live, and no other thread uses it meanwhile.
+        on_new_thread("nvvmVerifyProgram", move || unsafe { library::verify_program(self.as_raw(), options) })
     }
 }
 
