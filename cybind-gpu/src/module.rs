@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 use cybind_cuda::driver::{self, sys};
+use cybind_cuda::handles::on_large_stack;
 
 use crate::compile::Source;
-use crate::large_stack::on_large_stack;
 use crate::memory::Allocation;
 use crate::owner::Owner;
 use crate::symbols::Symbols;
@@ -61,7 +61,7 @@ impl Context {
         }
         self.make_current()?;
         // The driver compiles PTX, which a fatbin may hold too.
-        self.reclaiming(|| on_large_stack(|| self.load_once(image)))
+        self.reclaiming(|| on_large_stack(|| self.load_once(image))?)
     }
 
     fn load_once(&self, image: &Image) -> Result<Module> {

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use attribute::{Attribute, ReadOnly, Retained, Writable};
+pub use thread::on_large_stack;
 #[allow(unused_imports, reason = "the features decide what is used")]
 pub(crate) use {
     owner::{Kept, Owner, Storage},

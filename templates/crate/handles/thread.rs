@@ -1,7 +1,7 @@
 //! Runs a compiler on a thread of its own.
 
 use std::sync::{Mutex, PoisonError};
-use std::{panic, thread};
+use std::{io, panic, thread};
 
 use crate::{Error, Result};
 
@@ -11,14 +11,22 @@ const STACK_BYTES: usize = 1 << 30;
 /// For a system that refuses to reserve so much.
 const SMALLER_STACK_BYTES: usize = 64 << 20;
 
-/// Calls `work` on a new thread with a large stack, and waits for it.
-pub(crate) fn on_new_thread<R: Send>(function: &'static str, work: impl FnMut() -> Result<R> + Send) -> Result<R> {
+/// Calls `work` on a new thread whose stack is large enough for a compiler, and waits for it.
+///
+/// The safe methods that compile use this. It also serves unsafe calls that may compile, such as loading PTX.
+/// It fails if the system starts no thread.
+pub fn on_large_stack<R: Send>(work: impl FnMut() -> R + Send) -> io::Result<R> {
     // A failed spawn drops its closure, so both tries borrow the work.
     let work = Mutex::new(work);
     let run = || work.lock().unwrap_or_else(PoisonError::into_inner)();
     thread::scope(|scope| {
         let spawn = |bytes| thread::Builder::new().name("cybind-compile".into()).stack_size(bytes).spawn_scoped(scope, run);
-        let thread = spawn(STACK_BYTES).or_else(|_| spawn(SMALLER_STACK_BYTES));
-        thread.map_err(|source| Error::Os { function, source })?.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+        let thread = spawn(STACK_BYTES).or_else(|_| spawn(SMALLER_STACK_BYTES))?;
+        Ok(thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
     })
+}
+
+/// The same for a call of the C function `function`.
+pub(crate) fn on_new_thread<R: Send>(function: &'static str, work: impl FnMut() -> Result<R> + Send) -> Result<R> {
+    on_large_stack(work).map_err(|source| Error::Os { function, source })?
 }
