@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::function::{Function, Pointee, Verb};
 use super::guess::{self, Guess};
 use super::lengths::{self, Extent};
+use super::memory::{self, Memory};
 use super::precedents::{Case, Precedents};
 use crate::base::console::counted;
 use crate::spec::{Access, Capacity, Role};
@@ -89,7 +90,11 @@ fn role(function: &Function<'_>, position: usize, precedents: &Precedents<'_>) -
 /// Whether a twin's or a sibling's `role` agrees with what is known about this parameter.
 fn fits(function: &Function<'_>, position: usize, role: &str) -> bool {
     let param = &function.params[position];
-    let Ok(Role::Data { access, length, .. }) = Role::parse(role) else { return true };
+    let (access, length) = match (Role::parse(role), memory::of(param)) {
+        (Ok(Role::Data { .. }), Memory::Device(_)) | (Ok(Role::Device), Memory::Host) => return false,
+        (Ok(Role::Data { access, length, .. }), _) => (access, length),
+        _ => return true,
+    };
     let is_several = !matches!(lengths::extent(function, position), Extent::One | Extent::Unclear);
     let is_opposed = matches!(
         (access, guess::stated_direction(param)),
@@ -178,7 +183,9 @@ fn by_convention(
     guess: Guess,
 ) -> Result<Finding, String> {
     let Guess { role, reason, needs_precedent } = guess;
-    let pointee = function.params[position].pointee();
+    let (param, pointee) = (&function.params[position], function.params[position].pointee());
+    let may_be_on_device = memory::of(param) == Memory::Doubtful
+        || precedents.uses_device_memory && memory::may_be_on_device(function, param, &role);
     let is_struct = |pointee: Option<Pointee>| matches!(pointee, Some(Pointee::Struct(_)));
     let mut cases = precedents.record(reason, |other, verb| other == pointee && verb == function.verb);
     if cases.len() < ENOUGH_CASES {
@@ -194,8 +201,8 @@ fn by_convention(
     }
     let tally = |count: usize| format!("{count} of {} such in this spec", cases.len());
     match roles.into_iter().find(|(_, count)| *count > ENOUGH_CASES && is_rule(*count)) {
-        _ if role == "device" && !precedents.has_role(&Role::Device) => {
-            Err("it may be an address that the host does not read".to_owned())
+        _ if may_be_on_device && (cases.len() < ENOUGH_CASES || role != "raw" && !is_rule(kept)) => {
+            Err(format!("perhaps `{role}`, but it may be in a device's memory"))
         }
         _ if needs_precedent && cases.len() < ENOUGH_CASES => Err(format!("perhaps `{role}`: {reason}")),
         _ if cases.is_empty() => Ok((role, reason.to_owned())),

@@ -2,6 +2,7 @@
 
 use super::function::{Class, Contents, Function, Param, Pointee, Verb};
 use super::lengths::{self, Extent};
+use super::memory::{self, Memory};
 use crate::model::{Index, Type};
 use crate::spec::Access;
 
@@ -36,14 +37,14 @@ pub fn role(function: &Function<'_>, position: usize, index: &Index<'_>) -> Gues
     if param.note.is_reserved {
         return firm("null", "its note allows only null");
     }
-    let is_plain_data = matches!(pointee, Pointee::Void | Pointee::Byte | Pointee::Float);
+    let memory = memory::of(param);
+    if let Memory::Device(evidence) = memory {
+        return firm("device", evidence);
+    }
 
     let extent = lengths::extent(function, position);
     let guess = match (pointee, extent) {
         (Pointee::Opaque, _) => firm("raw", "it points to a type without a size"),
-        _ if is_plain_data && param.note.is_address && stated_direction(param) != Some(Access::Out) => {
-            firm("device", "its note speaks of a device's memory")
-        }
         (Pointee::Void, Extent::One) if function.has_callback() && !param.constant => {
             firm("retained", "it is untyped, has no length, and comes with a callback")
         }
@@ -54,16 +55,21 @@ pub fn role(function: &Function<'_>, position: usize, index: &Index<'_>) -> Gues
             firm(format!("sized[{sizer}]"), "another function, named after this one, tells its size")
         }
         (Pointee::Void, _) => untyped(function, param),
-        (_, Extent::Uncounted) if param.note.is_array && param.note.capacity.is_none() => {
+        (_, Extent::Uncounted)
+            if param.note.is_array
+                && param.note.capacity.is_none()
+                && (pointee != Pointee::Handle || lengths::is_plural(param)) =>
+        {
             firm("raw", "by its note it is an array, and no parameter counts its elements")
         }
         (_, Extent::Uncounted | Extent::Unclear) => Err("it may be an array, of a length that is not clear"),
         (Pointee::Struct(contents), _) => one_struct(function, param, contents),
         _ => one_value(function, param, pointee),
     }?;
-    let may_be_used_later =
-        function.is_asynchronous() && (is_plain_data || pointee == Pointee::Integer && !param.constant);
-    Ok(Guess { needs_precedent: guess.needs_precedent || may_be_used_later, ..guess })
+    let may_be_used_later = function.is_asynchronous()
+        && (memory::is_plain_data(pointee) || pointee == Pointee::Integer && !param.constant);
+    let needs_precedent = guess.needs_precedent || may_be_used_later || memory == Memory::Doubtful;
+    Ok(Guess { needs_precedent, ..guess })
 }
 
 /// Which way the data goes, by the best evidence that there is.
@@ -112,6 +118,11 @@ fn one_value(function: &Function<'_>, param: &Param<'_>, pointee: Pointee) -> Gu
             if lengths::is_plural(param) && !param.note.exists && !lengths::is_length(param) =>
         {
             weak("out", "it is writable, and nothing but its name suggests an array")
+        }
+        (Some(Access::Out), _)
+            if (lengths::is_plural(param) || param.note.speaks_of_array) && !lengths::is_length(param) =>
+        {
+            weak("out", "it is an output, though its name or its note suggests several values")
         }
         (Some(Access::Out), _) => output(param),
         (Some(Access::InOut), _) => weak("inout", "it is one value, and by its note is read and written"),
@@ -257,7 +268,9 @@ fn array(function: &Function<'_>, param: &Param<'_>, length: &Param<'_>) -> Gues
         Some(Pointee::Float) => param.note.exists,
         _ => true,
     };
-    if is_evident && !function.stem.iter().any(|word| word == "register") {
+    if lengths::is_disputed(function, param, length) {
+        weak(guess.role, "that may be its length, or that of something else")
+    } else if is_evident && !function.stem.iter().any(|word| word == "register") {
         Ok(guess)
     } else {
         weak(guess.role, "it may be data of that length")

@@ -147,13 +147,35 @@ fn names_its_type(param: &Param<'_>) -> bool {
     param.words.last().is_some_and(|word| ty.contains(word.as_str()))
 }
 
+/// Whether something speaks against `length` as that of `array`, and no note ties the two together.
+pub fn is_disputed(function: &Function<'_>, array: &Param<'_>, length: &Param<'_>) -> bool {
+    let names = |one: &Param<'_>, other: &Param<'_>| {
+        one.note.mentions.iter().any(|at| function.params[*at].name() == other.name())
+    };
+    let is_rival =
+        |it: &&Param<'_>| it.class == Class::Integer && is_length(it) && it.name() != length.name();
+    let mut rivals = function.params.iter().filter(is_rival);
+    if names(array, length) || names(length, array) {
+        false
+    } else if guess::direction(function, array) == Some(Access::Out) {
+        // A wrong length would let the library write past the array.
+        let may_be_one =
+            array.pointee() == Some(Pointee::Handle) && !is_plural(array) && !array.note.is_array;
+        may_be_one || rivals.next().is_some()
+    } else {
+        let rest = subject(array).replacen(&subject(length), "", 1);
+        rivals.map(subject).any(|rival| !rival.is_empty() && rest.ends_with(&rival))
+    }
+}
+
+/// What a name is about, in the singular and without the words that make it a length or an array.
+fn subject(param: &Param<'_>) -> String {
+    let is_subject = |word: &&String| ![COUNTS, SIZES, FILLERS].iter().any(|it| it.contains(&word.as_str()));
+    param.words.iter().filter(is_subject).map(|word| word.trim_end_matches('s')).collect()
+}
+
 /// `numOps` and `opList`, or `dataSize` and `data`.
 pub fn is_named_after(length: &Param<'_>, array: &Param<'_>) -> bool {
-    let subject = |param: &Param<'_>| -> String {
-        let is_subject =
-            |word: &&String| ![COUNTS, SIZES, FILLERS].iter().any(|it| it.contains(&word.as_str()));
-        param.words.iter().filter(is_subject).map(|word| word.trim_end_matches('s')).collect()
-    };
     let of_length = subject(length);
     !of_length.is_empty() && subject(array).starts_with(&of_length)
 }

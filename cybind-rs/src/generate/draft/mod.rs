@@ -6,6 +6,7 @@ mod fields;
 mod function;
 mod guess;
 mod lengths;
+mod memory;
 mod notes;
 mod precedents;
 mod render;

@@ -16,9 +16,16 @@ pub struct Note {
     pub described: Option<Access>,
     pub may_be_null: bool,
     pub is_array: bool,
+    /// The word occurs somewhere in its paragraph.
+    pub speaks_of_array: bool,
     pub is_buffer: bool,
     pub is_text: bool,
+    /// It speaks of a device's memory, which may be what the parameter points to or only what it is about.
     pub is_address: bool,
+    /// It says that what the parameter points to is there.
+    pub is_in_device_memory: bool,
+    pub speaks_of_device: bool,
+    pub speaks_of_host: bool,
     pub is_reserved: bool,
     /// The positions of the other parameters that its paragraph names.
     pub mentions: Vec<usize>,
@@ -61,7 +68,16 @@ const INPUT_IN_BODY: &[&str] =
 const MAY_BE_NULL: &[&str] = &["optional", "optionally", "may be null", "can be null", "or null", "if null"];
 const ARRAY: &[&str] = &["array", "arrays", "list", "vector", "matrix", "table", "entries", "elements"];
 const TEXT: &[&str] = &["string", "name", "path", "filename", "text", "log", "message", "terminated"];
-const ADDRESS: &[&str] = &["device pointer", "device memory", "device address", "virtual address"];
+#[rustfmt::skip]
+const ADDRESS: &[&str] = &[
+    "device pointer", "device pointers", "device memory", "device address", "device buffer", "device buffers",
+    "device arrays", "gpu memory", "gpu buffer", "virtual address",
+];
+#[rustfmt::skip]
+const IN_DEVICE_MEMORY: &[&str] = &[
+    "in device memory", "in gpu memory", "device accessible", "gpu accessible", "device array", "device vector",
+    "device resident", "device side",
+];
 
 /// A comment's first words say what the parameter is. The words after those may be about anything.
 const OPENING_WORDS: usize = 6;
@@ -149,9 +165,13 @@ impl Note {
                 || body_has(&["* may be null", "* can be null", "if * is null", "* is optional"]),
             is_array: ARRAY.iter().any(says_array)
                 || !is_type("array") && body_has(&["* array", "array *", "array pointed to by *"]),
+            speaks_of_array: own.has_any(&["array", "arrays"]) && !is_type("array"),
             is_buffer: opening.has("buffer"),
             is_text: own.has_any(TEXT),
-            is_address: own.has_any(ADDRESS),
+            is_address: own.has_any(ADDRESS) || own.has_any(IN_DEVICE_MEMORY),
+            is_in_device_memory: own.has_any(IN_DEVICE_MEMORY),
+            speaks_of_device: own.has_any(&["device", "gpu"]),
+            speaks_of_host: own.has_any(&["host", "cpu"]),
             is_reserved: own.has_any(&["must be null", "should be null"])
                 && own.has_any(&["reserved", "unused"]),
             mentions: others_in(text),

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::function::{self, Function, Param, Pointee, Reader, Verb};
-use super::guess;
+use super::{guess, memory};
 use crate::headers::parse::Comments;
 use crate::model::{Catalog, Index, Kind, Target};
 use crate::spec::{Role, Specs};
@@ -22,6 +22,7 @@ type Convention = (&'static str, Option<Pointee>, Verb);
 
 pub struct Precedents<'a> {
     pub index: &'a Index<'a>,
+    pub uses_device_memory: bool,
     /// The functions of the release that is being drafted.
     functions: &'a [Function<'a>],
     /// The functions of other releases and libraries that share a stem with a function that is being drafted.
@@ -46,7 +47,8 @@ impl<'a> Precedents<'a> {
                 record.entry(convention).or_default().push((guess.role, param.role_text.to_owned()));
             }
         }
-        Self { index, functions, relatives: relatives(specs, catalog, unwrapped), record }
+        let uses_device_memory = memory::is_used_by(functions);
+        Self { index, uses_device_memory, functions, relatives: relatives(specs, catalog, unwrapped), record }
     }
 
     /// The parameter at `position` in each other revision of the function, and in its namesakes elsewhere.
@@ -75,10 +77,6 @@ impl<'a> Precedents<'a> {
         let alike =
             self.record.iter().filter(|((it, pointee, verb), _)| *it == reason && is_alike(*pointee, *verb));
         alike.flat_map(|(_, cases)| cases).collect()
-    }
-
-    pub fn has_role(&self, role: &Role) -> bool {
-        cases(self.functions).any(|(function, at)| function.params[at].role == Some(role))
     }
 
     /// The role that a parameter of `from` has, with the names that `to` has for the parameters that the role names.

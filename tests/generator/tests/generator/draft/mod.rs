@@ -180,3 +180,32 @@ fn it_prints_nothing_if_no_function_lacks_a_role() {
         Tiny::new("int tiny_plain(int steps);").run(&["draft"]).expect(0).says(&["no function lacks a role"]);
     assert_eq!(run.stdout, "");
 }
+
+#[test]
+fn it_never_takes_device_memory_for_a_slice() {
+    let tiny = Tiny::new(
+        "#include <stddef.h>
+         /** \\param[in] device_sizes Array of num_chunks sizes, in device-accessible memory.
+           * \\param[out] temp_bytes The size of the device memory that is needed. */
+         int tiny_get_room(const size_t *device_sizes, size_t num_chunks, size_t *temp_bytes);
+         /** \\param[in] values Array of count numbers in device memory. */
+         int tiny_sum(const float *values, size_t count);
+         int tiny_run(void *workspace, size_t workspace_size, const float *d_input, size_t input_count);
+         /** \\param[in] modes Host array of num_modes labels. */
+         int tiny_label(const int *modes, int num_modes);
+         /** \\param[in] factors Array of num_factors numbers, in host or device memory. */
+         int tiny_scale(const float *factors, int num_factors);
+         int tiny_store(const void *data, size_t size);",
+    );
+    let draft = pasted(&tiny);
+    for (function, expected) in [
+        ("tiny_get_room", &["device_sizes = device", "temp_bytes = out"][..]),
+        ("tiny_sum", &["values = device"]),
+        ("tiny_run", &["d_input = device", "workspace = device"]),
+        ("tiny_label", &["modes = in[num_modes]"]),
+        ("tiny_scale", &[]),
+        ("tiny_store", &[]),
+    ] {
+        assert_eq!(roles(&draft, function), expected, "{draft}");
+    }
+}
