@@ -48,7 +48,24 @@ jobs:
           cargo xtask diff "${newest[@]}" --format markdown >> "$GITHUB_STEP_SUMMARY"
 
       - name: Report the changes to the Rust API
-        if: ${{ !cancelled() && github.event_name == 'pull_request' }}
+        if: ${{ !cancelled() && github.event_name != 'push' }}
         env:
-          BASE: ${{ github.event.pull_request.base.sha }}
-        run: cargo xtask api-diff --base "$BASE" --format markdown | tee --append "$GITHUB_STEP_SUMMARY"
+          BASE: ${{ github.event.pull_request.base.sha || 'origin/main' }}
+        run: cargo xtask api-diff --base "$(git merge-base HEAD "$BASE")" --format markdown | tee --append "$GITHUB_STEP_SUMMARY"
+
+  # A pull request does not list a run that was started by hand or by release day. It lists its commit's statuses.
+  status:
+    needs: check
+    if: ${{ always() && github.event_name == 'workflow_dispatch' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    permissions:
+      statuses: write
+    steps:
+      - env:
+          GH_TOKEN: ${{ github.token }}
+          STATE: ${{ needs.check.result == 'success' && 'success' || 'failure' }}
+        run: >-
+          gh api --silent "repos/$GITHUB_REPOSITORY/statuses/$GITHUB_SHA" -f context=Checks -f state="$STATE"
+          -f description='The summary has the layout and API reports'
+          -f target_url="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"

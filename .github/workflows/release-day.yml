@@ -9,6 +9,7 @@ permissions:
   actions: write
   contents: write
   pull-requests: write
+  statuses: write
 
 concurrency: release-day
 
@@ -22,7 +23,8 @@ jobs:
           fetch-depth: 0
 
       # While the pull request is open, runs add to its branch, and so keep what reviewers pushed there.
-      # A push with this token starts no workflow, so the last line starts the checks.
+      # A push with this token starts no workflow, so the last line starts the checks. A pull request does not list
+      # such a run, but it lists the statuses of its commit. The gate's is set here, and the checks set their own.
       - name: Pin what is new, and open or update the pull request
         env:
           GH_TOKEN: ${{ github.token }}
@@ -36,4 +38,7 @@ jobs:
           git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' commit --quiet --message 'Pin new releases'
           git push --force-with-lease origin release-day
           if [ "$open" ]; then gh pr edit "$open" --body-file "$RUNNER_TEMP/body.md"; else gh pr create --head release-day --title 'Pin new releases' --body-file "$RUNNER_TEMP/body.md"; fi
+          status() { gh api --silent "repos/{owner}/{repo}/statuses/$(git rev-parse HEAD)" -f context="$1" -f state="$2" -f description="$3"; }
+          if cargo xtask regenerate --check; then status Gate success 'No break lacks an acknowledgement'; else status Gate failure 'The description says what to mend'; fi
+          status Checks pending 'Started'
           gh workflow run regenerate.yml --ref release-day

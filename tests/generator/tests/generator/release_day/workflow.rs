@@ -12,6 +12,7 @@ use crate::tiny::HEADER;
 const GH: &str = r#"#!/bin/sh
 case "$1 $2" in
 "pr list") if grep -qs 'pr create' "$RUNNER_TEMP/calls"; then echo 7; fi ;;
+"api --silent") echo "$5 $7" >>"$RUNNER_TEMP/statuses" ;;
 *) echo "$*" >>"$RUNNER_TEMP/calls" ;;
 esac
 "#;
@@ -94,6 +95,7 @@ fn one_pull_request_is_opened_and_updated_whatever_breaks() {
     wheels.publish("1.1.0", &broken);
     let body = repository.run_workflow();
     for part in [
+        "The gate fails",
         "# Breaks to acknowledge",
         "item = \"tiny_point\"",
         "8 → 16 bytes",
@@ -108,6 +110,7 @@ fn one_pull_request_is_opened_and_updated_whatever_breaks() {
     assert!(["everyone", "img", "(b)", "::error"].iter().all(|part| !prose(&body).contains(part)), "{body}");
     assert!(body.lines().all(|line| !line.trim_start().starts_with("::")));
     assert_eq!(repository.calls(), ["pr create", "workflow run"]);
+    assert_eq!(wheels.outside.read("statuses"), "context=Gate state=failure\ncontext=Checks state=pending\n");
     wheels.run(&["regenerate", "--check"]).expect(1).says(&["`tiny_point` breaks from 1.0 to 1.1"]);
 
     // A reviewer's commit stays, and a day without news changes nothing.
