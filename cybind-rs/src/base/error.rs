@@ -18,6 +18,7 @@ struct Problem {
     message: String,
     help: Option<String>,
     excerpt: Option<Excerpt>,
+    is_lasting: bool,
 }
 
 /// The line of a file that a problem is about.
@@ -34,7 +35,7 @@ const MOST_SHOWN: usize = 40;
 
 impl Error {
     pub fn new(message: impl Display) -> Self {
-        Self(vec![Problem { message: message.to_string(), help: None, excerpt: None }])
+        Self(vec![Problem { message: message.to_string(), help: None, excerpt: None, is_lasting: false }])
     }
 
     /// Fails with all of `errors` at once, so that one run shows everything to mend.
@@ -49,6 +50,16 @@ impl Error {
             problem.help = Some(help.to_string());
         }
         self
+    }
+
+    /// Marks a fault in what a vendor published. Unlike a failure of the network, trying again does not mend it.
+    pub fn lasting(mut self) -> Self {
+        self.0.iter_mut().for_each(|problem| problem.is_lasting = true);
+        self
+    }
+
+    pub fn is_lasting(&self) -> bool {
+        self.0.iter().all(|problem| problem.is_lasting)
     }
 
     /// Offers the candidate closest to a mistyped name, if any is close.

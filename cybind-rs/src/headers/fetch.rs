@@ -49,6 +49,9 @@ fn libraries_to_fetch<'s>(
     }
     let pin = pins.pin_for(&series, &libraries, wanted)?;
     if let Some(spec) = libraries.iter().find(|spec| selection.is_named && !pin.has(spec)) {
+        if let Some(requirement) = pin.unavailable.get(&spec.name) {
+            return Err(pins.needs(&series, &libraries)?.unlisted(pin.patch, requirement));
+        }
         let title = specs.title(&series, pin.patch);
         return Err(Error::new(format!("{title} has no `{}`", spec.name)).help("fetch another release"));
     }

@@ -56,8 +56,11 @@ impl<'a> Selection<'a> {
         self.libraries.iter().any(|library| library.series() == *series)
     }
 
-    pub fn has(&self, library: &LibrarySpec, release: Release) -> bool {
+    pub fn has_library(&self, library: &LibrarySpec) -> bool {
         self.libraries.iter().any(|selected| selected.name == library.name)
-            && self.releases.as_ref().is_none_or(|releases| releases.contains(&release))
+    }
+
+    pub fn has(&self, library: &LibrarySpec, release: Release) -> bool {
+        self.has_library(library) && self.releases.as_ref().is_none_or(|releases| releases.contains(&release))
     }
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::exports::Exports;
 use super::target::{Layout, PerTarget};
 use super::types::{Signature, Type, is_default};
 
 /// One version of one library. Self-contained: each `Type::Named` in it names one of its own items.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Library {
     /// The name of its spec.
     pub name: String,
@@ -19,6 +20,8 @@ pub struct Library {
     pub package_version: Option<String>,
     /// In header order. Releases share the items that did not change.
     pub items: Vec<Arc<Item>>,
+    /// It comes from the lock, and is in no snapshot.
+    pub exports: Exports,
 }
 
 /// One declaration. Most hold no line number, since that would make every item differ in every release.
@@ -152,7 +155,7 @@ pub struct Variable {
     pub thread_local: bool,
 }
 
-/// A macro with a value.
+/// A macro with a value, or a `const` variable that the header initialises.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Constant {
     /// The C type of the expression. A cast keeps its typedef, and an alias of an enumerator has

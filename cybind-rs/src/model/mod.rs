@@ -5,6 +5,7 @@
 
 mod c_syntax;
 mod catalog;
+mod exports;
 pub mod history;
 mod index;
 mod items;
@@ -16,7 +17,8 @@ mod target;
 mod types;
 mod validate;
 
-pub use catalog::{Catalog, Model, Models};
+pub use catalog::{Catalog, Model, Models, Unavailable};
+pub use exports::Exports;
 pub use index::{Index, Member};
 pub use items::*;
 pub use target::{Layout, PerTarget, Target};

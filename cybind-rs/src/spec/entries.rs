@@ -40,7 +40,6 @@ pub struct FunctionSpec {
     pub signature: Option<Spanned<String>>,
     pub before: Option<Spanned<String>>,
     pub guard: bool,
-    pub still_exported: Option<String>,
     pub equivalent: Option<Spanned<String>>,
     /// Advice for a status of this function alone.
     pub hints: BTreeMap<Spanned<String>, String>,
@@ -105,7 +104,17 @@ pub struct StructSpec {
     pub size_argument: bool,
     pub newest_only: bool,
     pub needs_alignment: Option<NonZeroU64>,
+    /// Only the library reads its bytes, so the portable module gives it this much room in every release.
+    pub opaque: Option<Spanned<Room>>,
     pub same_bits_as: Option<Spanned<String>>,
+}
+
+/// The layout of an opaque struct in the portable module, in bytes.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Room {
+    pub size: u32,
+    pub align: u16,
 }
 
 #[derive(Debug, Deserialize)]

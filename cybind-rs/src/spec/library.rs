@@ -1,7 +1,9 @@
 //! One library's spec, and the sections of it that describe the library as a whole.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
@@ -184,6 +186,8 @@ pub struct VersionSpec {
     pub function: Spanned<String>,
     #[serde(default)]
     pub scale: Vec<u32>,
+    /// How many parts to ask a function for that gives them one by one.
+    pub parts: Option<NonZeroUsize>,
     pub constant: Option<Spanned<String>>,
     pub package: Option<String>,
 }
@@ -216,8 +220,25 @@ impl LibrarySpec {
         ReleaseRange { since: self.about.since, until: self.about.until }.contains(release)
     }
 
-    /// The wheels that hold the library in `release`, without a suffix such as `-cu12`.
+    /// The wheels that hold the library in `release`. Of several builds of one package, only the first is given.
     pub fn packages(&self, release: Release) -> impl Iterator<Item = &PackageSpec> {
+        self.all_packages(release).unique_by(|package| without_build(&package.name).to_owned())
+    }
+
+    /// The names of the packages that are builds of `package`, its own among them, in the spec's order.
+    pub fn builds_of(&self, package: &str, release: Release) -> Vec<&str> {
+        let names = self.all_packages(release).map(|package| package.name.as_str());
+        names.filter(|name| without_build(name) == without_build(package)).collect()
+    }
+
+    /// Releases among which each of the spec's packages has one.
+    pub fn package_bounds(&self) -> impl Iterator<Item = Release> {
+        let oldest = self.about.since.unwrap_or(Release { major: 0, minor: 0, patch: None });
+        let bounds = self.about.packages.iter().flat_map(|package| [package.since, package.until]);
+        bounds.flatten().chain([oldest]).chain(self.about.until)
+    }
+
+    fn all_packages(&self, release: Release) -> impl Iterator<Item = &PackageSpec> {
         self.about.packages.iter().filter(move |package| {
             ReleaseRange { since: package.since, until: package.until }.contains(release)
         })
@@ -270,7 +291,7 @@ impl LibrarySpec {
         entries
     }
 
-    /// Maps each `default` macro to the key of the `[struct]` entry that names it.
+    /// Maps each `default` constant to the key of the `[struct]` entry that names it.
     pub fn initializers(&self) -> BTreeMap<String, String> {
         let entries = self.structs.iter();
         entries
@@ -300,4 +321,14 @@ pub fn definitions_meant<'a>(key: &str, index: &Index<'a>) -> Vec<&'a Item> {
     let types = index.library.items.iter().filter(|item| item.is_type() && matches(key, &item.name));
     let is_own_record = |item: &&Item| !item.foreign && matches!(item.kind, Kind::Record(_));
     types.filter_map(|item| index.definition_named(&item.name)).filter(is_own_record).collect()
+}
+
+/// A package's name without a last part of letters and digits, such as `-cu12`, which tells its builds apart.
+pub fn without_build(package: &str) -> &str {
+    let is_build = |suffix: &str| {
+        let letters = suffix.trim_end_matches(|digit: char| digit.is_ascii_digit());
+        (1..suffix.len()).contains(&letters.len())
+            && letters.bytes().all(|letter| letter.is_ascii_alphabetic())
+    };
+    package.rsplit_once(['-', '_']).filter(|(_, suffix)| is_build(suffix)).map_or(package, |(stem, _)| stem)
 }

@@ -42,8 +42,9 @@ impl Specs {
             let mut bytes = fs::read(&path).context(|| unreadable(&path))?;
             if let Some(upgrade) = upgrade(&name, bytes.clone()) {
                 let changes = upgrade.changes.join("\n- ");
+                let age = if upgrade.had_format_1 { "has format 1" } else { "has a retired key" };
                 console::warning(format_args!(
-                    "specs/{name} has format 1. It is read with these changes, which `regenerate` saves:\n- {changes}"
+                    "specs/{name} {age}. It is read with these changes, which `regenerate` saves:\n- {changes}"
                 ));
                 bytes = upgrade.bytes;
                 upgraded.insert(name.clone(), bytes.clone());

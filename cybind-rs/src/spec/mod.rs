@@ -31,10 +31,12 @@ pub use acknowledgement::{Acknowledgement, Occasion, Recurring};
 pub use all::Specs;
 pub use audit::BuiltForSpec;
 pub use entries::{
-    ConstantKind, ConstantSpec, Failure, FunctionSpec, Limit, ParamConstants, Returns, StructSpec,
+    ConstantKind, ConstantSpec, Failure, FunctionSpec, Limit, ParamConstants, Returns, Room, StructSpec,
 };
 pub use handles::{AttributeAccess, AttributesSpec, HandleSpec, Threads};
-pub use library::{Abi, FileSpec, LibrarySpec, StandIn, StatusSpec, VersionSpec, definitions_meant};
+pub use library::{
+    Abi, FileSpec, LibrarySpec, StandIn, StatusSpec, VersionSpec, definitions_meant, without_build,
+};
 pub use load::PROJECT_FILE;
 pub use loading::MajorSpec;
 pub use names::{check_library_name, check_root_module_name};

@@ -1,10 +1,11 @@
-//! Upgrades a spec of format 1 to format 2.
+//! Upgrades a spec that an earlier cybind saved.
 //!
 //! The upgrade edits the file's bytes in place, so comments, layout, line ends and encoding all stay. Keys that
 //! format 2 lacks become comments, which also keeps each line's number for error messages.
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
@@ -19,12 +20,13 @@ pub struct Upgrade {
     pub bytes: Vec<u8>,
     /// One sentence for each change.
     pub changes: Vec<String>,
+    pub had_format_1: bool,
 }
 
 /// Returns `None` if the spec `file` needs no change. The same goes for a damaged spec, which the reader reports.
 pub fn upgrade(file: &str, mut bytes: Vec<u8>) -> Option<Upgrade> {
     let text = decode_source(&bytes);
-    if text.lines().any(|line| line == "format = 2") {
+    if text.lines().any(|line| line == "format = 2") && !text.contains("still_exported") {
         return None;
     }
     // TOML cannot be parsed in place from UTF-16, or from lines that end in a lone CR.
@@ -34,18 +36,18 @@ pub fn upgrade(file: &str, mut bytes: Vec<u8>) -> Option<Upgrade> {
     let text = as_ascii(&bytes);
     let root = DeTable::parse(&text).ok()?.into_inner();
     let format = root.get("format")?.span();
-    if &text[format.clone()] != "1" {
-        return None;
-    }
-
-    let (retired, changes) = if file == PROJECT_FILE { in_project(&root) } else { in_library(&root) };
+    let (retired, changes) = match (&text[format.clone()], file) {
+        ("1", PROJECT_FILE) => in_project(&root),
+        ("1" | "2", _) => in_library(&root),
+        _ => return None,
+    };
     let mut spans = Vec::from_iter(retired.into_iter().flat_map(|entry| spans(&text, entry)));
     spans.sort_by_key(|span| span.start);
     bytes[format.start] = b'2';
     for span in spans.into_iter().rev() {
         retire(&mut bytes, span);
     }
-    (!changes.is_empty()).then_some(Upgrade { bytes, changes })
+    (!changes.is_empty()).then_some(Upgrade { bytes, changes, had_format_1: &text[format] == "1" })
 }
 
 /// The entries of `project.toml` that format 2 lacks, and what to tell the user.
@@ -77,15 +79,23 @@ fn in_project<'t>(root: &'t DeTable<'t>) -> (Vec<Entry<'t>>, Vec<String>) {
 /// The same for a library's spec.
 fn in_library<'t>(root: &'t DeTable<'t>) -> (Vec<Entry<'t>>, Vec<String>) {
     let functions = table(root, "function").into_iter().flatten();
-    let legacy = functions.flat_map(|(name, entries)| {
+    let retired = functions.flat_map(|(name, entries)| {
         let entries = entries.get_ref().as_array().map_or(std::slice::from_ref(entries), |array| array);
-        let change =
-            format!("`legacy` is gone from `{name}`, whose new wrapper takes the deprecated one's name");
-        entries.iter().filter_map(move |entry| {
-            Some((entry.get_ref().as_table()?.get_key_value("legacy")?, change.clone()))
+        let changes = [
+            (
+                "legacy",
+                format!("`legacy` is gone from `{name}`, whose new wrapper takes the deprecated one's name"),
+            ),
+            (
+                "still_exported",
+                format!("`still_exported` is gone from `{name}`. `regenerate --exports` finds that out"),
+            ),
+        ];
+        entries.iter().cartesian_product(changes).filter_map(|(entry, (key, change))| {
+            Some((entry.get_ref().as_table()?.get_key_value(key)?, change))
         })
     });
-    legacy.unzip()
+    retired.unzip()
 }
 
 fn table<'t>(parent: &'t DeTable<'t>, key: &str) -> Option<&'t DeTable<'t>> {

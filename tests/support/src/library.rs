@@ -46,9 +46,12 @@ impl Library {
         self.items.iter().filter_map(move |item| Some((item["name"].as_str()?, item.get(kind)?)))
     }
 
-    /// The functions that the crate must have: all but those that the spec gives a reason to skip.
+    /// The functions that the crate must have: all but those that the spec skips or that no library exports.
     pub fn bound_functions(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.of_kind("function").filter(|(name, _)| !self.spec.skips("function", name, self.release))
+        self.of_kind("function").filter(|(name, function)| {
+            !self.spec.skips("function", name, self.release)
+                && !self.spec.lacks_symbol(function["symbol"].as_str().unwrap())
+        })
     }
 
     /// Its module in the crate.
@@ -75,6 +78,13 @@ impl Library {
             let template = repository().join("templates").join(template.as_str().unwrap());
             write(folder.path().join(header), format!("#pragma once\n#include {template:?}\n"));
             headers.push(header);
+        }
+        // Some releases' headers were only ever compiled as C++.
+        for name in ["stddef", "stdint"] {
+            write(folder.path().join(format!("c{name}")), format!("#include <{name}.h>\n"));
+        }
+        if self.name == "cusparselt" {
+            gcc.args(["-include", "stdalign.h", "-include", "stdbool.h"]);
         }
         gcc.args(self.includes.iter().flat_map(|include| [Path::new("-I"), include]));
         gcc.args(spec.list("defines").into_iter().flat_map(|define| ["-D", define]));

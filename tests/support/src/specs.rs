@@ -86,12 +86,23 @@ impl Spec {
 
     /// The version of its first wheel, as the lock has it.
     pub fn wheel_version(&self, release: &str) -> String {
-        let lock: toml::Table = table("ctk.lock");
-        let pins = if self.has_own_series() { &lock["library"][&self.name] } else { &lock["release"] };
-        let mut packages = self.key("package").unwrap().as_array().unwrap().iter();
-        let name = packages.find(|package| covers(package, release)).unwrap()["name"].as_str().unwrap();
-        let (wheels, suffixed) = (&pins[release]["wheels"], format!("{name}-cu{}", numbers(release)[0]));
-        wheels.get(name).unwrap_or_else(|| &wheels[&suffixed])["version"].as_str().unwrap().to_owned()
+        let (wheels, major) = (&self.pins()[release]["wheels"], numbers(release)[0]);
+        let packages = self.key("package").unwrap().as_array().unwrap().iter();
+        let mut names = packages.filter(|it| covers(it, release)).map(|it| it["name"].as_str().unwrap());
+        let wheel = names.find_map(|name| wheels.get(name).or(wheels.get(format!("{name}-cu{major}"))));
+        wheel.unwrap()["version"].as_str().unwrap().to_owned()
+    }
+
+    fn pins(&self) -> &'static toml::Value {
+        static LOCK: LazyLock<toml::Table> = LazyLock::new(|| table("ctk.lock"));
+        if self.has_own_series() { &LOCK["library"][&self.name] } else { &LOCK["release"] }
+    }
+
+    /// Whether the lock says of any release that its library does not export `symbol`.
+    pub fn lacks_symbol(&self, symbol: &str) -> bool {
+        let pins = self.pins().as_table().unwrap().values();
+        let missing = pins.filter_map(|pin| pin.get("exports")?.get(&self.name)?.get("missing")?.as_array());
+        missing.flatten().any(|missing| missing.as_str() == Some(symbol))
     }
 
     /// Whether it gives a reason to leave this `function`, `struct` or `constant` out of the crate.

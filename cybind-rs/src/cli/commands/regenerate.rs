@@ -27,10 +27,11 @@ Examples:
   {cybind} regenerate --drop 12.1     Remove a release
   {cybind} regenerate --check         Write nothing; exit 1 if anything would change
   {cybind} regenerate --patches       Look for patches that were published since
-  {cybind} regenerate --library nccl --release 2.27
+  {cybind} regenerate --library nccl --release all
+  {cybind} regenerate --ctk 13.4 --exports
   {cybind} regenerate --ctk 13.4 --include-dir /usr/local/cuda")]
 pub struct Args {
-    /// A release or patch to parse, or `latest`. Repeat it for several [default: every release]
+    /// A release or patch to parse, `latest` or `all`. Repeat it for several [default: every release]
     #[arg(long, visible_alias = "release", value_name = "V", value_delimiter = ',')]
     ctk: Vec<Wanted>,
     /// A release to remove from the lock and the crate. Repeat it for several
@@ -42,6 +43,12 @@ pub struct Args {
     /// Compare every published patch with its release's pin, even if the lock has a verdict
     #[arg(long, conflicts_with = "offline")]
     patches: bool,
+    /// Download the selected versions' libraries, and record in the lock where their symbols differ from the headers
+    #[arg(long, conflicts_with = "check")]
+    exports: bool,
+    /// Read the release's libraries from this folder, as for one that is in no wheel
+    #[arg(long, value_name = "DIR", requires_all = ["exports", "ctk"])]
+    library_dir: Option<PathBuf>,
     /// Write and pin nothing; show each stale, missing or orphaned file
     #[arg(long)]
     check: bool,
@@ -68,6 +75,9 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
     if args.patches || may_ask {
         pinning::compare_other_patches(&mut sources, &mut catalog, &selection, args.patches)?;
     }
+    if args.exports {
+        sources.record_exports(&mut catalog, &selection, args.library_dir.as_deref())?;
+    }
 
     let last_run = if args.check { Record::default() } else { Record::load(&project.root) };
     let generated = pipeline::generate(project, &mut sources, &catalog, &last_run, may_ask)?;
@@ -92,7 +102,10 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
 /// Narrows `selection` to the releases to parse, and gives those that are dropped.
 fn change_pins(args: &Args, sources: &mut Sources, selection: &mut Selection) -> Result<BTreeSet<Release>> {
     let series = selection.series();
-    let wanted = args.ctk.iter().map(|it| it.number(sources, &series)).collect::<Result<Vec<_>>>()?;
+    let wanted = args.ctk.iter().map(|it| it.numbers(sources, &series)).collect::<Result<Vec<_>>>()?.concat();
+    if args.patches {
+        sources.pins.retry_unavailable()?;
+    }
     if let Some(release) =
         args.drop.iter().find(|it| wanted.iter().any(|kept| kept.without_patch() == it.without_patch()))
     {

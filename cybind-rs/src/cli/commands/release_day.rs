@@ -7,7 +7,6 @@ use crate::cli::pipeline;
 use crate::generate::draft;
 use crate::generate::last_run::Record;
 use crate::generate::output;
-use crate::headers::pins::News;
 use crate::headers::selection::Selection;
 use crate::headers::sources::Sources;
 use crate::headers::wheels::{LOCK_FILE, Lock};
@@ -43,21 +42,41 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
     let base = base(args, project, &sources)?;
     let everything = Selection::of(specs, &[])?;
 
+    sources.pins.retry_unavailable()?;
     let news = sources.pins.news_of(&everything)?;
-    let unread =
-        Error::check_all(news.iter().filter_map(|news| take(project, &mut sources, news).err())).err();
-    if news.is_empty() && pull_request::arrivals(&base.lock, &sources.pins.lock).is_empty() {
+    let mut unread = Vec::from_iter(news.iter().flat_map(|news| pinning::pin_news(&mut sources, news)));
+    let is_unchanged = |lock: &Lock| {
+        pull_request::arrivals(&base.lock, lock).is_empty() && lock.unreadable == base.lock.unreadable
+    };
+    if news.is_empty() && is_unchanged(&sources.pins.lock) {
         console::status("Finished", "nothing is new");
         return Ok(Exit::Fine);
     }
+    let reported = Vec::from_iter(sources.pins.lock.unreadable.keys().cloned());
     let mut catalog = sources.load(&Selection::nothing(), None)?;
     pinning::compare_other_patches(&mut sources, &mut catalog, &everything, false)?;
+    if is_unchanged(&sources.pins.lock) {
+        Error::check_all(unread)?;
+        return Err(Error::new("what is new could not be compared with its pin"));
+    }
+    for (key @ (series, patch), cause) in &sources.pins.lock.unreadable {
+        let is_told = reported.contains(key) && !sources.pins.recorded.unreadable.contains_key(key);
+        if !is_told && !base.lock.unreadable.contains_key(key) {
+            unread.push(Error::new(format!("{} is left out: {cause}", specs.title(series, *patch))));
+        }
+    }
     let arrivals = pull_request::arrivals(&base.lock, &sources.pins.lock);
-    if arrivals.is_empty() {
-        return Err(unread.unwrap_or_else(|| Error::new("what is new could not be compared with its pin")));
+    for (series, release) in arrivals.iter().filter_map(Arrival::module) {
+        let selection =
+            Selection { releases: Some([release].into()), ..Selection::of_series(specs, &series) };
+        let recorded = sources.record_new_exports(&mut catalog, selection);
+        let title = specs.title(&series, release);
+        unread.extend(
+            recorded.err().map(|error| error.context(format!("the libraries of {title} are not read"))),
+        );
     }
 
-    let mut body = Body { unread, ..Body::default() };
+    let mut body = Body { unread: Error::check_all(unread).err(), ..Body::default() };
     match pipeline::generate(project, &mut sources, &catalog, &Record::load(&project.root), false) {
         Ok(generated) => {
             generated.write(project, &output_lock)?;
@@ -95,10 +114,4 @@ fn base(args: Args, project: &Project, sources: &Sources) -> Result<Base> {
     let files = files::at_revision(&project.root, &name)?;
     let lock = Lock::decode(&files::file_at_revision(&project.root, &name, &format!("specs/{LOCK_FILE}"))?)?;
     Ok(Base { name, lock, files })
-}
-
-fn take(project: &Project, sources: &mut Sources, news: &News) -> Result<()> {
-    let product = project.specs.product_of(&news.series);
-    pinning::pin_news(sources, news)
-        .map_err(|error| error.context(format!("{product} {} is left out", news.newest)))
 }

@@ -45,6 +45,8 @@ pub(super) struct Call<'c, 'a> {
     /// The declarations of the same symbol in every known version.
     pub known: &'c [Prototype<'a>],
     pub target: Target,
+    /// Whether the caller is the portable module, whose opaque structs are larger than ours.
+    pub is_portable_only: bool,
 }
 
 /// Why an adapter cannot be made. It becomes the message of a refused call.

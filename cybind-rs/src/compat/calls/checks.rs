@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use toml::Spanned;
 
-use super::carried;
 use super::plan::Action;
 use super::row::Row;
 use super::table::CallTable;
 use super::versions::Version;
+use super::{carried, opaque};
 use crate::base::error::{Error, Result};
 use crate::compat::layout::Mix;
 use crate::model::{Index, Kind, Target, Type};
@@ -24,6 +24,7 @@ pub(super) fn check(table: &CallTable) -> Result<()> {
         errors.extend(false_claims(spec, &Type::Named(name.to_owned()), entry, &pins));
         errors.extend(pins.last().and_then(|newest| unknown_name(spec, entry, newest.index())));
     }
+    errors.extend(pins.iter().find_map(|pin| opaque::false_claim(spec, pin)));
     Error::check_all(errors)?;
     let Some(newest) = pins.last() else { return Ok(()) };
     let rows = table.rows.iter().filter(|row| row.releases.contains(&newest.release));

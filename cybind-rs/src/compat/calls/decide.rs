@@ -8,7 +8,7 @@ use super::call::{Call, Prototype, Refusal};
 use super::plain::PlainSignature;
 use super::plan::{Action, Adaptation, Argument, Change, Count, Effects, Place};
 use super::walk::Use;
-use super::{agreement, batches, carried, conversion, ids, older, queries};
+use super::{agreement, batches, carried, conversion, ids, older, opaque, queries};
 use crate::compat::layout::{Fit, Mismatch};
 use crate::model::{PerTarget, Target, Type};
 use crate::spec::{Access, Role};
@@ -101,6 +101,9 @@ fn conversions<'a>(
     for (position, their_type, fit) in passed {
         let param = &ours.params[position];
         let is_split = || call.struct_entry(position).is_some_and(|entry| entry.batches.is_some());
+        if call.is_portable_only && opaque::has_room(call, theirs, position) {
+            continue;
+        }
         if fit != Fit::Whole && !is_split() || is_renumbered(&param.ty) {
             let changes = argument(call, theirs, (position, their_type), fit, effects);
             plan.extend(changes.map_err(|why| {
@@ -129,6 +132,9 @@ fn argument(
 ) -> Result<Vec<Argument>, Refusal> {
     let (index, our_type) = (call.ours.index, call.ours.param(position));
     let must_move = fit == Fit::Clash;
+    if opaque::room(call, position).is_some() {
+        return Err("only the portable module has a struct that suits every release".to_owned());
+    }
     let pointees = index.pointee(our_type).zip(theirs.index.pointee(their_type));
     let by_value =
         Use { place: Place::Value(position), reads: true, writes: false, may_copy: false, must_move };

@@ -20,6 +20,7 @@ mod fields;
 mod ids;
 mod memos;
 mod older;
+mod opaque;
 mod plain;
 mod plan;
 mod planner;

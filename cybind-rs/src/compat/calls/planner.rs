@@ -11,7 +11,7 @@ use super::plan::Action;
 use super::revisions::{self, Revision};
 use super::row::{Row, Step};
 use super::versions::LibraryFile;
-use super::{decide, respell, writes};
+use super::{decide, opaque, respell, writes};
 use crate::compat::layout::Fit;
 use crate::model::{Kind, Signature, Target};
 use crate::spec::{Abi, matches};
@@ -60,7 +60,8 @@ impl<'a> Planner<'_, 'a> {
         }
     }
 
-    /// The function's own symbol, then the spec's equivalents, then the symbols that handwritten adapters call.
+    /// The function's own symbol, that symbol with the portable module's opaque structs, the spec's equivalents, and
+    /// then the symbols that handwritten adapters call.
     fn steps(&self) -> Vec<Step> {
         let (Context { spec, base, .. }, Self { ours, name, .. }) = (self.context, *self);
         let equivalent = spec.function_in_any_release(name).find_map(|(_, entry)| entry.equivalent.as_ref());
@@ -74,6 +75,13 @@ impl<'a> Planner<'_, 'a> {
             others.extend(meant.map(|revision| (revision.symbol, true)));
         }
         let mut steps = vec![self.step(&self.revisions[ours.symbol], false, None)];
+        let takes_opaque = self.call().is_some_and(|call| {
+            (0..call.ours.function.signature.params.len()).any(|at| opaque::room(&call, at).is_some())
+        });
+        if takes_opaque && base.is_some() {
+            let with_room = self.step(&self.revisions[ours.symbol], true, None);
+            steps.extend((with_room.actions != steps[0].actions).then_some(with_room));
+        }
         for (symbol, is_portable_only) in others {
             let declared = self.variant_of(symbol).filter(|declared| declared[0].symbol != ours.symbol);
             steps.extend(declared.map(|declared| self.step(declared, is_portable_only, None)));
@@ -118,7 +126,7 @@ impl<'a> Planner<'_, 'a> {
             let written_for = handwritten.as_ref().map(|(_, signature)| signature);
             decided
                 .entry(theirs)
-                .or_insert_with_key(|theirs| self.action(declared, theirs, written_for))
+                .or_insert_with_key(|theirs| self.action(declared, theirs, written_for, is_portable_only))
                 .clone()
         };
         let on_file = |(file, LibraryFile { kinds, .. }): (usize, &LibraryFile)| {
@@ -137,19 +145,31 @@ impl<'a> Planner<'_, 'a> {
         };
         let actions = self.files.iter().enumerate().map(on_file).collect();
 
-        // The vendor keeps the old symbol of a name that moves to a new one.
-        let is_kept = |at: usize| {
+        // Where the library was not read, the vendor is trusted to keep the old symbol of a name that moves to a new one.
+        let is_likely_kept = |at: usize| {
             (0..at).any(|earlier| versions[earlier].file == versions[at].file && declares(earlier))
-                && (versions[at].index().function(self.name).is_some()
-                    || spec.function_in_any_release(self.name).any(|(_, it)| it.still_exported.is_some()))
+                && versions[at].index().function(self.name).is_some()
         };
-        let is_exported =
-            (0..versions.len()).map(|at| declares(at) || is_trusted && is_own && is_kept(at)).collect();
+        let is_exported = |at: usize| {
+            let exports = &versions[at].index().library.exports;
+            match declares(at) {
+                true => !exports.missing.contains(symbol),
+                false if exports.kept.contains(symbol) && (0..at).any(declares) => true,
+                false => !exports.is_read && is_trusted && is_own && is_likely_kept(at),
+            }
+        };
+        let is_exported = (0..versions.len()).map(is_exported).collect();
         Step { symbol: symbol.to_owned(), is_portable_only, handwritten, is_exported, actions }
     }
 
     /// The action on a library that is one of the versions `theirs`, each of which has one of the revisions `declared`.
-    fn action(&self, declared: &[Revision<'a>], theirs: &[usize], written_for: Option<&Signature>) -> Action {
+    fn action(
+        &self,
+        declared: &[Revision<'a>],
+        theirs: &[usize],
+        written_for: Option<&Signature>,
+        is_portable_only: bool,
+    ) -> Action {
         let in_version = |at: &usize| Some((declared.iter().find(|it| it.versions.contains(at))?, *at));
         let theirs: Vec<(&Revision, usize)> = theirs.iter().filter_map(in_version).collect();
         let prototypes: Option<Vec<Prototype>> =
@@ -168,7 +188,10 @@ impl<'a> Planner<'_, 'a> {
             return Action::Refuse("no adapter has the library's parameters".to_owned());
         }
         let known = Vec::from_iter(declared.iter().filter_map(|it| self.prototype(it, it.first)));
-        decide::decide(&Call { theirs: &prototypes, known: &known, ..call }, written_for.is_some())
+        decide::decide(
+            &Call { theirs: &prototypes, known: &known, is_portable_only, ..call },
+            written_for.is_some(),
+        )
     }
 
     /// Nothing converts a variable, so all of it must mean the same.
@@ -208,6 +231,14 @@ impl<'a> Planner<'_, 'a> {
     fn call(&self) -> Option<Call<'_, 'a>> {
         let target = self.context.spec.about.platforms.first().copied().unwrap_or(Target::Linux);
         let ours = self.prototype(self.ours, self.ours.first)?;
-        Some(Call { context: self.context, name: self.name, ours, theirs: &[], known: &[], target })
+        Some(Call {
+            context: self.context,
+            name: self.name,
+            ours,
+            theirs: &[],
+            known: &[],
+            target,
+            is_portable_only: false,
+        })
     }
 }

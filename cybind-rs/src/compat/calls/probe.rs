@@ -9,8 +9,8 @@ use crate::model::{Function, Index, Kind, Primitive, Target, Type};
 use crate::spec::LibrarySpec;
 
 const SIGNATURES: &str = "name a function like `int f(void)`, `const char *f(void)`, `status f(int *)`, \
-    `status f(int *major, int *minor)`, `status f(handle, int *)`, `status f(char *, int size)`, or \
-    `status f(kind, int *)` where the enum `kind` has a MAJOR and a MINOR";
+    `status f(int *major, int *minor)`, `status f(handle, int *)`, `status f(char *, int size)`, \
+    `status f(struct *)` where the struct starts with a `version`, or `status f(kind, int *)` where the enum `kind` has a MAJOR and a MINOR";
 
 /// The function that reports a version.
 #[derive(Debug, PartialEq, Eq)]
@@ -32,6 +32,8 @@ pub enum Answer {
     ReturnedText,
     /// `f(int *)` or `f(int *, int *)`, perhaps after a handle, which may be null.
     Stored { after_handle: bool, numbers: Vec<Primitive> },
+    /// `f(struct *)`, where the struct of `size` bytes starts with the number.
+    InStruct { number: Primitive, size: u64 },
     /// `f(kind, int *)`, called with each of `kinds`.
     Properties { kind: Primitive, kinds: Vec<i64>, number: Primitive },
     /// `f(char *, int)`, with the type of the size.
@@ -83,7 +85,11 @@ fn probe(spec: &LibrarySpec, index: &Index, function: &Function) -> Option<Probe
     let success = success(spec, index, &signature.returns).filter(|success| {
         !params.is_empty() && (success.field.is_some() || matches!(returns, Some(Plain::Primitive(_))))
     });
-    let answer = answer(index, &params, &signature.returns)?;
+    let mut answer = answer(index, &params, &signature.returns)?;
+    let parts = spec.about.version.as_ref().and_then(|version| version.parts);
+    if let (Answer::Properties { kinds, .. }, Some(parts)) = (&mut answer, parts) {
+        kinds.truncate(parts.get());
+    }
     Some(Probe { symbol: function.symbol.clone(), answer, returns, success })
 }
 
@@ -102,6 +108,11 @@ fn answer(index: &Index, params: &[&Type], returns: &Type) -> Option<Answer> {
                 kinds: version_properties(index, kind)?,
                 number: stored(number)?,
             }
+        }
+        [only] if let Some(record) = index.pointee(only).and_then(|to| index.record(to)) => {
+            let is_version = |name: &String| name.to_ascii_lowercase().contains("version");
+            let first = record.fields.first().filter(|field| field.name.as_ref().is_some_and(is_version))?;
+            Answer::InStruct { number: integer(&first.ty)?, size: record.layout?.on(Target::Linux).size }
         }
         [first, ..] => {
             let after_handle = index.layout(index.pointee(first)?, Target::Linux).is_none();

@@ -64,8 +64,8 @@ rules! {
     TypeChanged, "type-changed", Breaking, "A typedef, callback or enum has another representation";
     SignatureChanged, "signature-changed", Breaking, "The same symbol takes, returns or holds something else";
     ValueChanged, "value-changed", Breaking, "An enumerator or constant has another value";
-    SymbolRemoved, "symbol-removed", Breaking, "A function, a variant of one, or a variable is no longer declared";
-    SymbolReplaced, "symbol-replaced", Breaking, "A name binds another symbol, and the old one is no longer declared";
+    SymbolRemoved, "symbol-removed", Breaking, "A function, a variant of one, or a variable is gone from the headers or the library";
+    SymbolReplaced, "symbol-replaced", Breaking, "A name binds another symbol, and the old one is gone";
     LibraryRemoved, "library-removed", Breaking, "A whole library is gone";
     StructVersioned, "struct-versioned", Source, "A name means a newer struct, which the library tells by its leading version field";
     TypeSuperseded, "type-superseded", Source, "A name means a newer struct, which no old symbol takes";
@@ -75,7 +75,9 @@ rules! {
     FieldRespelled, "field-respelled", Source, "A field has another type with the same representation";
     TypeRespelled, "type-respelled", Source, "A typedef has another type with the same representation, or a struct turns opaque";
     SignatureRespelled, "signature-respelled", Source, "A signature has other types with the same representation";
-    SymbolRemapped, "symbol-remapped", Source, "A name binds a symbol with another signature; the old symbol is still declared";
+    SymbolRemapped, "symbol-remapped", Source, "A name binds a symbol with another signature; the old symbol is still declared or exported";
+    DeclarationRemoved, "declaration-removed", Source, "A symbol is no longer declared, and the library still exports it or never did";
+    SymbolUnexported, "symbol-unexported", Source, "A symbol is declared, and the library does not export it";
     InlineChanged, "inline-changed", Source, "A function that the header defines has another signature";
     ConstantSuperseded, "constant-superseded", Source, "An enumerator has another value, and the old one stays as `NAME_V1`";
     ConstantRetyped, "constant-retyped", Source, "A constant keeps its value, or its bits, and has another type";
@@ -84,7 +86,7 @@ rules! {
     GrowthSized, "growth-sized", Compatible, "A struct that carries its own size grows at its end";
     ReservedUsed, "reserved-used", Compatible, "Reserved space is put to use or rearranged";
     UnionExtended, "union-extended", Compatible, "A union gains a member that fits";
-    SymbolUpgraded, "symbol-upgraded", Compatible, "A name binds a symbol with the same signature; the old symbol is still declared";
+    SymbolUpgraded, "symbol-upgraded", Compatible, "A name binds a symbol with the same signature; the old symbol is still declared or exported";
     SentinelMoved, "sentinel-moved", Compatible, "A count or limit at the end of a series has another value";
     SizeFollowed, "size-followed", Compatible, "A macro is the size of a struct, which has its own verdict";
     MaskWidened, "mask-widened", Compatible, "A set of flags gains bits and loses none";

@@ -3,7 +3,7 @@
 use super::graph::{Call, Graph, Usage};
 use super::relate::Likeness;
 use super::{Declarations, Mismatch, Rule};
-use crate::model::{Declared, Function, Item, Kind, Parameter, Signature, Variable};
+use crate::model::{Declared, Exports, Function, Item, Kind, Parameter, Signature, Variable};
 use crate::spec::{Access, Role};
 
 pub struct Verdict<'a> {
@@ -34,6 +34,14 @@ pub enum Event<'a> {
         is_known: bool,
     },
     SymbolGone(&'a str),
+    /// The header drops it, and the library still exports it.
+    StillExported(&'a str),
+    /// The header drops it, and the old library did not export it.
+    NeverExported(&'a str),
+    /// The header still declares it, and the library does not export it.
+    Unexported(&'a str),
+    /// Both headers declare it, and only the new library exports it.
+    NowExported(&'a str),
     /// The header now defines it, in place of the library.
     MovedToHeader,
     /// The model no longer describes it.
@@ -79,8 +87,13 @@ impl<'a> Judge<'_, 'a> {
             .or_else(|| self.new.symbol(&old.symbol).map(|(_, function)| function));
         let mut verdicts = Vec::new();
         if let Some(new) = same_symbol {
+            // No built program calls a symbol that its library lacks.
+            let is_called = !exports(self.old).missing.contains(&old.symbol);
             let (likeness, mismatch) = self.enter_call(old, new, true);
+            let likeness = if is_called { likeness } else { likeness.min(Likeness::Respelled) };
             verdicts.extend(retyped(likeness, Event::Retyped { old, new, mismatch }));
+            let symbols = old.variants.values().chain([&old.symbol]);
+            verdicts.extend(symbols.filter_map(|symbol| self.export_changed(symbol)));
         }
         match namesake {
             Some(new) if new.symbol != old.symbol => verdicts.push(self.remapped(old, new)),
@@ -130,7 +143,9 @@ impl<'a> Judge<'_, 'a> {
     }
 
     fn remapped(&mut self, old: &'a Function, new: &'a Function) -> Verdict<'a> {
-        let rule = match (self.enter_call(old, new, false).0, self.new.declares_symbol(&old.symbol)) {
+        let old_symbol_serves =
+            self.new.declares_symbol(&old.symbol) || self.loss_is_harmless(&old.symbol).is_some();
+        let rule = match (self.enter_call(old, new, false).0, old_symbol_serves) {
             (Likeness::Same, true) => Rule::SymbolUpgraded,
             (_, true) => Rule::SymbolRemapped,
             (_, false) => Rule::SymbolReplaced,
@@ -169,7 +184,31 @@ impl<'a> Judge<'_, 'a> {
             likeness = likeness.max(Likeness::Respelled);
         }
         self.graph.calls.push(Call { name: self.name, same_symbol: true, links });
-        retyped(likeness, Event::VariableRetyped { old, new })
+        let verdicts =
+            [retyped(likeness, Event::VariableRetyped { old, new }), self.export_changed(self.name)];
+        verdicts.into_iter().flatten().min_by_key(|verdict| verdict.rule)
+    }
+
+    /// Why no built program notices that the new headers lack `symbol`.
+    fn loss_is_harmless(&self, symbol: &'a str) -> Option<Event<'a>> {
+        let (old, new) = (self.old.index.library, self.new.index.library);
+        let is_kept = new.exports.kept.contains(symbol) && (new.exports.is_read || old.precedes(new));
+        let was_missing = exports(self.old).missing.contains(symbol);
+        is_kept
+            .then_some(Event::StillExported(symbol))
+            .or(was_missing.then_some(Event::NeverExported(symbol)))
+    }
+
+    /// The verdict on a symbol that both versions declare, if only one of the libraries has it.
+    fn export_changed(&self, symbol: &'a str) -> Option<Verdict<'a>> {
+        let (old, new) = (exports(self.old), exports(self.new));
+        let (rule, event) = match (old.missing.contains(symbol), new.missing.contains(symbol)) {
+            (false, true) if old.is_read => (Rule::SymbolRemoved, Event::Unexported(symbol)),
+            (false, true) => (Rule::SymbolUnexported, Event::Unexported(symbol)),
+            (true, false) if new.is_read => (Rule::FunctionAdded, Event::NowExported(symbol)),
+            _ => return None,
+        };
+        Some(Verdict { rule, event })
     }
 
     fn removed(&self, symbol: &'a str) -> Verdict<'a> {
@@ -177,6 +216,7 @@ impl<'a> Judge<'_, 'a> {
             matches!(self.new.index.value_item(self.name), Some(Item { kind: Kind::Inline(_), .. }));
         let (rule, event) = match self.new.unbound(self.name).min() {
             Some(Declared::Function) => (Rule::NameRemoved, Event::Unbound),
+            _ if let Some(event) = self.loss_is_harmless(symbol) => (Rule::DeclarationRemoved, event),
             Some(Declared::InlineFunction | Declared::Macro) if symbol == self.name => {
                 (Rule::SymbolRemoved, Event::MovedToHeader)
             }
@@ -185,6 +225,10 @@ impl<'a> Judge<'_, 'a> {
         };
         Verdict { rule, event }
     }
+}
+
+fn exports<'a>(side: &Declarations<'a>) -> &'a Exports {
+    &side.index.library.exports
 }
 
 fn retyped(likeness: Likeness, event: Event<'_>) -> Option<Verdict<'_>> {

@@ -9,8 +9,10 @@ use super::{Argument, Binder, Group, Module, Pass, Status, Wrapper, names};
 use crate::base::error::{Error, Result};
 use crate::model::history::Origin;
 use crate::model::release::Release;
-use crate::model::{Declared, Function, Index, Item, Kind, Signature, Target, Type};
+use crate::model::{Declared, Function, Index, Item, Kind, Library, Signature, Target, Type};
 use crate::spec::{Failure, FunctionEntry};
+
+const NEVER_EXPORTED: &str = "The header declares it, but the library does not export it.";
 
 /// A function, one variant of it, or a global variable.
 pub struct FunctionBinding<'a> {
@@ -171,9 +173,24 @@ impl<'a> Binder<'a> {
         let shares_name_with_enum =
             self.index.definition_named(&item.name).is_some_and(|ty| matches!(ty.kind, Kind::Enum(_)));
         let skip = entry.withheld(|entry| entry.skip.as_ref()).cloned();
-        let reason = skip.or_else(|| self.obstacle(item)).or_else(|| self.needs_missing_type(item));
+        let unexported = || self.is_never_exported(item).then(|| NEVER_EXPORTED.to_owned());
+        let reason = skip
+            .or_else(unexported)
+            .or_else(|| self.obstacle(item))
+            .or_else(|| self.needs_missing_type(item));
         let name_taken = "In Rust, the enum of the same name takes its place.";
         reason.or_else(|| shares_name_with_enum.then(|| name_taken.to_owned()))
+    }
+
+    /// Whether the library of every release that declares the symbol lacks it.
+    fn is_never_exported(&self, item: &Item) -> bool {
+        let symbol = if let Kind::Function(function) = &item.kind { &function.symbol } else { &item.name };
+        let may_have_it = |library: &Library| {
+            !library.exports.missing.contains(symbol) && library.declared_symbols().contains(&**symbol)
+        };
+        let mut own = self.views.iter().filter(|view| view.origin.library == self.spec.name);
+        self.index.library.exports.missing.contains(symbol)
+            && !own.any(|view| may_have_it(view.index.library))
     }
 
     fn fallback(

@@ -6,7 +6,7 @@ use super::layout::{self, RecordLayout, Slot};
 use super::{Accessor, Binder, Group, names};
 use crate::model::history::Origin;
 use crate::model::{Constant, Declared, Field, Item, Kind, PerTarget, Record, Target, Type};
-use crate::spec::StructSpec;
+use crate::spec::{Room, StructSpec};
 
 pub struct TypeBinding<'a> {
     pub item: &'a Item,
@@ -16,6 +16,8 @@ pub struct TypeBinding<'a> {
     pub exported: bool,
     /// For a record with a definition.
     pub record: Option<RecordBinding<'a>>,
+    /// For an opaque struct and its typedefs: the struct's name, and its layout in the portable module.
+    pub opaque: Option<(&'a str, Room)>,
 }
 
 pub struct RecordBinding<'a> {
@@ -80,7 +82,10 @@ impl<'a> Binder<'a> {
                 }
                 _ => None,
             };
-            types.push(TypeBinding { item, origin: self.origin(), group: None, exported, record });
+            let opaque = self.index.definition_named(name).filter(|it| !it.foreign).and_then(|it| {
+                Some((it.name.as_str(), *entries.get(it.name.as_str())?.opaque.as_ref()?.get_ref()))
+            });
+            types.push(TypeBinding { item, origin: self.origin(), group: None, exported, record, opaque });
         }
         types
     }
@@ -124,7 +129,9 @@ impl<'a> Binder<'a> {
                     None => return Some(constant),
                 }
             }
-            _ => format!("`{record}` exists, but `{name}` is no macro that initialises it with constants"),
+            _ => format!(
+                "`{record}` exists, but `{name}` is no macro or `const` variable that initialises it with constants"
+            ),
         };
         self.report(name.span().start, self.error(name.span(), problem));
         None

@@ -68,7 +68,7 @@ impl<'a> Export<'a> {
 }
 
 fn exports_of<'a>(module: &'a Module<'a>) -> Vec<Export<'a>> {
-    let types = module.types.iter().filter(|ty| ty.exported).map(|ty| (Unit::of_type(ty), &*ty.item.name));
+    let types = module.types.iter().filter(|ty| ty.exported).map(|ty| (Unit::offering(ty), &*ty.item.name));
     let constants = module.constants.iter().map(|constant| (Unit::of_constant(constant), constant.name));
     let mut exports: Vec<Export<'a>> =
         types.chain(constants).map(|(unit, name)| Export::in_sys(unit, None, name, name)).collect();
@@ -94,7 +94,7 @@ fn exports_of<'a>(module: &'a Module<'a>) -> Vec<Export<'a>> {
 pub fn beyond_base<'a>(portable: &Portable<'a>) -> Vec<Export<'a>> {
     let mut exports = Vec::new();
     for part in &portable.parts[1..] {
-        let types = part.types.iter().map(|(ty, name)| (Unit::of_type(ty), &*ty.item.name, name));
+        let types = part.types.iter().map(|(ty, name)| (Unit::offering(ty), &*ty.item.name, name));
         let constants = part.constants.iter().map(|(it, name)| (Unit::of_constant(it), it.name, name));
         let items = types.chain(constants);
         exports.extend(items.map(|(unit, defined, name)| Export::in_sys(unit, None, defined, name)));

@@ -89,7 +89,14 @@ impl Tree<'_> {
                 (is_file && unit.layer == Layer::Status).then(|| library_condition(self.spec)),
             ];
             let conditions = conditions.into_iter().flatten();
-            if is_file {
+            if is_file && unit.layer == Layer::Opaque {
+                let library = ident(&self.spec.name);
+                let source = match self.mount {
+                    Some(Mount::Portable) => quote!(crate::libraries::#library::portable::opaque),
+                    _ => Unit { layer: Layer::Types, ..*unit }.path_from(None),
+                };
+                return quote!(#(#[cfg(#conditions)])* pub mod #name { pub use #source::*; });
+            } else if is_file {
                 return quote!(#(#[cfg(#conditions)])* pub mod #name;);
             }
             let revision = self.mount.filter(|_| depth == 0).map(|mount| {

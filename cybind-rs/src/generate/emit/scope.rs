@@ -24,7 +24,7 @@ pub struct TypeUnits<'a>(Arc<FxHashMap<&'a str, Unit<'a>>>);
 
 impl<'a> TypeUnits<'a> {
     pub fn new(module: &Module<'a>) -> Self {
-        Self(Arc::new(module.types.iter().map(|ty| (ty.item.name.as_str(), Unit::of_type(ty))).collect()))
+        Self(Arc::new(module.types.iter().map(|ty| (ty.item.name.as_str(), Unit::offering(ty))).collect()))
     }
 }
 
@@ -69,7 +69,10 @@ impl<'a> Scope<'a> {
 
     pub fn type_unit(&self, name: &str) -> Unit<'a> {
         let own = Unit { origin: self.origin, layer: Layer::Types, group: None };
-        let unit = self.type_units.0.get(name).copied().unwrap_or(own);
+        let mut unit = self.type_units.0.get(name).copied().unwrap_or(own);
+        if !self.unit.is_some_and(Unit::is_mounted) {
+            unit.layer = Layer::Types;
+        }
         self.need(unit);
         unit
     }

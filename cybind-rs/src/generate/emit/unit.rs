@@ -21,6 +21,8 @@ pub enum Layer {
     Types,
     Constants,
     Status,
+    /// No file: each mount says which definitions the names of opaque structs stand for.
+    Opaque,
     Functions,
     Wrappers,
 }
@@ -31,6 +33,7 @@ impl Layer {
             Self::Types => "types",
             Self::Constants => "constants",
             Self::Status => "status",
+            Self::Opaque => "opaque",
             Self::Functions => "functions",
             Self::Wrappers => "wrappers",
         }
@@ -51,6 +54,11 @@ impl<'a> Unit<'a> {
         Self { origin: ty.origin, layer: Layer::Types, group: ty.group }
     }
 
+    /// Where functions and public modules take the type from.
+    pub fn offering(ty: &TypeBinding<'a>) -> Self {
+        Self { layer: if ty.opaque.is_some() { Layer::Opaque } else { Layer::Types }, ..Self::of_type(ty) }
+    }
+
     pub fn of_constant(constant: &ConstantBinding<'a>) -> Self {
         Self { origin: constant.origin, layer: Layer::Constants, group: constant.group }
     }
@@ -69,9 +77,9 @@ impl<'a> Unit<'a> {
         Some(Self { origin, layer: Layer::Wrappers, group: function.group })
     }
 
-    /// Whether the file calls the library, and so is compiled once in each [`Mount`] that needs it.
+    /// Whether the file depends on who calls the library, and so is compiled once in each [`Mount`] that needs it.
     pub fn is_mounted(self) -> bool {
-        matches!(self.layer, Layer::Functions | Layer::Wrappers)
+        matches!(self.layer, Layer::Opaque | Layer::Functions | Layer::Wrappers)
     }
 
     /// The further feature that the file is behind.

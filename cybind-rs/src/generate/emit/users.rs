@@ -132,6 +132,7 @@ impl<'a> Users<'a> {
 
 fn units_of<'a>(module: &Module<'a>) -> BTreeSet<Unit<'a>> {
     let mut units: BTreeSet<Unit<'a>> = module.types.iter().map(Unit::of_type).collect();
+    units.extend(module.types.iter().map(Unit::offering));
     units.extend(module.constants.iter().map(Unit::of_constant));
     units.extend(module.status.iter().map(Unit::of_status));
     units.extend(module.functions.iter().map(Unit::of_function));

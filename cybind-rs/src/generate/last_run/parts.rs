@@ -38,11 +38,16 @@ impl<'a> Inputs<'a> {
     /// `snapshots` are the files that hold the models of `catalog`.
     pub fn new(project: &'a Project, catalog: &Catalog, snapshots: &Files) -> Self {
         // Every field is named, so that a new one cannot be left out of the digests by mistake.
-        let Catalog { pins: _, patches: _ } = catalog;
+        let Catalog { pins: _, patches: _, unavailable: _ } = catalog;
         let (specs, templates) = (&project.specs, Vec::from_iter(project.templates.below("")));
         let of_library = |spec: &'a LibrarySpec| {
             let models = snapshots.get(&snapshot_file(&spec.name));
-            (spec.name.as_str(), digest::of_value(&(&spec.source.text, models)))
+            // What the lock records of the real libraries is in no snapshot.
+            let versions =
+                catalog.pins_of(&spec.name).values().chain(catalog.patches_of(&spec.name).values());
+            let exports = Vec::from_iter(versions.map(|model| &model.exports));
+            let unavailable = catalog.unavailable.get(&spec.name);
+            (spec.name.as_str(), digest::of_value(&(&spec.source.text, models, exports, unavailable)))
         };
         Self {
             specs,

@@ -36,7 +36,7 @@ impl LimitPassed {
     }
 
     pub fn into_error(self, files: &Files) -> Error {
-        files.error(self.place, self.message).help(limits::SIMPLIFY)
+        files.error(self.place, self.message).help(limits::SIMPLIFY).lasting()
     }
 }
 

@@ -11,7 +11,7 @@ use super::macros::{self, Constants};
 use super::request::{Parsed, Request};
 use super::source::{Pass, Source};
 use super::standard::Dialect;
-use super::{cplusplus, finish, forwarders, windows};
+use super::{cplusplus, finish, forwarders, initialized, windows};
 use crate::base::error::{Error, Result};
 use crate::model::{Index, Item, Kind, Library};
 
@@ -32,7 +32,7 @@ impl Job<'_> {
         let files = &source.files;
         let docs = if request.doxygen { Docs::read(files) } else { Docs::default() };
         let cursors = source.unit.top_level();
-        let Declarations { mut entries, names } =
+        let Declarations { mut entries, names, initialized } =
             declarations::collect(&cursors, &source, &docs).map_err(|passed| passed.into_error(files))?;
         if request.cplusplus {
             (self.read(Dialect::CPlusPlus, None, &[]))
@@ -56,6 +56,7 @@ impl Job<'_> {
 
         let declared = nameable(&entries);
         let index = Index::new(&declared);
+        initialized::evaluate(&initialized, &mut entries, &index, &names);
         if request.forwarders {
             forwarders::bind(&mut entries, &index, &macros, files);
         }
@@ -71,9 +72,9 @@ impl Job<'_> {
         finish::drop_hidden_enumerators(&mut entries);
         finish::spread_unbound(&mut entries);
         let library = library_of(finish::into_items(entries, files, &request.borrows));
-        library
-            .validate()
-            .map_err(|flaw| Error::new(flaw).context(request.subject()).help("simplify the header"))?;
+        library.validate().map_err(|flaw| {
+            Error::new(flaw).context(request.subject()).help("simplify the header").lasting()
+        })?;
         let undefined_names = self.undefined_names.into_iter().map(|(_, error)| error).collect();
         Ok(Parsed { items: library.items, undefined_names })
     }
@@ -121,5 +122,5 @@ fn nameable(entries: &[Entry]) -> Library {
 }
 
 fn library_of(items: Vec<Arc<Item>>) -> Library {
-    Library { name: String::new(), label: String::new(), package_version: None, items }
+    Library { items, ..Library::default() }
 }

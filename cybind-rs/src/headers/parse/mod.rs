@@ -13,6 +13,7 @@ mod files;
 mod finish;
 mod forwarders;
 mod groups;
+mod initialized;
 mod job;
 mod limits;
 mod macros;
@@ -66,7 +67,7 @@ impl Parser {
     pub fn library(&self, spec: &LibrarySpec, input: &Input) -> Result<Library> {
         let Parsed { mut items, undefined_names } =
             worker::parse(self.libclang.as_deref(), &request(spec, input)?)?;
-        Error::check_all(undefined_names)?;
+        Error::check_all(undefined_names).map_err(Error::lasting)?;
         if let Some(define) = &spec.about.older_symbols_macro {
             let mut request = request(spec, input)?;
             request.defines.push(define.clone());
@@ -74,7 +75,7 @@ impl Parser {
             let parsed = parsed.map_err(|error| error.context(format!("with `{define}` defined")))?;
             older_symbols::add(&mut items, parsed.items)?;
         }
-        Ok(Library { name: spec.name.clone(), label: String::new(), package_version: None, items })
+        Ok(Library { name: spec.name.clone(), items, ..Library::default() })
     }
 }
 

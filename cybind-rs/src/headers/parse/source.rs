@@ -1,5 +1,6 @@
 //! One run of libclang over a library's headers, for one target.
 
+use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Read;
@@ -17,8 +18,10 @@ use super::{limits, ownership};
 use crate::base::error::{Error, Result};
 use crate::base::files::decode_text;
 
-const MEND_HEADER: &str = "mend the header. It must be C, with each header that it needs listed before \
-                           it in the spec's `headers`, and each macro that it needs in `defines`";
+const HELP_TO_PARSE: &str = "a header must be C, with each header that it needs listed before it in the spec's \
+                             `headers`, and each macro that it needs in `defines`. `stand_ins` can replace a header";
+/// The built-in header that holds one set of `standard::KEYWORDS`, or nothing.
+const KEYWORDS_FILE: &str = "keywords";
 
 /// How to read the headers this time.
 pub struct Pass<'a> {
@@ -43,6 +46,7 @@ pub struct Source {
 impl Source {
     pub fn read(libclang: &Libclang, request: &Request, pass: &Pass<'_>) -> Result<Self> {
         let mut invocation = Invocation::new(request, pass);
+        let (mut keywords, mut failures) = (standard::KEYWORDS.into_iter(), Vec::new());
         loop {
             let unit = invocation.run(libclang)?;
             let folders = Vec::from_iter(request.folders().chain([Path::new(STAND_INS)]).map(Path::to_owned));
@@ -55,7 +59,16 @@ impl Source {
                 if invocation.decode_utf16(&includes) {
                     continue;
                 }
-                return Err(invocation.explain(error, &includes, &files));
+                let place = files.place(error.location);
+                let progress = (place.file == 0, files.order(place));
+                failures.push((Reverse(progress), invocation.explain(error, &includes, &files)));
+                if let Some(keywords) = keywords.next().filter(|_| pass.dialect != Dialect::CPlusPlus) {
+                    invocation.memory.insert(standard::built_in_path(KEYWORDS_FILE), keywords.into());
+                    continue;
+                }
+                // The run that got furthest shows the fault that no keyword mends.
+                failures.sort_by(|(one, _), (other, _)| one.cmp(other));
+                return Err(failures.swap_remove(0).1.lasting());
             }
             let mut known: FxHashMap<&Path, Option<u32>> = FxHashMap::default();
             let edges = Vec::from_iter(includes.iter().filter_map(|include| {
@@ -141,8 +154,11 @@ impl<'a> Invocation<'a> {
         let lines = request.defines.iter().map(String::as_str).chain(pass.variant).map(define);
         memory.insert(defines.clone(), lines.collect::<String>().into());
 
+        let keywords = standard::built_in_path(KEYWORDS_FILE);
+        memory.insert(keywords.clone(), "\n".into());
+
         let mut text = String::new();
-        for path in [&predefined, &defines] {
+        for path in [&predefined, &keywords, &defines] {
             text += &format!("#include \"{}\"\n", path.display());
         }
         for header in request.headers.iter().chain(request.stand_ins.keys()) {
@@ -184,14 +200,11 @@ impl<'a> Invocation<'a> {
         let is_here =
             |include: &&Include| (include.place.file, include.place.line) == (place.file, place.line);
         if let Some(missing) = includes.iter().filter(is_here).find(|include| include.path.is_none()) {
-            let folder = self.request.folders().next().unwrap_or(Path::new("")).display();
-            let help = match self.system {
-                Some(_) => format!("install the package that has it, or put it in {folder}"),
-                None => format!(
-                    "put it in {folder}. Only that folder and the built-in standard headers are searched, \
-                     so that the result is the same on any machine"
-                ),
+            let first = match self.system {
+                Some(_) => "install the package that has it",
+                None => "add the `[[library.package]]` that has it to the spec",
             };
+            let help = format!("{first}, name its library in `uses`, or replace it with one of `stand_ins`");
             return files.error(place, format!("cannot find <{}>", missing.written)).help(help);
         }
         // libclang notices an unclosed bracket or comment only after the header's end, so the error is moved
@@ -203,6 +216,6 @@ impl<'a> Invocation<'a> {
         {
             place = Place { file, line: files.text(file).trim_end().lines().count() as u32, offset: 0 };
         }
-        files.error(place, format!("the header does not parse: {}", error.message)).help(MEND_HEADER)
+        files.error(place, format!("the header does not parse: {}", error.message)).help(HELP_TO_PARSE)
     }
 }

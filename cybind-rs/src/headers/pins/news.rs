@@ -20,20 +20,37 @@ pub struct News {
 }
 
 impl Pins<'_> {
+    /// Every patch of `series` that pip's index has and the specs cover.
+    pub fn published(&self, series: &Series) -> Result<BTreeSet<Release>> {
+        let specs = &self.project.specs;
+        self.wheels.published(&Needs::new(
+            specs,
+            series,
+            &Vec::from_iter(specs.libraries_of(series)),
+            Vec::new(),
+        ))
+    }
+
+    /// Notes in the lock why `patch` cannot be read. Returns whether that is news.
+    pub fn note_unreadable(&mut self, series: &Series, patch: Release, error: &Error) -> bool {
+        let cause = error.first_message().replace('\n', " ");
+        self.lock.unreadable.insert((series.clone(), patch), cause.clone()) != Some(cause)
+    }
+
     /// The news of one series, oldest first. `None` if the series does not come from wheels.
     ///
     /// Releases older than the project's first are left out, and so is a dropped release once a later one is pinned.
     /// If the project has no release of the series yet, only the newest one counts.
     pub fn news(&self, series: &Series) -> Result<Option<Vec<News>>> {
-        let (specs, releases) = (&self.project.specs, self.releases(series));
-        let needs = Needs::new(specs, series, &Vec::from_iter(specs.libraries_of(series)), Vec::new());
-        let published = self.wheels.published(&needs, releases.iter().copied())?;
+        let releases = self.releases(series);
+        let published = self.published(series)?;
         let Some(first) = releases.first().or(published.last()) else { return Ok(None) };
         let is_unknown = |patch: &Release| {
             let release = patch.without_patch();
             let is_passed_over =
                 self.is_dropped(series, release) && releases.last().is_some_and(|&last| release < last);
             let is_known = self.folder_release(series, release).is_some()
+                || self.lock.unreadable.contains_key(&(series.clone(), *patch))
                 || self.lock.pin(series, release).is_some_and(|pin| {
                     // A wheel of version `1.2` cannot be pinned apart from `1.2.0`, so it is never news.
                     patch.patch.is_none() || pin.known_patches().contains(patch)

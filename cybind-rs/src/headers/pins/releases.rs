@@ -46,7 +46,7 @@ impl<'a> Pins<'a> {
         folders.filter(|&release| !self.is_dropped(series, release)).chain(pinned).collect()
     }
 
-    pub(super) fn is_dropped(&self, series: &Series, release: Release) -> bool {
+    pub fn is_dropped(&self, series: &Series, release: Release) -> bool {
         self.lock.dropped.contains(&(series.clone(), release))
     }
 

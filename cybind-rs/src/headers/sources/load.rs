@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::origin::Origin;
 use super::snapshots::Snapshots;
-use super::{input, installed};
+use super::{exports, input, installed};
 use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::headers::parse::Parser;
@@ -52,6 +52,11 @@ impl<'a> Sources<'a> {
             let versions = if origin.is_other_patch() { &mut catalog.patches } else { &mut catalog.pins };
             versions.entry(origin.spec.name.clone()).or_default().insert(origin.version, model);
         }
+        for ((_, release), pin) in &self.pins.lock.pins {
+            for (library, wheel) in &pin.unavailable {
+                catalog.unavailable.entry(library.clone()).or_default().insert(*release, wheel.clone());
+            }
+        }
         catalog.pins.par_iter_mut().for_each(|(_, versions)| snapshot::share_items(versions.values_mut()));
         Ok(catalog)
     }
@@ -73,7 +78,10 @@ impl<'a> Sources<'a> {
         let stored: Vec<Option<Library>> = origins.par_iter().map(|it| self.snapshots.model(it)).collect();
         let unread = origins.iter().zip(&stored).filter(|(_, model)| model.is_none());
         self.prepare_to_parse(&Vec::from_iter(unread.map(|(origin, _)| origin)))?;
-        let load = |(origin, model): (_, Option<Library>)| model.map_or_else(|| self.parse(origin), Ok);
+        let load = |(origin, model): (_, Option<Library>)| {
+            let model = model.map_or_else(|| self.parse(origin), Ok)?;
+            Ok(Library { exports: exports::known(&self.pins, origin), ..model })
+        };
         // Collecting in two steps reports the first version's error, and not the fastest thread's.
         origins.par_iter().zip(stored).map(load).collect::<Vec<_>>().into_iter().collect()
     }

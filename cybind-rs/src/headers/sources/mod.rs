@@ -1,5 +1,6 @@
 //! Gets the model of each version of each library, from its snapshot or its headers.
 
+mod exports;
 mod input;
 mod installed;
 mod load;

@@ -51,11 +51,14 @@ impl Sources<'_> {
     /// `has_module` is as in [`Origin::of_pin`].
     pub fn model_of_pin(&self, pin: &Pin, libraries: &[&LibrarySpec], has_module: bool) -> Result<Model> {
         let origins = libraries.iter().map(|spec| Origin::of_pin(&self.pins, spec, pin, has_module));
-        self.model(pin.patch.to_string(), origins.filter_map(Result::transpose))
+        let mut unavailable = pin.unavailable.clone();
+        unavailable.retain(|name, _| libraries.iter().any(|spec| spec.name == *name));
+        Ok(Model { unavailable, ..self.model(pin.patch.to_string(), origins.filter_map(Result::transpose))? })
     }
 
     fn model<'o>(&self, label: String, origins: impl Iterator<Item = Result<Origin<'o>>>) -> Result<Model> {
-        Ok(Model { label, libraries: self.load_each(&origins.collect::<Result<Vec<_>>>()?)? })
+        let libraries = self.load_each(&origins.collect::<Result<Vec<_>>>()?)?;
+        Ok(Model { label, libraries, ..Model::default() })
     }
 
     fn folder_has(&self, folder: &Path, spec: &LibrarySpec) -> bool {

@@ -59,6 +59,11 @@ fn unpack_within(
     Ok(written)
 }
 
+/// The path of each entry.
+pub fn entries(mut wheel: impl Read + Seek) -> Result<Vec<PathBuf>> {
+    Ok(open(&mut wheel)?.file_names().flatten().map(|name| PathBuf::from(&*name)).collect())
+}
+
 fn save(content: &mut impl Read, path: &Path) -> io::Result<u64> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     io::copy(content, &mut File::create(path)?)

@@ -5,6 +5,7 @@
 //! wheels/{sha256}.whl                   whole downloads
 //! fetched/{patch}-{digest}/             include/ and lib/, unpacked from several wheels
 //! resolved/                             what patches outside a lock resolved to
+//! symbols/{sha256}-{file}.json          the dynamic symbols of one file of a wheel
 //! libclang/                             a libclang, if the machine has none
 //! runs/                                 the record of each project's last `regenerate`
 //! partial/                              work in progress
@@ -66,7 +67,7 @@ impl Cache {
             let lock = files::lock(File::create(self.root.join("lock"))?, "another download into the cache")?;
             // The pip of a killed run may still be writing there. A later run removes what is left.
             let _ = fs::remove_dir_all(self.root.join("partial"));
-            for folder in ["partial", "headers", "wheels", "fetched", "resolved", "libclang"] {
+            for folder in ["partial", "headers", "wheels", "fetched", "resolved", "symbols", "libclang"] {
                 fs::create_dir_all(self.root.join(folder))?;
             }
             Ok(lock)

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::Value;
 use toml::de::{DeTable, Deserializer, ValueDeserializer};
 
-use super::pin::{Compared, Header, Pin, Wheel};
+use super::pin::{Compared, Header, Pin, RecordedExports, Wheel};
 use crate::base::error::{Error, Result};
 use crate::model::release::{Release, Series};
 
@@ -22,6 +22,8 @@ pub struct Lock {
     pub pins: BTreeMap<(Series, Release), Pin>,
     /// The releases that `regenerate --drop` removed.
     pub dropped: BTreeSet<(Series, Release)>,
+    /// The published patches whose headers cannot be read, each with the cause. They are no news again.
+    pub unreadable: BTreeMap<(Series, Release), String>,
     /// For each library, the entries of its spec that are known to match only releases which are not pinned.
     pub unmatched: BTreeMap<String, BTreeSet<String>>,
 }
@@ -36,16 +38,26 @@ struct LockFile {
     #[serde(default)]
     library: BTreeMap<String, BTreeMap<Release, Pin>>,
     #[serde(default)]
-    dropped: Dropped,
+    dropped: BySeries<BTreeSet<Release>>,
+    #[serde(default)]
+    unreadable: BySeries<BTreeMap<Release, String>>,
     #[serde(default)]
     unmatched: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-struct Dropped {
-    release: BTreeSet<Release>,
-    library: BTreeMap<String, BTreeSet<Release>>,
+struct BySeries<T: Default> {
+    release: T,
+    library: BTreeMap<String, T>,
+}
+
+impl<T: Default + IntoIterator> BySeries<T> {
+    fn entries(self) -> impl Iterator<Item = (Series, T::Item)> {
+        let own = self.library.into_iter().map(|(name, entries)| (Series::Own(name), entries));
+        let all = own.chain([(Series::Toolkit, self.release)]);
+        all.flat_map(|(series, entries)| entries.into_iter().map(move |entry| (series.clone(), entry)))
+    }
 }
 
 impl Lock {
@@ -68,22 +80,18 @@ impl Lock {
                 }));
             }
         }
-        let LockFile { release, library, dropped, unmatched, .. } =
+        let LockFile { release, library, dropped, unreadable, unmatched, .. } =
             LockFile::deserialize(Deserializer::from(table)).map_err(explain)?;
-        let own = library.into_iter().map(|(name, pins)| (Series::Own(name), pins));
-        let mut lock = Self { unmatched, ..Self::default() };
-        for (series, pins) in own.chain([(Series::Toolkit, release)]) {
-            for (release, pin) in pins {
-                if let Some(flaw) = pin.flaw(release) {
-                    let table = table_name(&series, release);
-                    return Err(Error::new(format!("{file}, `{table}`: {flaw}")).help(restore));
-                }
-                lock.pins.insert((series.clone(), release), pin);
+        let unreadable =
+            unreadable.entries().map(|(series, (patch, cause))| ((series, patch), cause)).collect();
+        let mut lock =
+            Self { pins: BTreeMap::new(), dropped: dropped.entries().collect(), unreadable, unmatched };
+        for (series, (release, pin)) in (BySeries { release, library }).entries() {
+            if let Some(flaw) = pin.flaw(release) {
+                let table = table_name(&series, release);
+                return Err(Error::new(format!("{file}, `{table}`: {flaw}")).help(restore));
             }
-        }
-        let own = dropped.library.into_iter().map(|(name, releases)| (Series::Own(name), releases));
-        for (series, releases) in own.chain([(Series::Toolkit, dropped.release)]) {
-            lock.dropped.extend(releases.into_iter().map(|release| (series.clone(), release)));
+            lock.pins.insert((series, release), pin);
         }
         // A git merge can bring back the pin of a dropped release. The pin then wins.
         lock.dropped.retain(|key| !lock.pins.contains_key(key));
@@ -102,6 +110,12 @@ impl Lock {
         for series in BTreeSet::from_iter(self.dropped.iter().map(|(series, _)| series)) {
             let releases = self.dropped.iter().filter(|(own, _)| own == series).map(|(_, release)| release);
             text.extend(list(&series_key(series), &releases.collect()).map(|line| line + "\n"));
+        }
+        if !self.unreadable.is_empty() {
+            text += "\n[unreadable]\n";
+        }
+        for ((series, patch), cause) in &self.unreadable {
+            _ = writeln!(text, "{} = {}", table_name(series, *patch), Value::from(cause.replace('\n', " ")));
         }
         if !self.unmatched.is_empty() {
             text += "\n[unmatched]\n";
@@ -137,6 +151,9 @@ fn write_pin(text: &mut String, table: &str, pin: &Pin) {
     for line in list("lacks", &pin.lacks).into_iter().chain(list("against", &pin.against)) {
         _ = writeln!(text, "{line}");
     }
+    for (library, requirement) in &pin.unavailable {
+        _ = writeln!(text, "unavailable.{library} = {}", Value::from(requirement.as_str()));
+    }
     _ = writeln!(text, "\n[{table}.wheels]");
     for (name, Wheel { version, sha256 }) in &pin.wheels {
         _ = writeln!(text, "{name} = {{ version = \"{version}\", sha256 = \"{sha256}\" }}");
@@ -155,6 +172,16 @@ fn write_pin(text: &mut String, table: &str, pin: &Pin) {
     for (library, Compared { inputs, alike, differs }) in &pin.compared {
         let keys = [Some(format!("inputs = \"{inputs}\"")), list("alike", alike), list("differs", differs)];
         _ = writeln!(text, "{library} = {{ {} }}", keys.into_iter().flatten().join(", "));
+    }
+    if !pin.exports.is_empty() {
+        _ = writeln!(text, "\n[{table}.exports]");
+    }
+    for (library, RecordedExports { kept, missing }) in &pin.exports {
+        let lists = Vec::from_iter(list("kept", kept).into_iter().chain(list("missing", missing)));
+        if lists.is_empty() {
+            _ = writeln!(text, "{library} = {{}}");
+        }
+        lists.iter().for_each(|list| _ = writeln!(text, "{library}.{list}"));
     }
     for (patch, pin) in &pin.patches {
         write_pin(text, &format!("{table}.patches.\"{patch}\""), pin);

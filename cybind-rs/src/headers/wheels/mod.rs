@@ -15,6 +15,7 @@ mod pip;
 mod published;
 mod resolve;
 mod sums;
+mod symbols;
 
 pub use cache::Cache;
 pub use client::Wheels;
@@ -22,4 +23,5 @@ pub use installation::Extent;
 pub use libclang::with_libclang;
 pub use lock::{LOCK_FILE, Lock};
 pub use needs::{Needs, PinnedWheel};
-pub use pin::{Compared, Header, Pin, normalized};
+pub use pin::{Compared, Header, Pin, RecordedExports, normalized};
+pub use symbols::{LibraryFiles, exported_symbols};

@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 use itertools::Itertools;
 
 use super::pin::{Pin, Wheel, is_package};
+use crate::base::error::Error;
 use crate::model::release::{Release, Series};
 use crate::spec::{LibrarySpec, Specs};
 
@@ -59,6 +60,12 @@ impl<'a> Needs<'a> {
         self.specs.title(&self.series, release)
     }
 
+    /// The error for a `requirement` of `patch` that pip's index has no wheel for.
+    pub fn unlisted(&self, patch: Release, requirement: &str) -> Error {
+        Error::new(format!("pip's index has no {requirement}, which {} needs", self.title(patch)))
+            .help("use another patch, or an index that has the wheel (`pip config list`)")
+    }
+
     pub(super) fn packages(&self, release: Release) -> BTreeSet<&'a str> {
         let release = release.without_patch();
         let libraries = self.libraries.iter().filter(|library| library.is_in(release));
@@ -85,7 +92,9 @@ impl<'a> Needs<'a> {
 impl Pin {
     pub fn has(&self, library: &LibrarySpec) -> bool {
         let release = self.patch.without_patch();
-        library.is_in(release) && library.packages(release).all(|package| self.wheel(&package.name).is_some())
+        library.is_in(release)
+            && !self.unavailable.contains_key(&library.name)
+            && library.packages(release).all(|package| self.wheel(&package.name).is_some())
     }
 
     /// The wheels that the spec of `library` names.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
 use crate::model::release::Release;
+use crate::spec::without_build;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -14,6 +15,9 @@ pub struct Pin {
     /// Packages that a spec names but this patch does not have.
     #[serde(default)]
     pub lacks: BTreeSet<String>,
+    /// The libraries that cannot be read, each with the requirement that pip's index has no wheel for.
+    #[serde(default)]
+    pub unavailable: BTreeMap<String, String>,
     /// The wheels of other series that the headers were parsed against, as `name==version`.
     #[serde(default)]
     pub against: BTreeSet<String>,
@@ -25,6 +29,9 @@ pub struct Pin {
     /// By the library's name.
     #[serde(default)]
     pub compared: BTreeMap<String, Compared>,
+    /// By the library's name. A library whose file was not read has no entry.
+    #[serde(default)]
+    pub exports: BTreeMap<String, RecordedExports>,
     /// The other patches in which a library differs. Each has only the wheels that those libraries need.
     #[serde(default)]
     pub patches: BTreeMap<Release, Pin>,
@@ -58,10 +65,18 @@ pub struct Compared {
     pub differs: BTreeSet<Release>,
 }
 
+/// Where the symbols of one library's file differ from its headers. See `model::Exports`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct RecordedExports {
+    pub kept: BTreeSet<String>,
+    pub missing: BTreeSet<String>,
+}
+
 impl Pin {
     pub(super) fn new(patch: Release) -> Self {
-        let (lacks, against, wheels, headers, compared, patches) = Default::default();
-        Self { patch, lacks, against, wheels, headers, compared, patches }
+        let (lacks, unavailable, against, wheels, headers, compared, exports, patches) = Default::default();
+        Self { patch, lacks, unavailable, against, wheels, headers, compared, exports, patches }
     }
 
     /// The wheel that a spec calls `package`, with its full name.
@@ -155,8 +170,16 @@ pub fn normalized(name: &str) -> String {
 }
 
 /// Whether `name` is `package`, perhaps with a suffix that names the release's major, like `-cu12`.
+/// If `package` has such a suffix itself, any other build of it counts too.
 pub(super) fn is_package(name: &str, package: &str, release: Release) -> bool {
-    let Some(suffix) = name.strip_prefix(&normalized(package)) else { return false };
+    let package = normalized(package);
+    if without_build(&package) != package
+        && without_build(name) != name
+        && without_build(name) == without_build(&package)
+    {
+        return true;
+    }
+    let Some(suffix) = name.strip_prefix(&package) else { return false };
     let letters = suffix.strip_prefix('-').and_then(|tag| tag.strip_suffix(&release.major.to_string()));
     suffix.is_empty() || letters.is_some_and(|letters| letters.bytes().all(|byte| byte.is_ascii_lowercase()))
 }

@@ -46,6 +46,13 @@ pub struct Refusal {
     pub is_unanswered: bool,
 }
 
+impl Refusal {
+    /// Whether every index answered, and none has a wheel that was asked for.
+    pub fn is_unlisted(&self) -> bool {
+        !self.offered.is_empty() && !self.is_unanswered
+    }
+}
+
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         Self { error, offered: Vec::new(), is_unanswered: false }
@@ -113,6 +120,8 @@ fn explain(requirements: &[String], complaint: &str, log: &str) -> Refusal {
     let cause = if unanswered.is_empty() { ending(complaint) } else { unanswered.clone() };
     let help = if ["401 Client Error", "403 Client Error"].iter().any(|status| cause.contains(status)) {
         "the index refuses access: give pip valid credentials in its keyring, in `.netrc` or in the index's URL"
+    } else if unanswered.is_empty() && complaint.contains("(from versions: ") {
+        "pip's index has no such wheel for x86-64 Linux: name an index that has it (`pip config list`)"
     } else {
         "check the network, the free disk space and pip's index (`pip config list`), then try again"
     };

@@ -16,6 +16,7 @@ use crate::base::console;
 use crate::base::digest;
 use crate::base::error::{Error, Result};
 use crate::model::release::{Release, Series};
+use crate::spec::without_build;
 
 /// The version specifier (`==1.2.*`) of each package, by its full name.
 type Requirements = BTreeMap<String, String>;
@@ -27,7 +28,11 @@ impl Wheels<'_> {
         // A patch never changes, so the cache may answer for it. A release's newest patch can change.
         if wanted.patch.is_some() || self.cache.is_offline() {
             let remembered = fs::read(&file).ok().and_then(|json| serde_json::from_slice::<Pin>(&json).ok());
-            if let Some(pin) = remembered.filter(|pin| pin.flaw(wanted.without_patch()).is_none()) {
+            // A wheel that the index lacked may have been published since.
+            let is_final = |pin: &Pin| pin.unavailable.is_empty() || self.cache.is_offline();
+            if let Some(pin) =
+                remembered.filter(|pin| pin.flaw(wanted.without_patch()).is_none() && is_final(pin))
+            {
                 return Ok(pin);
             }
         }
@@ -47,6 +52,7 @@ impl Wheels<'_> {
             return Ok(pin);
         }
         pin.lacks.retain(|package| packages.contains(package.as_str()));
+        pin.unavailable.retain(|name, _| self.specs.library(name).is_some());
         pin.wheels.retain(|name, _| packages.iter().any(|package| is_package(name, package, patch)));
         if pin.against != needs.against() {
             pin.headers.retain(|_, header| header.wheel().is_none_or(|name| pin.wheels.contains_key(name)));
@@ -61,34 +67,38 @@ impl Wheels<'_> {
                 Vec::from_iter(library.packages(wanted.without_patch()).map(|it| (&it.name, &it.subfolders)));
             (&library.about.headers, &library.about.uses, packages)
         }));
-        let package = self.numbering_package(needs, wanted)?;
+        let package = self.numbering_packages(needs, wanted)?.join(" ");
         let asked = serde_json::json!([package, needs.packages(wanted), needs.against(), of_libraries]);
         let name = format!("{wanted}-{}.json", digest::short(asked.to_string()));
         Ok(self.cache.root.join("resolved").join(name))
     }
 
-    /// The package whose versions are the releases of the series.
-    pub(super) fn numbering_package(&self, needs: &Needs, wanted: Release) -> Result<String> {
+    /// The package whose versions are the releases of the series, in each of its builds. There is at least one.
+    pub(super) fn numbering_packages(&self, needs: &Needs, wanted: Release) -> Result<Vec<String>> {
         let release = wanted.without_patch();
-        let package = match &needs.series {
-            Series::Toolkit => self.specs.project.toolkit.as_ref().map(|toolkit| &toolkit.package),
+        let packages = match &needs.series {
+            Series::Toolkit => {
+                Vec::from_iter(self.specs.project.toolkit.iter().map(|it| it.package.as_str()))
+            }
             Series::Own(_) => {
                 let library = needs.libraries.iter().find(|library| library.is_in(release));
-                library.and_then(|library| library.packages(release).next()).map(|package| &package.name)
+                let builds =
+                    library.and_then(|it| Some(it.builds_of(&it.packages(release).next()?.name, release)));
+                builds.unwrap_or_default()
             }
         };
         let (file, table) = self.specs.folder_entry(&needs.series, wanted);
-        match package {
-            Some(package) if is_plain(package, "-_.") => Ok(normalized(package)),
-            Some(package) => Err(Error::new(format!("{file}: `{package}` is not a package's name"))),
-            None => {
-                let owner = needs.series.library().unwrap_or("this project");
-                let known = self.specs.folders(&needs.series).keys().join(", ");
-                let known = if known.is_empty() { known } else { format!("; it has {known}") };
-                Err(Error::new(format!("{owner} has no release {wanted}{known}"))
-                    .help(format!("add `{table}` with its `include` folder to {file}, or name its package")))
-            }
+        if let Some(package) = packages.iter().find(|package| !is_plain(package, "-_.")) {
+            return Err(Error::new(format!("{file}: `{package}` is not a package's name")));
         }
+        if packages.is_empty() {
+            let owner = needs.series.library().unwrap_or("this project");
+            let known = self.specs.folders(&needs.series).keys().join(", ");
+            let known = if known.is_empty() { known } else { format!("; it has {known}") };
+            return Err(Error::new(format!("{owner} has no release {wanted}{known}"))
+                .help(format!("add `{table}` with its `include` folder to {file}, or name its package")));
+        }
+        Ok(packages.into_iter().map(normalized).collect())
     }
 
     /// Adds the wheels that `pin` lacks, and lists the headers that its libraries reach.
@@ -98,6 +108,14 @@ impl Wheels<'_> {
         let mut downloaded = Vec::new();
         if pin.wheels.is_empty() || !pending.is_empty() {
             downloaded = self.add_wheels(writer, needs, &mut pin, &pending)?;
+        }
+        // A library cannot be parsed without the headers of those that it uses.
+        for library in needs.libraries.iter().filter(|library| library.is_in(pin.patch.without_patch())) {
+            let cause =
+                self.specs.used_by(library).into_iter().find_map(|used| pin.unavailable.get(&used.name));
+            if let Some(requirement) = cause.cloned() {
+                pin.unavailable.entry(library.name.clone()).or_insert(requirement);
+            }
         }
         let (title, mut reached) = (needs.title(pin.patch), BTreeMap::new());
         let libraries = Vec::from_iter(needs.libraries.iter().filter(|library| pin.has(library)));
@@ -110,10 +128,12 @@ impl Wheels<'_> {
             let folders = Vec::from_iter(wheels.iter().map(|wheel| self.include(wheel)));
             let found = includes::reached(&folders, &library.about.headers);
             if let Some(header) = library.about.headers.iter().find(|header| !found.contains_key(*header)) {
-                return Err(Error::new(format!("no wheel of {title} holds {header}")).help(format!(
-                    "correct `headers` in {}, add its `[[library.package]]`, or set `since`",
-                    library.source.path
-                )));
+                return Err(Error::new(format!("no wheel of {title} holds {header}"))
+                    .help(format!(
+                        "correct `headers` in {}, add its `[[library.package]]`, or set `since`",
+                        library.source.path
+                    ))
+                    .lasting());
             }
             for (path, position) in found {
                 let sha256 = includes::sha256(&folders, &path).unwrap_or_default();
@@ -135,7 +155,11 @@ impl Wheels<'_> {
         packages: &[&str],
     ) -> Result<Vec<PathBuf>> {
         let wanted = pin.patch;
-        let numbering = self.numbering_package(needs, wanted)?;
+        let first_package = self.numbering_packages(needs, wanted)?.swap_remove(0);
+        let numbering = match pin.wheel(&first_package) {
+            Some((name, _)) => name.clone(),
+            None => self.package_with(writer, needs, wanted)?,
+        };
         console::status("Resolving", needs.title(wanted));
         let explain = |refusal: Refusal| unknown(needs, wanted, refusal);
         let mut downloaded = Vec::new();
@@ -151,8 +175,16 @@ impl Wheels<'_> {
                     downloaded = self.pin_wheels(writer, pin, first).map_err(explain)?;
                 }
                 let version = pin.wheels.get(&numbering).map(|it| it.version.clone()).unwrap_or_default();
+                // They also come from the same build, if the spec lists it.
+                let build = &numbering[without_build(&numbering).len()..];
+                let in_build = |package: &str| {
+                    let listed =
+                        needs.libraries.iter().flat_map(|library| library.builds_of(package, wanted));
+                    let mut listed = listed.map(normalized);
+                    listed.find(|name| name.ends_with(build)).unwrap_or_else(|| normalized(package))
+                };
                 let components =
-                    packages.iter().map(|name| (normalized(name), format!("=={version}"))).collect();
+                    packages.iter().map(|name| (in_build(name), format!("=={version}"))).collect();
                 (version, components)
             }
         };
@@ -168,7 +200,47 @@ impl Wheels<'_> {
                 None => drop(pin.lacks.insert(package.to_owned())),
             }
         }
-        downloaded.extend(self.pin_wheels(writer, pin, requirements)?);
+        match self.pin_wheels(writer, pin, requirements.clone()) {
+            Err(refusal) if refusal.is_unlisted() && needs.series == Series::Toolkit => {
+                downloaded.extend(self.pin_listed_wheels(writer, needs, pin, requirements)?);
+            }
+            files => downloaded.extend(files?),
+        }
+        Ok(downloaded)
+    }
+
+    /// As `pin_wheels`, but a wheel that the index lacks only makes its libraries unavailable in this patch.
+    fn pin_listed_wheels(
+        &self,
+        writer: &Writer<'_>,
+        needs: &Needs,
+        pin: &mut Pin,
+        mut requirements: Requirements,
+    ) -> Result<Vec<PathBuf>> {
+        let (release, mut downloaded) = (pin.patch.without_patch(), Vec::new());
+        requirements.retain(|name, _| !pin.wheels.contains_key(name));
+        for (name, specifier) in requirements {
+            let requirement = format!("{name}{specifier}");
+            match self.pin_wheels(writer, pin, Requirements::from([(name.clone(), specifier)])) {
+                Err(refusal) if refusal.is_unlisted() => {
+                    for library in needs.libraries.iter().filter(|library| library.is_in(release)) {
+                        for package in
+                            library.packages(release).filter(|it| is_package(&name, &it.name, release))
+                        {
+                            pin.lacks.insert(package.name.clone());
+                            pin.unavailable.insert(library.name.clone(), requirement.clone());
+                        }
+                    }
+                }
+                files => downloaded.extend(files?),
+            }
+        }
+        if let Some(requirement) = pin.unavailable.values().next()
+            && needs.libraries.iter().all(|library| !pin.has(library))
+            && needs.libraries.len() == self.specs.libraries_of(&needs.series).count()
+        {
+            return Err(needs.unlisted(pin.patch, requirement));
+        }
         Ok(downloaded)
     }
 

@@ -32,7 +32,12 @@ pub fn decode(text: &str, inputs: &str) -> Result<Vec<Library>> {
     for (line, number) in body.lines().zip(2..) {
         if line.starts_with(LIBRARY_PREFIX) {
             let LibraryHead { library: name, package_version } = read_line(line, number)?;
-            libraries.push(Library { name, label: head.label.clone(), package_version, items: Vec::new() });
+            libraries.push(Library {
+                name,
+                label: head.label.clone(),
+                package_version,
+                ..Library::default()
+            });
         } else {
             let library = libraries.last_mut().ok_or_else(|| damaged("it names no library"))?;
             library.items.push(read_line(line, number)?);

@@ -114,7 +114,8 @@ impl Snapshot {
             items.extend_from_slice(listed.ok_or_else(|| damaged(&format!("it has no items {run}")))?);
         }
         let (label, package_version) = (head.label.clone(), head.package_version.clone());
-        validated(Library { name: self.library.clone(), label, package_version, items }).map(Some)
+        validated(Library { name: self.library.clone(), label, package_version, items, ..Library::default() })
+            .map(Some)
     }
 }
 

@@ -30,6 +30,7 @@ const VERSION: Release = Release { major: 1, minor: 0, patch: None };
 fn model(items: impl IntoIterator<Item = Item>) -> Library {
     let items = items.into_iter().map(Arc::new).collect();
     Library {
+        exports: Default::default(),
         name: "tiny".to_owned(),
         label: "1.0".to_owned(),
         package_version: Some("1.2".to_owned()),

@@ -53,6 +53,12 @@ pub struct Finding {
     pub bindings: Option<Directions<Remedy>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub acknowledged: Option<String>,
+    /// Whether the spec acknowledges it as a change that the vendor makes in release after release.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub recurring: bool,
+    /// The enum of a renumbered enumerator.
+    #[serde(skip)]
+    pub in_enum: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -155,6 +161,8 @@ impl Finding {
             effects: None,
             bindings: None,
             acknowledged: None,
+            recurring: false,
+            in_enum: None,
         }
     }
 
@@ -169,6 +177,12 @@ impl Finding {
     /// Whether a symbol is gone, as opposed to passing other values.
     pub fn is_about_symbol(&self) -> bool {
         matches!(self.rule, Rule::SymbolRemoved | Rule::SymbolReplaced)
+    }
+
+    /// Whether the headers move away from a symbol, and no built program is hurt by that.
+    pub fn leaves_a_symbol(&self) -> bool {
+        use Rule::{DeclarationRemoved, SymbolRemapped, SymbolUnexported, SymbolUpgraded};
+        matches!(self.rule, DeclarationRemoved | SymbolRemapped | SymbolUnexported | SymbolUpgraded)
     }
 
     /// The item whose change explains this one: itself, unless it embeds the cause.

@@ -44,10 +44,13 @@ fn applies(entry: &Acknowledgement, old: Release, new: Release) -> bool {
     old.min(new) < release && release <= old.max(new)
 }
 
-/// The reason that the spec gives for a finding of a release after `old`, up to `new`.
-pub fn reason(spec: &LibrarySpec, finding: &Finding, old: Release, new: Release) -> Option<String> {
+/// Notes the entry that covers a finding of a release after `old`, up to `new`.
+pub fn acknowledge(spec: &LibrarySpec, finding: &mut Finding, old: Release, new: Release) {
     let mut entries = spec.acknowledged.iter().filter(|entry| applies(entry, old, new));
-    entries.rfind(|entry| covers(entry, finding)).map(|entry| entry.reason.clone())
+    if let Some(entry) = entries.rfind(|entry| covers(entry, finding)) {
+        finding.acknowledged = Some(entry.reason.clone());
+        finding.recurring = matches!(entry.occasion, Occasion::Recurs(_));
+    }
 }
 
 /// Whether code built before the step may meet the library after it, or was promised that it could.
@@ -140,9 +143,16 @@ pub fn unmatched(spec: &LibrarySpec, review: &Review) -> Vec<Unmatched> {
         let of_patches = patches(review, &spec.name).filter(|patch| applies_to_patch(entry, patch.named));
         let findings = review.steps.iter().filter(is_its_step).flat_map(|step| &step.comparison.findings);
         let findings = findings.chain(of_patches.flat_map(|patch| patch.breaking));
-        let breaking: Vec<&Finding> =
-            findings.filter(|it| it.is_breaking() && it.library == spec.name).collect();
-        if breaking.iter().any(|finding| covers(entry, finding)) {
+        let (breaking, others): (Vec<&Finding>, Vec<_>) =
+            findings.filter(|it| it.library == spec.name).partition(|it| it.is_breaking());
+        // Reading a library's symbols may show that an acknowledged break is none. That must not stop the run.
+        let was_breaking = |it: &&Finding| it.leaves_a_symbol() && spec::matches(item.get_ref(), &it.item);
+        let matrices = review.matrices.iter().filter(|matrix| matrix.library == spec.name);
+        let mut unexported = matrices.flat_map(|it| &it.unexported).flat_map(|(_, symbols)| symbols);
+        if breaking.iter().any(|finding| covers(entry, finding))
+            || others.iter().any(was_breaking)
+            || unexported.any(|symbol| spec::matches(item.get_ref(), symbol))
+        {
             return None;
         }
         let message = format!("the acknowledgement of `{item}` matches no breaking finding of {release}");

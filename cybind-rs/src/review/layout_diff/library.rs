@@ -69,7 +69,7 @@ fn compare_on<'a>(
     }
     let symbol = |item: &&'a Item| {
         let verdict = layout::symbols::verdict(&mut graph, (sides.old, sides.new), item)?;
-        Some(symbols::finding(&item.name, verdict))
+        Some(symbols::finding(&item.name, verdict, sides.new.index.library.exports.is_read))
     };
     let symbols = items.iter().filter_map(symbol).collect();
     graph.finish();

@@ -14,6 +14,8 @@ pub struct Matrix {
     /// Those of their patches whose ABI differs from the pin's. They have a library, and no bindings.
     pub patches: Vec<Release>,
     pub crossings: Vec<Crossing>,
+    /// For each version whose library lacks symbols that its headers declare, those symbols.
+    pub unexported: Vec<(Release, Vec<String>)>,
 }
 
 /// Two versions, which may be the same one.
@@ -70,5 +72,11 @@ pub fn matrix(table: &CallTable, steps: &[Step]) -> Matrix {
     }
     let (pins, patches): (Vec<&Version>, _) = versions.iter().partition(|version| version.is_pinned);
     let [releases, patches] = [pins, patches].map(|all| all.iter().map(|version| version.release).collect());
-    Matrix { library: name.clone(), releases, patches, crossings }
+    let unexported = versions.iter().filter_map(|version| {
+        let library = version.index().library;
+        let missing =
+            library.exports.missing.iter().filter(|it| library.declared_symbols().contains(it.as_str()));
+        Some((version.release, Vec::from_iter(missing.cloned()))).filter(|(_, symbols)| !symbols.is_empty())
+    });
+    Matrix { library: name.clone(), releases, patches, crossings, unexported: unexported.collect() }
 }

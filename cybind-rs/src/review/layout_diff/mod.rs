@@ -37,7 +37,7 @@ use crate::compat::calls::{self, CallTable, CallTables, Caller};
 use crate::compat::layout::Declarations;
 use crate::headers::sources::Sources;
 use crate::model::release::{Release, Series};
-use crate::model::{Catalog, Model, Models};
+use crate::model::{Catalog, Model, Models, Unavailable};
 use crate::spec::{LibrarySpec, Specs, Unmatched};
 
 /// All that there is to say about the releases of one series.
@@ -67,13 +67,14 @@ struct IndexedRelease<'a> {
     /// `None` for a header folder, which no bindings belong to.
     release: Option<Release>,
     libraries: BTreeMap<&'a str, Declarations<'a>>,
+    unavailable: &'a Unavailable,
 }
 
 impl<'a> IndexedRelease<'a> {
     fn new(release: Option<Release>, model: &'a Model) -> Self {
         let libraries =
             model.libraries.iter().map(|library| (library.name.as_str(), Declarations::new(library)));
-        Self { label: &model.label, release, libraries: libraries.collect() }
+        Self { label: &model.label, release, libraries: libraries.collect(), unavailable: &model.unavailable }
     }
 
     fn all(models: &'a Models) -> Vec<Self> {
@@ -165,6 +166,7 @@ pub fn review_series(
     for model in models.values_mut() {
         model.libraries.retain(|library| tables.contains_key(library.name.as_str()));
     }
+    let models = with_gaps_bridged(models);
     let step = |pair: &[IndexedRelease<'_>]| {
         let (old, new) = (pair[0].release?, pair[1].release?);
         let mut comparison = compare_indexed(&specs.libraries, &pair[0], &pair[1]);
@@ -176,6 +178,16 @@ pub fn review_series(
         libraries.par_iter().map(|spec| matrix::matrix(&tables[spec.name.as_str()], &steps)).collect();
     let review = Review { series, steps, matrices, unacknowledged: Vec::new() };
     Ok(Review { unacknowledged: gate::unacknowledged(&libraries, &review), ..review })
+}
+
+/// Where a library is unavailable, the version before it stands in. The next step then tells all that changed since.
+fn with_gaps_bridged(mut models: Models) -> Models {
+    let mut before: Option<&Model> = None;
+    for model in models.values_mut() {
+        model.libraries.extend(model.unavailable.keys().filter_map(|name| before?.library(name).cloned()));
+        before = Some(model);
+    }
+    models
 }
 
 fn add_remedies(tables: &CallTables, (old, new): (Release, Release), comparison: &mut Comparison) {
@@ -192,11 +204,19 @@ fn add_remedies(tables: &CallTables, (old, new): (Release, Release), comparison:
 /// deprecating them, and moving sentinels, masks and version numbers.
 pub fn patch_violations(old: &Model, new: &Model) -> Vec<String> {
     let comparison = compare_indexed(&[], &IndexedRelease::new(None, old), &IndexedRelease::new(None, new));
-    let allowed = [Rule::SentinelMoved, Rule::MaskWidened, Rule::VersionBumped, Rule::Deprecated];
+    let allowed = [
+        Rule::SentinelMoved,
+        Rule::MaskWidened,
+        Rule::VersionBumped,
+        Rule::Deprecated,
+        Rule::SymbolUnexported,
+    ];
+    let lost = new.unavailable.iter().filter(|(library, _)| old.library(library).is_some());
     let findings = comparison.findings.iter();
     findings
         .filter(|finding| finding.severity != Severity::Added && !allowed.contains(&finding.rule))
         .map(|finding| format!("{}: `{}`: {}", finding.library, finding.item, finding.summary))
+        .chain(lost.map(|(library, wheel)| format!("{library}: pip's index has no {wheel}")))
         .collect()
 }
 
@@ -206,6 +226,13 @@ fn compare_indexed(specs: &[LibrarySpec], old: &IndexedRelease<'_>, new: &Indexe
     for name in names {
         let spec = specs.iter().find(|spec| spec.name == name);
         let sides = old.libraries.get(name).zip(new.libraries.get(name)).map(|(old, new)| Sides { old, new });
+        if let Some(wheel) =
+            new.unavailable.get(name).or(old.unavailable.get(name).filter(|_| sides.is_none()))
+        {
+            let reason = format!("pip's index has no `{wheel}`");
+            not_compared.push(Uncompared { library: name.to_owned(), item: name.to_owned(), reason });
+            continue;
+        }
         let mut found = match sides {
             Some(sides) => library::compare(spec, sides, Scope::All),
             None => vec![whole_library(name, old.libraries.contains_key(name))],
@@ -213,7 +240,7 @@ fn compare_indexed(specs: &[LibrarySpec], old: &IndexedRelease<'_>, new: &Indexe
         not_compared.extend(sides.into_iter().flat_map(uncompared::declarations));
         if let (Some(spec), Some(from), Some(to)) = (spec, old.release, new.release) {
             for finding in found.iter_mut().filter(|finding| finding.is_breaking()) {
-                finding.acknowledged = gate::reason(spec, finding, from, to);
+                gate::acknowledge(spec, finding, from, to);
             }
         }
         findings.append(&mut found);

@@ -61,7 +61,9 @@ impl<'a> Pairs<'a> {
 fn suspects_among<'f>(findings: impl Iterator<Item = &'f Finding>) -> Vec<String> {
     use Rule::{ConstantSuperseded, FieldRetired, NameRemoved, TypeSuperseded};
     let suspects = findings.filter(|finding| {
+        // A later library may drop a symbol that this one keeps.
         finding.is_breaking()
+            || finding.leaves_a_symbol()
             || matches!(finding.rule, NameRemoved | TypeSuperseded | FieldRetired | ConstantSuperseded)
     });
     suspects.flat_map(|finding| finding.functions.iter().chain([&finding.item])).cloned().collect()

@@ -35,11 +35,11 @@ pub fn findings<'a>(old: &Declarations<'a>, new: &Declarations<'a>) -> Vec<Findi
             }
             Kind::Function(function) if !has_symbol && old.symbol(&function.symbol).is_none() => {
                 let summary = format!("`{}`", function.signature.prototype(&item.name));
-                findings.push(Finding::new(Rule::FunctionAdded, &item.name, summary));
+                findings.push(new_symbol(new, item, &function.symbol, summary));
             }
             Kind::Variable(variable) if before.is_none() => {
                 let summary = format!("`{}`", variable.ty.declare(&item.name));
-                findings.push(Finding::new(Rule::FunctionAdded, &item.name, summary));
+                findings.push(new_symbol(new, item, &item.name, summary));
             }
             // A new enum is one finding, so its enumerators are not listed.
             Kind::Enum(_)
@@ -47,7 +47,35 @@ pub fn findings<'a>(old: &Declarations<'a>, new: &Declarations<'a>) -> Vec<Findi
             _ => findings.extend(new_values(item, old, new)),
         }
     }
+    findings.extend(dropped_by_library(old, new));
     findings
+}
+
+fn new_symbol(new: &Declarations<'_>, item: &Item, symbol: &str, summary: String) -> Finding {
+    if new.index.library.exports.missing.contains(symbol) {
+        let summary = format!("newly declared, but the library does not export `{symbol}`");
+        return Finding::new(Rule::SymbolUnexported, &item.name, summary);
+    }
+    Finding::new(Rule::FunctionAdded, &item.name, summary)
+}
+
+/// The symbols that a library kept for programs of earlier versions, and that the same file now lacks.
+fn dropped_by_library(old: &Declarations<'_>, new: &Declarations<'_>) -> Vec<Finding> {
+    let (was, is) = (&old.index.library.exports, &new.index.library.exports);
+    // With the sides in reverse order, the new one never had these symbols to keep.
+    let is_later = old.index.library.precedes(new.index.library);
+    let is_declared = |symbol: &str| {
+        [old, new].iter().any(|side| side.declares_symbol(symbol) || side.index.value_item(symbol).is_some())
+    };
+    let gone = was.kept.difference(&is.kept).filter(|_| is.is_read && was.file == is.file && is_later);
+    let finding = |symbol: &String| {
+        let summary = "the library no longer exports it; an earlier header dropped it";
+        Finding::new(Rule::SymbolRemoved, symbol, summary).with_effects(
+            "does not find the symbol, if it was built with such an earlier header",
+            wording::UNAFFECTED,
+        )
+    };
+    gone.filter(|symbol| !is_declared(symbol)).map(finding).collect()
 }
 
 fn new_values<'a>(item: &'a Item, old: &Declarations<'a>, new: &Declarations<'a>) -> Vec<Finding> {

@@ -7,20 +7,26 @@ use crate::compat::layout::symbols::{Event, Verdict};
 use crate::model::{Function, Variable};
 
 const MISREAD: &str = "passes or reads values that the library understands differently";
+const NOT_FOUND: &str = "does not find the symbol";
 
-pub fn finding(name: &str, Verdict { rule, event }: Verdict<'_>) -> Finding {
+/// `is_read` says whether the new library's symbols are known.
+pub fn finding(name: &str, Verdict { rule, event }: Verdict<'_>, is_read: bool) -> Finding {
     let mut finding = Finding::new(rule, name, summary(name, rule, &event));
     finding.functions = vec![name.to_owned()];
     finding.declaration = declarations(name, &event);
     match (rule, event) {
         (Rule::SignatureChanged, _) => finding.with_effects(MISREAD, MISREAD),
+        (Rule::SymbolRemoved, Event::Unexported(_)) => finding.with_effects(NOT_FOUND, UNAFFECTED),
+        (Rule::SymbolRemoved, _) if is_read => finding.with_effects(NOT_FOUND, UNAFFECTED),
         (Rule::SymbolRemoved, _) => {
             finding.with_effects("works only if the library still exports the symbol", UNAFFECTED)
         }
         (Rule::SymbolReplaced, Event::Remapped { is_known, .. }) => {
             let needs_new = "works only if the library already exports the new symbol, with the new meaning";
             let new_code = if is_known { UNAFFECTED } else { needs_new };
-            finding.with_effects("works only if the library still exports the old symbol", new_code)
+            let old_code =
+                if is_read { NOT_FOUND } else { "works only if the library still exports the old symbol" };
+            finding.with_effects(old_code, new_code)
         }
         _ => finding,
     }
@@ -47,6 +53,12 @@ fn summary(name: &str, rule: Rule, event: &Event<'_>) -> String {
         }
         Event::SymbolGone(symbol) if *symbol != name => format!("`{symbol}` is removed"),
         Event::SymbolGone(_) | Event::InlineGone => "removed".to_owned(),
+        Event::StillExported(symbol) => format!("no longer declared; the library still exports `{symbol}`"),
+        Event::NeverExported(symbol) => {
+            format!("no longer declared; the old library did not export `{symbol}`")
+        }
+        Event::Unexported(symbol) => format!("declared, but the library does not export `{symbol}`"),
+        Event::NowExported(symbol) => format!("the library now exports `{symbol}`"),
         Event::MovedToHeader => "the header now defines it, so the library need have no symbol".to_owned(),
         Event::Unbound => "can no longer be bound, nor compared".to_owned(),
         Event::NameGone(symbol) => format!("the name is gone; `{symbol}` is still declared"),

@@ -24,6 +24,8 @@ pub fn finding(sides: Compared<'_>, Verdict { rule, old, new, related, functions
         _ => String::new(),
     };
     let summary = format!("`{}` → `{}`{remark}", values.old, values.new);
-    let finding = Finding { declaration: Some(values), functions, ..Finding::new(rule, old.name, summary) };
+    let in_enum = old.ty.is_none().then(|| old.item.name.clone());
+    let finding =
+        Finding { declaration: Some(values), functions, in_enum, ..Finding::new(rule, old.name, summary) };
     if rule == Rule::ValueChanged { finding.with_effects(MISREAD, MISREAD) } else { finding }
 }

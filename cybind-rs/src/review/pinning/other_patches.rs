@@ -14,7 +14,8 @@ use crate::spec::{LibrarySpec, Specs};
 
 /// Compares the selected versions for which the lock has no valid result, or all of them if `again` is set.
 ///
-/// Unless `again` is set, a failure of pip's index is only a warning, and a later run tries once more.
+/// Unless `again` is set, a failure of pip's index is only a warning, and a later run tries once more. A patch
+/// whose headers cannot be read is reported once, and the lock keeps the cause.
 pub fn compare_other_patches(
     sources: &mut Sources,
     catalog: &mut Catalog,
@@ -49,7 +50,7 @@ pub fn compare_other_patches(
 
 /// Returns the release's pin with the new results. Each of `libraries` comes with its fingerprint.
 fn compare_release(
-    sources: &Sources,
+    sources: &mut Sources,
     key @ (series, _): &(Series, Release),
     libraries: &[(&LibrarySpec, String)],
     catalog: &mut Catalog,
@@ -65,18 +66,30 @@ fn compare_release(
 
     let (mut is_complete, mut models) = (true, Vec::new());
     for patch in published {
-        let compared = pins
-            .pin_for(series, &specs, patch)
-            .and_then(|other| Ok((compare_patch(sources, &specs, &pin, &other, catalog)?, other)));
-        let (results, other) = match compared {
-            Ok(compared) => compared,
-            Err(error) => {
-                let title = needs.title(patch);
-                console::warnings(&error.context(format!("{title} is not compared with its pin")));
-                is_complete = false;
-                continue;
+        let (other, results, fault) = match sources.pins.pin_for(series, &specs, patch) {
+            Ok(other) => {
+                let (results, fault) = compare_readable(sources, &specs, &pin, &other, catalog);
+                let unlisted =
+                    other.unavailable.iter().find(|(name, _)| !pin.unavailable.contains_key(*name));
+                let unlisted = unlisted.map(|(_, requirement)| needs.unlisted(patch, requirement));
+                // The wheel may still be published, so a later run asks again.
+                is_complete &= unlisted.is_none();
+                (Some(other), results, fault.or(unlisted.map(Error::lasting)))
             }
+            Err(error) => (None, BTreeMap::new(), Some(error)),
         };
+        match fault {
+            Some(error) => {
+                is_complete &= error.is_lasting();
+                if !error.is_lasting() || sources.pins.note_unreadable(series, patch, &error) {
+                    console::warnings(
+                        &error.context(format!("{} is not compared with its pin", needs.title(patch))),
+                    );
+                }
+            }
+            None => _ = sources.pins.lock.unreadable.remove(&(series.clone(), patch)),
+        }
+        let Some(other) = other else { continue };
         for (name, model) in results {
             let Compared { alike, differs, .. } = pin.compared.entry(name.clone()).or_default();
             let (right, outdated) = if model.is_some() { (differs, alike) } else { (alike, differs) };
@@ -93,7 +106,7 @@ fn compare_release(
         pin.compared.entry(spec.name.clone()).or_default().inputs =
             if is_complete { inputs.clone() } else { String::new() };
     }
-    pins.refresh_other_patches(series, &mut pin)?;
+    sources.pins.refresh_other_patches(series, &mut pin)?;
     for (name, patch, model) in models {
         match model {
             Some(model) => _ = catalog.patches.entry(name).or_default().insert(patch, model),
@@ -101,6 +114,24 @@ fn compare_release(
         }
     }
     Ok(pin)
+}
+
+/// As `compare_patch`, for the libraries whose headers can be read. The error is that of the first other one.
+fn compare_readable(
+    sources: &Sources,
+    libraries: &[&LibrarySpec],
+    pin: &Pin,
+    other: &Pin,
+    catalog: &Catalog,
+) -> (BTreeMap<String, Option<Library>>, Option<Error>) {
+    match compare_patch(sources, libraries, pin, other, catalog) {
+        Ok(results) => (results, None),
+        Err(error) => {
+            let singly = libraries.iter().filter(|_| error.is_lasting() && libraries.len() > 1);
+            let results = singly.filter_map(|spec| compare_patch(sources, &[spec], pin, other, catalog).ok());
+            (results.flatten().collect(), Some(error))
+        }
+    }
 }
 
 /// Maps each library that `other` has to its model there, or to `None` if its ABI is the same as in `pin`.
@@ -134,7 +165,11 @@ fn compare_patch(
 
 /// Additions, new names and moved sentinels do not count.
 fn abi_differs(specs: &Specs, old: &Library, new: &Library) -> bool {
-    let side = |library: &Library| Model { label: library.label.clone(), libraries: vec![library.clone()] };
+    let side = |library: &Library| Model {
+        label: library.label.clone(),
+        libraries: vec![library.clone()],
+        ..Model::default()
+    };
     let counts = |finding: &Finding| finding.is_breaking() || finding.rule == Rule::GrowthHeld;
     old.items != new.items
         && layout_diff::compare_headers(specs, (None, &side(old)), (None, &side(new)))

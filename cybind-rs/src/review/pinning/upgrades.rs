@@ -18,6 +18,7 @@ const MOST_VIOLATIONS_SHOWN: usize = 30;
 /// A value of `regenerate --ctk`.
 #[derive(Debug, Clone, Copy)]
 pub enum Wanted {
+    All,
     Latest,
     Numbered(Release),
 }
@@ -26,13 +27,18 @@ impl FromStr for Wanted {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
-        if typed.trim() == "latest" { Ok(Self::Latest) } else { typed.parse().map(Self::Numbered) }
+        match typed.trim() {
+            "all" => Ok(Self::All),
+            "latest" => Ok(Self::Latest),
+            _ => typed.parse().map(Self::Numbered),
+        }
     }
 }
 
 impl Display for Wanted {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::All => formatter.write_str("all"),
             Self::Latest => formatter.write_str("latest"),
             Self::Numbered(release) => release.fmt(formatter),
         }
@@ -40,23 +46,79 @@ impl Display for Wanted {
 }
 
 impl Wanted {
-    /// The release or patch to pin. For `latest`, this asks pip's index.
-    pub fn number(self, sources: &mut Sources, series: &Series) -> Result<Release> {
-        if let Self::Numbered(release) = self {
-            return Ok(release);
+    /// The releases or patches to pin. For `all` and `latest`, this asks pip's index.
+    pub fn numbers(self, sources: &mut Sources, series: &Series) -> Result<Vec<Release>> {
+        let numbers = match self {
+            Self::All => all(sources, series)?,
+            Self::Latest => Vec::from_iter(latest(sources, series)?),
+            Self::Numbered(release) => vec![release],
+        };
+        if numbers.is_empty() {
+            return Err(Error::new("pip's index has no release that the specs cover"));
         }
-        let pins = &sources.pins;
-        let news = pins.news_of(&Selection::of_series(&pins.project.specs, series))?.pop();
-        let last = pins.releases(series).pop_last();
-        match news.filter(|news| Some(news.newest.without_patch()) >= last) {
-            Some(news) => patch_to_pin(sources, &news),
-            None => last.ok_or_else(|| Error::new("pip's index has no release that the specs cover")),
-        }
+        Ok(numbers)
     }
 }
 
-/// Pins a new release or patch. If its headers cannot be read, the lock stays as it is.
-pub fn pin_news(sources: &mut Sources, news: &News) -> Result<()> {
+fn latest(sources: &mut Sources, series: &Series) -> Result<Option<Release>> {
+    let pins = &sources.pins;
+    let news = pins.news_of(&Selection::of_series(&pins.project.specs, series))?.pop();
+    let last = pins.releases(series).pop_last();
+    match news.filter(|news| Some(news.newest.without_patch()) >= last) {
+        Some(news) => patch_to_pin(sources, &news).map(Some),
+        None => Ok(last),
+    }
+}
+
+/// The project's releases, and the newest readable patch of each other release that was not dropped.
+fn all(sources: &mut Sources, series: &Series) -> Result<Vec<Release>> {
+    sources.pins.refresh()?;
+    let specs = &sources.pins.project.specs;
+    let (selection, mut releases) = (Selection::of_series(specs, series), sources.pins.releases(series));
+    let (mut wanted, mut failures) = (Vec::from_iter(releases.iter().copied()), Vec::new());
+    for patch in sources.pins.published(series)?.into_iter().rev() {
+        let release = patch.without_patch();
+        if releases.contains(&release) || sources.pins.is_dropped(series, release) {
+            continue;
+        }
+        match sources.release(patch, &selection) {
+            Ok(_) => {
+                releases.insert(release);
+                wanted.push(patch);
+            }
+            Err(error) if error.is_lasting() => failures.push((patch, error)),
+            Err(error) => return Err(error),
+        }
+    }
+    for (patch, error) in failures {
+        // If no release can be read, the spec is at fault.
+        if wanted.is_empty() {
+            return Err(error.context(specs.title(series, patch)));
+        } else if sources.pins.note_unreadable(series, patch, &error) {
+            console::warnings(&error.context(format!("{} is left out", specs.title(series, patch))));
+        }
+    }
+    Ok(wanted)
+}
+
+/// Pins a new release or patch, and returns why any of its patches could not be taken.
+///
+/// The lock notes a patch whose headers cannot be read, and the patch before it is tried.
+pub fn pin_news(sources: &mut Sources, news: &News) -> Vec<Error> {
+    let (specs, series, mut failures) = (&sources.pins.project.specs, &news.series, Vec::new());
+    for &newest in news.earlier.iter().chain([&news.newest]).rev() {
+        let news = News { series: series.clone(), pinned: news.pinned, newest, earlier: Vec::new() };
+        let Err(error) = pin_patch(sources, &news) else { break };
+        failures.push(error.clone().context(format!("{} is left out", specs.title(series, newest))));
+        if !error.is_lasting() {
+            break;
+        }
+        sources.pins.note_unreadable(series, newest, &error);
+    }
+    failures
+}
+
+fn pin_patch(sources: &mut Sources, news: &News) -> Result<()> {
     let mut selection = Selection::of_series(&sources.pins.project.specs, &news.series);
     sources.release(news.newest, &selection)?;
     let patch = patch_to_pin(sources, news)?;

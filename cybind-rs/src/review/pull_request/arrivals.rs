@@ -23,6 +23,8 @@ pub enum Kind {
     NewRelease,
     /// Its release's pin has moved to it.
     NewPin,
+    /// The pin is the same, and pip's index now has a wheel that it lacked.
+    NewWheel,
     /// The patch was compared with its release's pin, and has no module.
     OtherPatch,
 }
@@ -39,6 +41,11 @@ pub fn arrivals(base: &Lock, lock: &Lock) -> Vec<Arrival> {
             add(pin.patch, Kind::NewRelease, before.map(|(_, pin)| pin.patch));
             continue;
         };
+        if pin.patch == old.patch
+            && old.unavailable.keys().any(|library| !pin.unavailable.contains_key(library))
+        {
+            add(pin.patch, Kind::NewWheel, None);
+        }
         let mut patches: BTreeSet<Release> = &pin.known_patches() - &old.known_patches();
         patches.extend((pin.patch != old.patch).then_some(pin.patch));
         for patch in patches {

@@ -36,7 +36,12 @@ impl Body {
         let templates = &project.templates;
         let lines =
             self.arrivals.iter().map(|(arrival, comparison)| line(project, arrival, comparison.as_ref()));
-        let mut parts: Vec<Part<'_>> = vec![parts::lines("# What is new\n\n".to_owned(), lines.collect())];
+        let gate = match self.failure.is_some() || self.unacknowledged.is_some() {
+            true => "**The gate fails.** The causes follow the list of what is new.",
+            false => "**The gate passes:** the crate is generated, and no break lacks an acknowledgement.",
+        };
+        let head = format!("{gate}\n\n# What is new\n\n");
+        let mut parts: Vec<Part<'_>> = vec![parts::lines(head, lines.collect())];
         for (problem, head) in [
             (
                 &self.failure,
@@ -46,7 +51,10 @@ impl Body {
                 &self.unacknowledged,
                 "# Breaks to acknowledge\n\n`regenerate --check` fails until each has an entry.\n",
             ),
-            (&self.unread, "# Left out\n\nThese could not be read, so the lock does not know them.\n"),
+            (
+                &self.unread,
+                "# Left out\n\nThese could not be read. The lock notes a patch whose headers are at fault, so it is not reported again.\n",
+            ),
         ] {
             parts.extend(problem.iter().map(|problem| parts::code(head, "text", &problem.to_string())));
         }
@@ -82,6 +90,9 @@ fn line(project: &Project, arrival: &Arrival, comparison: Option<&Comparison>) -
         }
         Kind::NewPin => {
             format!("- **{product} {patch}** is a new patch, which {feature} now stands for.")
+        }
+        Kind::NewWheel => {
+            format!("- **{product} {patch}** gains a library whose wheel pip's index lacked until now.")
         }
         Kind::OtherPatch => {
             format!("- **{product} {patch}** is a new patch. {feature} does not move to it.")

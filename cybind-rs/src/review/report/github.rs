@@ -12,6 +12,7 @@ pub fn annotations(comparison: &Comparison) -> String {
     let mut commands = String::new();
     for finding in &comparison.findings {
         let level = match finding.severity {
+            Severity::Breaking if finding.recurring => "warning",
             Severity::Breaking => "error",
             Severity::Source => "warning",
             Severity::Compatible | Severity::Added => continue,

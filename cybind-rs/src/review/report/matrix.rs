@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::markup::Markup;
@@ -22,6 +23,8 @@ struct Page<'a> {
     patch_rows: Vec<(Release, Vec<String>)>,
     /// Cells with the same reasons link to the same ones.
     reasons: Vec<Reasons>,
+    /// Runs of versions, each with the symbols that their libraries lack.
+    unexported: Vec<(String, String)>,
 }
 
 #[derive(PartialEq, Serialize)]
@@ -72,7 +75,12 @@ pub fn render(matrix: &Matrix, title: &str, steps: &[Step], templates: &Template
     };
     let (rows, patch_rows) = (table(releases), table(&matrix.patches));
     let title = Markup::Markdown.text(title);
-    let page = Page { title, releases, rows, patches: &matrix.patches, patch_rows, reasons: all_reasons };
+    let unexported = matrix.unexported.chunk_by(|one, next| one.1 == next.1).map(|run| {
+        let versions = run.iter().map(|(version, _)| version).join(", ");
+        (versions, Markup::Markdown.prose(&listed(&run[0].1, usize::MAX)))
+    });
+    let (patches, unexported) = (&matrix.patches, unexported.collect());
+    let page = Page { title, releases, rows, patches, patch_rows, reasons: all_reasons, unexported };
     templates.render("reports/matrix.md", page)
 }
 

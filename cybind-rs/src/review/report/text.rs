@@ -20,6 +20,12 @@ pub fn report(report: &Report) -> String {
     let mut lines = Lines::default();
     lines.line(0, &format!("{BOLD}{} to {}{BOLD:#}: {}", report.old, report.new, report.headline));
     lines.table(Severity::Breaking, "Breaking", &report.overview, "in");
+    lines.table(
+        Severity::Source,
+        "Recurring: breaks that a spec expects in every release",
+        &report.recurring,
+        "in",
+    );
     let title = "Compatible: grown inside a parent that keeps its size";
     lines.table(Severity::Compatible, title, &report.held, "held by");
     for group in &report.groups.shown {
@@ -149,7 +155,7 @@ impl Lines {
     }
 
     fn group(&mut self, group: &Group) {
-        self.heading(Severity::Breaking, &format!("Breaking in {}: {}", group.library, group.title));
+        self.heading(Severity::Breaking, &format!("{} in {}: {}", group.kind, group.library, group.title));
         for entry in &group.entries.shown {
             self.row("", &entry.row);
             self.notes(4, &entry.notes);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::byte_map::ByteMap;
-use super::groups::{group_title, groups, is_type};
+use super::groups::{count_causes, group_title, groups, is_type};
 use super::markup::Markup;
 use crate::base::console::counted;
 use crate::review::layout_diff::{
@@ -28,6 +28,8 @@ pub struct Report {
     /// The first screen: one line for each breaking type, and one for each group of breaking symbols or
     /// values.
     pub overview: List<Row>,
+    /// The same for the breaks that a spec acknowledges as recurring.
+    pub recurring: List<Row>,
     pub held: List<Row>,
     pub groups: List<Group>,
     pub source: List<Row>,
@@ -69,6 +71,8 @@ pub struct Row {
 #[derive(Serialize)]
 pub struct Group {
     pub library: String,
+    /// "Breaking" or "Recurring".
+    pub kind: &'static str,
     pub title: String,
     pub entries: List<Entry>,
     /// The notes that all entries have in common.
@@ -121,12 +125,17 @@ impl Report {
         let (held, compatible): (Vec<_>, Vec<_>) =
             of(Severity::Compatible).partition(|it| it.rule == Rule::GrowthHeld);
         let groups = groups(comparison);
+        let overview = |recurring: bool| {
+            let groups = groups.iter().filter(|group| group[0].recurring == recurring);
+            List::new(most, groups.flat_map(|group| builder.overview(group)), |row| row)
+        };
         Self {
             title: markup.text(&format!("{} to {}", comparison.old, comparison.new)),
             headline: headline(comparison),
             libraries: comparison.findings.iter().map(|finding| markup.text(&finding.library)).collect(),
             counts: Severity::ALL.map(|severity| (severity.name(), of(severity).count())).into(),
-            overview: List::new(most, groups.iter().flat_map(|group| builder.overview(group)), |row| row),
+            overview: overview(false),
+            recurring: overview(true),
             held: List::new(most, held, |finding| builder.held(finding)),
             groups: List::new(most, &groups, |group| builder.group(group)),
             source: List::new(most, of(Severity::Source), |finding| builder.row(finding)),
@@ -140,10 +149,19 @@ impl Report {
     }
 }
 
-/// "3 breaking, 0 source, 25 compatible, 90 added."
+/// "1 breaking (3 items), 5 recurring, 0 source, 25 compatible, 90 added." Breaks count by their causes.
 pub fn headline(comparison: &Comparison) -> String {
-    let count = |severity| comparison.findings.iter().filter(|finding| finding.severity == severity).count();
-    let counts = Severity::ALL.map(|severity| format!("{} {}", count(severity), severity.name())).join(", ");
+    let of = |severity| comparison.findings.iter().filter(move |finding| finding.severity == severity);
+    let (recurring, new): (Vec<_>, Vec<_>) = of(Severity::Breaking).partition(|finding| finding.recurring);
+    let breaks = |findings: &[&Finding], word: &str| match count_causes(findings) {
+        causes if causes == findings.len() => format!("{causes} {word}"),
+        causes => format!("{causes} {word} ({} items)", findings.len()),
+    };
+    let recurring = (!recurring.is_empty()).then(|| breaks(&recurring, "recurring"));
+    let others =
+        Severity::ALL[1..].iter().map(|severity| format!("{} {}", of(*severity).count(), severity.name()));
+    let counts =
+        [breaks(&new, Severity::Breaking.name())].into_iter().chain(recurring).chain(others).join(", ");
     let unseen = counted(comparison.not_compared.len(), "declaration");
     match (comparison.findings.is_empty(), comparison.not_compared.is_empty()) {
         (true, true) => "No findings: the two sides declare the same.".to_owned(),
@@ -244,7 +262,13 @@ impl Builder {
             _ => format!("`{root}`, and {} built on it", counted(embedders, "type")),
         };
         let (library, title) = (self.markup.text(&group[0].library), self.markup.prose(&title));
-        Group { library, title, entries, notes }
+        Group {
+            library,
+            kind: if group[0].recurring { "Recurring" } else { "Breaking" },
+            title,
+            entries,
+            notes,
+        }
     }
 
     fn notes(&self, finding: &Finding) -> Vec<Note> {

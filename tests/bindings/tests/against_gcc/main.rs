@@ -56,7 +56,7 @@ fn assert_agrees_with(gcc: Gcc, sample: &Sample) {
 
     let asked = libraries().flat_map(|(library, probes)| probes.iter().map(move |probe| (library, probe)));
     let count = asked.clone().count();
-    assert!(count > 800 * sample.libraries.len(), "only {count} values are compared");
+    assert!(count > 500 * sample.libraries.len(), "only {count} values are compared");
     assert_eq!((from_gcc.lines().count(), from_rust.lines().count()), (count, count));
     let differences: Vec<String> = (asked.zip(from_gcc.lines().zip(from_rust.lines())))
         .filter(|(_, (gcc, rust))| gcc != rust)

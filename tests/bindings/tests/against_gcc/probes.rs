@@ -179,6 +179,15 @@ impl<'l> Probes<'l> {
         self.number(c, format!("Number(sys::{name}.0 as i64)"));
     }
 
+    /// Compares a value field by field, as Rust leaves padding undefined.
+    fn fields(&mut self, c: &str, rust: &str, ty: &'l Value) {
+        let ("record", record) = self.resolve(ty) else { return self.bytes(c, rust) };
+        for field in record["fields"].as_array().unwrap() {
+            let member = field["name"].as_str().unwrap();
+            self.fields(&format!("{c}.{member}"), &format!("{rust}.{}", escaped(member)), &field["type"]);
+        }
+    }
+
     fn constant(&mut self, name: &str, constant: &'l Value) {
         let value = constant["value"].get("linux").unwrap_or(&constant["value"]);
         if value.get("text").is_some() {
@@ -188,16 +197,8 @@ impl<'l> Probes<'l> {
             return self.bytes(&format!("(__typeof__({name})){{{name}}}"), name);
         }
         if value.get("members").is_some() {
-            // Field by field, as Rust leaves padding undefined.
             let record = constant["type"]["named"].as_str().unwrap();
-            for field in self.resolve(&constant["type"]).1["fields"].as_array().unwrap() {
-                let member = field["name"].as_str().unwrap();
-                self.bytes(
-                    &format!("({record}[]){{{name}}}[0].{member}"),
-                    &format!("{name}.{}", escaped(member)),
-                );
-            }
-            return;
+            return self.fields(&format!("({record}[]){{{name}}}[0]"), name, &constant["type"]);
         }
         assert!(value.get("int").is_some(), "teach this test to compare {name}");
         match self.resolve(&constant["type"]).0 {

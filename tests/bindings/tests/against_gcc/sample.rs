@@ -28,9 +28,18 @@ pub static ENDS: LazyLock<Sample> = LazyLock::new(|| {
     Sample::new(choose, program::with_built_crate)
 });
 
-/// Every release of the libraries that a plain `fetch` gives, and the oldest and newest of the others.
+/// Small libraries whose structs and constants change from release to release.
+const CHANGEABLE: [&str; 3] = ["cusparselt", "cutensor", "nvcomp"];
+
+/// Every release of those and of the libraries that a plain `fetch` gives, and the oldest and newest of the others.
 pub static WIDE: LazyLock<Sample> = LazyLock::new(|| {
-    let choose = |spec: &Spec, releases| if spec.is_fetched_by_default() { releases } else { ends(releases) };
+    let choose = |spec: &Spec, releases| {
+        if spec.is_fetched_by_default() || CHANGEABLE.contains(&&*spec.name) {
+            releases
+        } else {
+            ends(releases)
+        }
+    };
     Sample::new(choose, program::with_own_build)
 });
 

@@ -21,7 +21,7 @@ pub struct Wheels {
 }
 
 impl Wheels {
-    /// The index has 1.0.0, and nothing is pinned.
+    /// The index has 1.0.0, whose library is only text, and nothing is pinned.
     pub fn new() -> Self {
         let project = Tiny::new(HEADER);
         project.replace(
@@ -32,6 +32,7 @@ impl Wheels {
         project.append("specs/tiny.toml", "[[library.package]]\nname = \"tiny-headers\"\n");
         let wheels = Self { project, outside: Tiny::empty("outside") };
         wheels.empty_the_cache();
+        write(wheels.library_file("1.0.0"), "code");
         wheels.publish("1.0.0", HEADER);
         wheels
     }
@@ -49,12 +50,23 @@ impl Wheels {
             &format!("Requires-Dist: tiny-headers-cu1=={patch}.*; extra == 'all'\n"),
             &[],
         );
-        let files = [
-            ("tiny/include/tiny.h", "#include \"detail/all.h\"\n"),
-            ("tiny/include/detail/all.h", header),
-            ("tiny/lib/libtiny.so.1", "code"),
-        ];
+        let files =
+            [("tiny/include/tiny.h", "#include \"detail/all.h\"\n"), ("tiny/include/detail/all.h", header)];
         self.wheel("tiny_headers_cu1", patch, "", &files);
+    }
+
+    /// The same with a library that exports `symbols`.
+    pub fn publish_with_library(&self, patch: &str, header: &str, symbols: &[&str]) {
+        let (source, library) = (self.outside.path("library.c"), self.library_file(patch));
+        write(&source, String::from_iter(symbols.iter().map(|symbol| format!("void {symbol}(void) {{}}\n"))));
+        write(&library, "");
+        run(Command::new("gcc").args(["-shared", "-fPIC", "-o"]).arg(library).arg(source)).expect(0);
+        self.publish(patch, header);
+    }
+
+    /// Where a file must lie to become the library in the wheel of `patch`.
+    pub fn library_file(&self, patch: &str) -> PathBuf {
+        self.outside.path(&format!("content/tiny_headers_cu1-{patch}/tiny/lib/libtiny.so.1"))
     }
 
     pub fn wheel(&self, name: &str, version: &str, requires: &str, files: &[(&str, &str)]) {

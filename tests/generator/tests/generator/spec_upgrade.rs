@@ -105,3 +105,11 @@ fn the_cuda_projects_of_both_releases_open() {
             .says(&["specs/project.toml has format 1"]);
     }
 }
+
+#[test]
+fn still_exported_becomes_a_comment() {
+    let tiny = Tiny::new(HEADER);
+    tiny.append("specs/tiny.toml", "[function.tiny_a]\nstill_exported = 'Seen.'\nparams.x = 'out'\n");
+    tiny.run(&["regenerate"]).expect(0).says(&["`still_exported` is gone from `tiny_a`", "--exports"]);
+    assert!(tiny.read("specs/tiny.toml").ends_with("\n# still_exported = 'Seen.'\nparams.x = 'out'\n"));
+}

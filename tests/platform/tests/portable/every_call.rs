@@ -22,11 +22,16 @@ use crate::fake::{self, Call, Prototype};
 use crate::layouts::{Pair, Types};
 
 /// The functions that some release declares in a way that nothing translates.
-const REFUSED: [&str; 4] = [
+const REFUSED: [&str; 9] = [
     "cudaChooseDevice",
     "cudaGetDriverEntryPoint",
     "cudaGraphKernelNodeCopyAttributes",
     "cufftXtSetJITCallback",
+    "nvcompBatchedCascadedCompressAsync",
+    "nvcompBatchedCascadedCompressGetMaxOutputChunkSize",
+    "nvcompBatchedCascadedCompressGetRequiredAlignments",
+    "nvcompBatchedCascadedCompressGetTempSize",
+    "nvcompBatchedCascadedCompressGetTempSizeSync",
 ];
 
 /// The names of the parameters that point to one struct, of which an older library may use only the start.
@@ -53,6 +58,21 @@ fn base_of(spec: &Spec) -> &str {
 
 fn items(spec: &Spec, release: &str) -> Vec<Value> {
     specs::items(&repository().join("generated"), &spec.name, release).unwrap()
+}
+
+/// The base's items, where each struct that the spec calls opaque has the size that it gives. opaque.rs tries that size.
+fn portable_items(spec: &Spec) -> Vec<Value> {
+    let mut items = items(spec, base_of(spec));
+    let entries = spec.table.get("struct").and_then(toml::Value::as_table).into_iter().flatten();
+    for size in entries.filter_map(|(_, entry)| entry.get("opaque")?["size"].as_integer()) {
+        for record in items.iter_mut().filter_map(|item| item.get_mut("record")) {
+            if record["fields"][0]["name"] == "data" {
+                record["layout"]["size"] = size.into();
+                record["fields"][0]["type"]["array"]["len"] = size.into();
+            }
+        }
+    }
+    items
 }
 
 fn params(function: &Value) -> &[Value] {
@@ -116,7 +136,7 @@ fn on_each_release(name: &str, bind: Bind) {
 }
 
 fn call_all(spec: &Spec, release: &str, bind: Bind) {
-    let [ours, theirs] = [base_of(spec), release].map(|release| &*items(spec, release).leak());
+    let [ours, theirs] = [portable_items(spec), items(spec, release)].map(|items| &*items.leak());
     let pair: &Pair = Box::leak(Box::new(Pair { ours: Types::new(ours), theirs: Types::new(theirs) }));
     let functions = |items: &'static [Value]| {
         items.iter().filter_map(|item| Some((item["name"].as_str()?, item.get("function")?)))
@@ -128,9 +148,8 @@ fn call_all(spec: &Spec, release: &str, bind: Bind) {
     let caller = unsafe { libloading::Library::new(env::var("CALLER").unwrap()) }.unwrap();
 
     let (mut faults, mut arrived): (Vec<String>, usize) = (Vec::new(), 0);
-    for (name, function) in
-        functions(ours).filter(whole).filter(|(name, _)| !spec.skips("function", name, base_of(spec)))
-    {
+    let is_bound = |name: &str| !spec.skips("function", name, base_of(spec)) && !spec.lacks_symbol(name);
+    for (name, function) in functions(ours).filter(whole).filter(|(name, _)| is_bound(name)) {
         let symbol = format!("call_{}", function["symbol"].as_str().unwrap());
         // gcc does not see what is declared for C++ alone.
         let Ok(call) = (unsafe {
@@ -175,7 +194,8 @@ fn call_all(spec: &Spec, release: &str, bind: Bind) {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    assert!(3 * arrived > declared.len(), "only {arrived} calls arrived, at {} functions", declared.len());
+    let shared = functions(ours).filter(|(name, _)| functions(theirs).any(|(it, _)| it == *name)).count();
+    assert!(3 * arrived > shared, "only {arrived} calls arrived, at {shared} functions");
     println!("{} {release}: {arrived} calls are right", spec.name);
 }
 
@@ -188,6 +208,7 @@ struct Sent {
 
 impl Sent {
     /// A pointer leads to zeros. A number is its position, from 1; so is a struct's second word, after a 1.
+    /// That word stays below 9, because it may be one of nvCOMP's data types, of which 9 and 10 are translated.
     fn new(pair: &'static Pair, function: &'static Value) -> Self {
         let value = |(position, param): (usize, &'static Value)| {
             let mut words = vec![0u128; pair.ours.size(&param["type"]) / 16 + 1];
@@ -195,7 +216,7 @@ impl Sent {
                 Some(to) => {
                     vec![0u128; pair.ours.size(to).max(16) * ELEMENTS / 16].leak().as_mut_ptr() as u128
                 }
-                None if pair.ours.is_record(&param["type"]) => 1 | (position as u128 + 1) << 32,
+                None if pair.ours.is_record(&param["type"]) => 1 | (position as u128 % 8 + 1) << 32,
                 None => position as u128 + 1,
             };
             words
@@ -305,6 +326,6 @@ macro_rules! on_each_release {
 }
 
 on_each_release!(
-    cublas, cublaslt, cudnn, cufft, cufile, curand, cusolver, cusparse, driver, nccl, nvfatbin, nvjitlink,
-    nvml, nvrtc, nvvm, runtime
+    cublas, cublaslt, cudnn, cufft, cufile, curand, cusolver, cusparse, cusparselt, cutensor, driver, nccl,
+    nvcomp, nvfatbin, nvjitlink, nvml, nvrtc, nvvm, runtime
 );

@@ -130,6 +130,11 @@ fn version_statement(library: &Library, symbol: &str) -> String {
         "ncclGetVersion" => "*a0 = NCCL_VERSION_CODE;".to_owned(),
         "cuptiGetVersion" => "*a0 = CUPTI_API_VERSION;".to_owned(),
         "cudnnGetVersion" => "return CUDNN_VERSION;".to_owned(),
+        "cusparseLtGetProperty" => {
+            "*a1 = (int[]){CUSPARSELT_VER_MAJOR, CUSPARSELT_VER_MINOR, CUSPARSELT_VER_PATCH}[a0];".to_owned()
+        }
+        "cutensorGetVersion" => "return CUTENSOR_VERSION;".to_owned(),
+        "nvcompGetProperties" => "a0->version = NVCOMP_VER;".to_owned(),
         // An ordinary driver. NVML's own tests have the exceptional ones.
         "nvmlSystemGetNVMLVersion" => "strcpy(a0, \"12.550.54.14\");".to_owned(),
         "cuFileGetVersion" => {
@@ -142,6 +147,17 @@ fn version_statement(library: &Library, symbol: &str) -> String {
 
 /// Builds the fake in `folder`, with `checks` among its code.
 pub fn build(library: &Library, defines: &[&str], checks: &str, folder: &Path) -> PathBuf {
+    build_with(library, defines, checks, |_| "", folder)
+}
+
+/// The same, where `statement` gives further C for the function of a symbol.
+pub fn build_with(
+    library: &Library,
+    defines: &[&str],
+    checks: &str,
+    statement: fn(&str) -> &'static str,
+    folder: &Path,
+) -> PathBuf {
     let older = library.spec.key("older_symbols_macro").map(|name| format!("-D{}", name.as_str().unwrap()));
     let defines = Vec::from_iter(defines.iter().copied().chain(older.as_deref()));
     let mut code = format!("{PRELUDE}{checks}");
@@ -155,7 +171,7 @@ pub fn build(library: &Library, defines: &[&str], checks: &str, folder: &Path) -
         );
         let result =
             if returns.trim() == "void" { String::new() } else { format!("return ({returns}){{0}};") };
-        let (count, version) = (params.len(), version_statement(library, &symbol));
+        let (count, version) = (params.len(), version_statement(library, &symbol) + statement(&symbol));
         writeln!(code, "#undef {symbol}\n{returns} {symbol}({declared}) {{").unwrap();
         writeln!(code, "if (fake_hook) fake_hook(\"{symbol}\", {count}, (struct argument[]){{{reported}}}); {version} {result} }}").unwrap();
     }

@@ -9,6 +9,8 @@ mod fake;
 mod gpu;
 mod layouts;
 mod majors;
+mod nvcomp;
+mod opaque;
 mod real;
 
 use cybind_cuda::{Error, LoadErrorKind};

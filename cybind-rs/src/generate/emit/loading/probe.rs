@@ -53,6 +53,19 @@ fn call(probe: &Probe, scale: &[u32]) -> (TokenStream, TokenStream) {
             // A signed number that the library leaves alone then counts as a failure.
             (quote!(#handle #(*mut #types),*), quote!(#(let mut #names = !0;)* #call #version))
         }
+        Answer::InStruct { number: first, size } => {
+            let (first, size) = (primitive_type(*first), number(*size));
+            let call = checked(quote!((&raw mut answer).cast()));
+            let body = quote! {
+                #[repr(C, align(64))]
+                struct Answer(#first, [u8; #size]);
+
+                let mut answer = Answer(0, [0; #size]);
+                #call
+                Version::from_number(answer.0, #scale)
+            };
+            (quote!(*mut c_void), body)
+        }
         Answer::Properties { kind, kinds, number: part } => {
             let (kind, part) = (primitive_type(*kind), primitive_type(*part));
             let (count, kinds) = (number(kinds.len() as u64), kinds.iter().copied().map(number));

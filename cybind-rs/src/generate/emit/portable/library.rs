@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::trampolines;
+use super::{opaque, trampolines};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::generate::bind::names;
@@ -33,6 +33,11 @@ pub fn files(specs: &Specs, portable: &Portable<'_>, templates: &Templates) -> R
     if let Some(tokens) = trampolines {
         files.insert(path("trampolines"), rust_file(&path("trampolines"), tokens)?);
     }
+    let opaque = opaque::file(portable);
+    let has_opaque = opaque.as_ref().map(|_| quote! { pub(crate) mod opaque; });
+    if let Some(tokens) = opaque {
+        files.insert(path("opaque"), rust_file(&path("opaque"), tokens)?);
+    }
     let description = description(portable);
     let tokens = quote! {
         //! The files that the portable module may load, and its handwritten adapters.
@@ -40,6 +45,7 @@ pub fn files(specs: &Specs, portable: &Portable<'_>, templates: &Templates) -> R
         #![allow(clippy::too_many_arguments, reason = "the signatures are C's")]
 
         #(mod #children;)*
+        #has_opaque
         #has_trampolines
 
         use super::loading;

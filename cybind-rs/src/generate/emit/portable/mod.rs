@@ -1,6 +1,7 @@
 //! The files that only portable modules have. Their functions and wrappers are those of the releases.
 
 mod library;
+mod opaque;
 mod report;
 mod root;
 mod trampolines;

@@ -198,9 +198,22 @@ impl<'u> Cursor<'u> {
             return true;
         }
         // An `extern inline` function still has a symbol. Its body is only an offer to the compiler.
-        let text = take_string(unsafe { clang_getCursorPrettyPrinted(self.0, std::ptr::null_mut()) });
+        let text = self.printed();
         let has = |word: &str| text.split([' ', '(', ')']).any(|each| each == word);
         !has("inline") || (has("extern") && !has("always_inline"))
+    }
+
+    /// The declaration as C, with its macros expanded.
+    fn printed(self) -> String {
+        take_string(unsafe { clang_getCursorPrettyPrinted(self.0, std::ptr::null_mut()) })
+    }
+
+    /// What follows the `=` of a variable, with its macros expanded.
+    pub fn initializer(self) -> Option<String> {
+        let text = self.printed();
+        let initializer = text.split_once(" = ")?.1;
+        // Some versions print attributes at the end.
+        Some(initializer.split_once(" __attribute__((").map_or(initializer, |(value, _)| value).to_owned())
     }
 
     pub fn has_c_linkage(self) -> bool {

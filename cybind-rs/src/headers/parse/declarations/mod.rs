@@ -13,12 +13,15 @@ use super::clang::{Cursor, Form, Layer};
 use super::doxygen::Docs;
 use super::entry::{Entry, TypeNames, unbound};
 use super::files::{LimitPassed, Place};
+use super::initialized::Initialized;
 use super::source::Source;
 use crate::model::{Constant, Declared, Exotic, Function, Item, Kind, PerTarget, Type, Variable};
 
 pub struct Declarations {
     pub entries: Vec<Entry>,
     pub names: TypeNames,
+    /// In header order. Their entries are unbound until the initialisers are evaluated.
+    pub initialized: Vec<Initialized>,
 }
 
 /// Reads the top-level declarations `cursors`. Functions still have the names that libclang saw.
@@ -34,6 +37,7 @@ pub fn collect(cursors: &[Cursor<'_>], source: &Source, docs: &Docs) -> Result<D
         undefined: VecDeque::new(),
         values: FxHashMap::default(),
         member_counts: FxHashMap::default(),
+        initialized: Vec::new(),
     };
     collector.note_written_names(cursors);
     collector.name_typedefs(cursors);
@@ -48,7 +52,11 @@ pub fn collect(cursors: &[Cursor<'_>], source: &Source, docs: &Docs) -> Result<D
         collector.define_tags()?;
         chains.check(&collector.entries)?;
     }
-    Ok(Declarations { entries: collector.entries, names: collector.names })
+    Ok(Declarations {
+        entries: collector.entries,
+        names: collector.names,
+        initialized: collector.initialized,
+    })
 }
 
 /// A struct, union or enum that has been given its name.
@@ -77,6 +85,7 @@ struct Collector<'c, 'u> {
     /// The entry of each typedef, function and variable, which C may declare again.
     values: FxHashMap<String, usize>,
     member_counts: FxHashMap<u32, u64>,
+    initialized: Vec<Initialized>,
 }
 
 impl<'u> Collector<'_, 'u> {
@@ -179,16 +188,23 @@ impl<'u> Collector<'_, 'u> {
             Ok(ty) => ty,
             Err(reason) => return unbound(Declared::Variable, reason),
         };
-        if cursor.asm_label().is_some() {
+        // A `const` with an initialiser is private to each file in C++, so no library need export it.
+        if let Some(initializer) = constant.then(|| cursor.initializer()).flatten() {
+            if matches!(cursor.ty().canonical().outer_layer(), Layer::Primitive(_) | Layer::Tag(_))
+                && cursor.ty().layout().is_some_and(|layout| layout.size <= 8)
+                && let Some(value) = cursor.initial_value()
+            {
+                return Kind::Constant(Constant { ty, value: PerTarget::Same(value) });
+            }
+            self.initialized.push(Initialized { entry: self.entries.len(), ty, initializer });
+            unbound(
+                Declared::Variable,
+                "the header defines it, and its value is no number, string or struct of those",
+            )
+        } else if cursor.asm_label().is_some() {
             unbound(Declared::Variable, "its symbol has another name")
         } else if cursor.is_external() {
             Kind::Variable(Variable { ty, constant, thread_local: cursor.is_thread_local() })
-        } else if constant
-            && matches!(cursor.ty().canonical().outer_layer(), Layer::Primitive(_) | Layer::Tag(_))
-            && cursor.ty().layout().is_some_and(|layout| layout.size <= 8)
-            && let Some(value) = cursor.initial_value()
-        {
-            Kind::Constant(Constant { ty, value: PerTarget::Same(value) })
         } else {
             unbound(Declared::Variable, "it is `static`, so the library has no symbol")
         }

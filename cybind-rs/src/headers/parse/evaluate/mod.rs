@@ -41,6 +41,20 @@ pub fn meaning(tokens: &[Token<'_>], record: Option<&Type>, scope: &Scope<'_>) -
     evaluator.finish(meaning)
 }
 
+/// The value that the tokens give a variable of the type `ty`, with the type that the value has as a constant.
+pub fn initial_value(tokens: &[Token<'_>], ty: &Type, scope: &Scope<'_>) -> Result<(Type, Value), Reason> {
+    let mut evaluator = Evaluator { tokens, scope, target: scope.target, depth: 0, skipping: false };
+    let value = if scope.index.record(ty).is_some() {
+        (ty.clone(), evaluator.initializer(ty)?)
+    } else {
+        match evaluator.expression()? {
+            text @ Operand::Text(..) => text.value()?,
+            other => evaluator.cast(other, ty.clone())?.value()?,
+        }
+    };
+    evaluator.finish(value)
+}
+
 enum Operand {
     /// A number, with the typedef or enum that it was declared as, if any.
     Number(Number, Option<Type>),
@@ -254,11 +268,22 @@ impl<'a> Evaluator<'a> {
                 return match (word.strip_prefix("__builtin_"), self.variable(word)) {
                     (Some(name), _) => self.builtin(name),
                     (None, Some(variable)) => self.postfix(variable),
-                    (None, None) => self.enumerator(word),
+                    (None, None) => self.constant(word).unwrap_or_else(|| self.enumerator(word)),
                 };
             }
         };
         Ok(self.int(size, Primitive::Size))
+    }
+
+    /// `None` unless `name` is a `const` number that the header defines.
+    fn constant(&self, name: &str) -> Option<Result<Operand, Reason>> {
+        let Kind::Constant(constant) = &self.scope.index.value_item(name)?.kind else { return None };
+        let number = match *constant.value.on(self.target) {
+            Value::Int(value) => self.int(value, Primitive::LongLong),
+            Value::Float(bits) => self.typed(Amount::Float(f64::from_bits(bits)), Primitive::Double),
+            Value::Text(_) | Value::Members(_) => return None,
+        };
+        Some(self.cast(number, constant.ty.clone()))
     }
 
     fn enumerator(&self, name: &str) -> Result<Operand, Reason> {

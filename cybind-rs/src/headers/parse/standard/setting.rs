@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::built_in::{BUILT_IN, built_in_headers, built_in_path, holds_c_library};
+use super::cplusplus_spellings;
 use super::system::{self, System};
 use crate::headers::parse::clang::MemoryFiles;
 use crate::headers::parse::limits;
@@ -58,6 +59,9 @@ pub fn setting(dialect: Dialect, system: Option<&System>, request: &Request) -> 
         system_folders: vec![BUILT_IN.into()],
     };
     setting.use_stand_ins(request);
+    setting
+        .memory
+        .extend(cplusplus_spellings::headers().map(|(name, text)| (built_in_path(&name), text.into())));
     let language = match (dialect, system) {
         (Dialect::CPlusPlus, _) => ["-xc++", "-std=gnu++11"],
         (_, Some(_)) => ["-xc", system::STANDARD],

@@ -1,6 +1,7 @@
 //! `audit`, on NVIDIA's wheels and libraries, and on programs that gcc builds from their headers.
 
 mod binaries;
+mod cusparselt;
 mod damaged;
 mod environments;
 mod other_project;

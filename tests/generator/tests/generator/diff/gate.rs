@@ -37,7 +37,7 @@ fn a_new_major_needs_an_acknowledgement_only_if_the_soname_stays() {
     tiny.run(&["regenerate", "--check"]).expect(1).says(&["release = \"2.0\"", "item = \"a\""]);
 
     tiny.replace("specs/tiny.toml", ".so.1", ".so.{major}");
-    tiny.run(&["regenerate"]).expect(0).prints(&["2 breaking"]);
+    tiny.run(&["regenerate"]).expect(0).prints(&["1 breaking (2 items)"]);
     tiny.run(&["regenerate", "--check"]).expect(0);
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use test_support::specs::{SPECS, spec};
 use test_support::{cybind, repository, run, toolkit};
 
@@ -69,17 +69,14 @@ fn the_driver_still_asks_the_old_alignment_of_a_tensor_map() {
 fn the_driver_still_declares_each_symbol_that_is_called_kept() {
     for (old, new) in [("11.8", "12.0"), ("12.9", "13.0")] {
         let (found, header) = (diff_releases(old, new), driver_header(new));
-        let internal =
-            &header[header.find("#if defined(__CUDA_API_VERSION_INTERNAL)\n    #undef").unwrap()..];
-        let kept: Vec<_> = found
-            .iter()
-            .filter(|it| it["library"] == "driver" && it["bindings"]["old_code"] == "old_symbol_kept")
-            .collect();
+        let rules = ["symbol-remapped", "symbol-upgraded", "declaration-removed"];
+        let is_kept = |it: &&Value| it["library"] == "driver" && rules.contains(&text(&it["id"]));
+        let kept = Vec::from_iter(found.iter().filter(is_kept));
         assert!(kept.len() > 10);
         for finding in kept {
             let prototype = finding["declaration"]["old"].as_str().unwrap_or(text(&finding["item"]));
             let symbol = prototype.split('(').next().unwrap().rsplit(' ').next().unwrap();
-            assert!(internal.contains(&format!("CUDAAPI {symbol}(")), "{symbol} in {new}");
+            assert!(header.contains(&format!("CUDAAPI {symbol}(")), "{symbol} in {new}");
         }
     }
 }

@@ -73,8 +73,9 @@ fn the_traps_of_13_0_are_found() {
     assert_eq!(change("cudaDeviceProp", "layout", "size"), json!([1032, 1008]));
     assert_eq!(change("CUtensorMap", "layout", "align"), json!([64, 128]));
     let create = about(&found, "cuCtxCreate");
-    assert_eq!(create["summary"], "binds `cuCtxCreate_v4` instead of `cuCtxCreate_v2`");
-    assert_eq!(create["bindings"]["old_code"], "old_symbol_kept");
+    assert!(text(&create["summary"]).starts_with("binds `cuCtxCreate_v4` instead of `cuCtxCreate_v2`"));
+    // The driver still exports the older symbols.
+    assert_eq!([&create["severity"], &about(&found, "cuCtxCreate_v3")["severity"]], ["source"; 2]);
     assert_eq!(about(&found, "cuCtxSynchronize_v2")["severity"], "added");
     assert!(found.iter().all(|finding| finding["item"] != "cuCtxSynchronize"));
     assert_eq!(about(&found, "nvmlGpuFabricInfoV_t")["id"], "struct-versioned");

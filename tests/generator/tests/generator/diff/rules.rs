@@ -106,6 +106,9 @@ const CASES: &[(&str, &[&str])] = &[
 /// Their pair is in `a_library_comes_and_goes`.
 const LIBRARY_RULES: [&str; 2] = ["library-added", "library-removed"];
 
+/// They take a library, so their pairs are in `exports.rs`.
+const EXPORT_RULES: [&str; 2] = ["declaration-removed", "symbol-unexported"];
+
 /// It takes a spec, so its pair is in `trust.rs`.
 const SPEC_RULE: &str = "record-superseded";
 
@@ -140,8 +143,8 @@ fn every_documented_rule_has_a_pair() {
     let table = manual.split("### Rules").nth(1).unwrap().split("###").next().unwrap();
     let documented: BTreeSet<&str> = table.lines().filter_map(|row| row.split('`').nth(1)).collect();
     let expectations = CASES.iter().flat_map(|case| case.1);
-    let tested =
-        expectations.filter_map(|it| it.split(' ').next()).chain(LIBRARY_RULES).chain([SPEC_RULE]).collect();
+    let elsewhere = LIBRARY_RULES.into_iter().chain(EXPORT_RULES).chain([SPEC_RULE]);
+    let tested = expectations.filter_map(|it| it.split(' ').next()).chain(elsewhere).collect();
     assert_eq!(documented, tested);
 }
 

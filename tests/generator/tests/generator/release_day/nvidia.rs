@@ -34,6 +34,7 @@ fn stopping_at_13_4() -> Tiny {
 }
 
 #[test]
+#[ignore = "needs nvJitLink's wheel"]
 fn a_project_that_stops_at_13_4_is_told_of_13_5_and_gets_it_with_one_command() {
     let project = stopping_at_13_4();
     project
@@ -49,7 +50,7 @@ fn a_project_that_stops_at_13_4_is_told_of_13_5_and_gets_it_with_one_command() {
         "is a new release, with the feature `ctk-13-5`",
         "# Layout diff: 13.4.",
         "`__nvJitLinkCreate_13_5` instead of `__nvJitLinkCreate_13_4`",
-        "**Acknowledged:** The symbols carry the release",
+        "Against 13.4.3: 0 breaking, 0 source",
         "# API changes",
         "Needs a minor bump",
         "# Drafts for `specs/driver.toml`",

@@ -34,7 +34,7 @@ fn a_standing_acknowledgement_covers_added_fields_and_no_moved_one() {
         "specs/tiny.toml",
         "[[acknowledged]]\nrecurs = 'added-fields'\nitem = 'event*'\nreason = 'As ever.'\n",
     );
-    tiny.run(&["regenerate"]).expect(0).prints(&["1 breaking"]);
+    tiny.run(&["regenerate"]).expect(0).prints(&["0 breaking, 1 recurring"]);
     tiny.run(&["regenerate", "--check"]).expect(0);
     tiny.replace("v1.1/tiny.h", "int a, b;", "int b, a;");
     tiny.run(&["regenerate", "--check"]).expect(1).says(&["`event` breaks from 1.0 to 1.1"]);
