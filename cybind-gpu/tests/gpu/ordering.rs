@@ -98,7 +98,11 @@ impl World {
             140..150 => stream.upload_into(&[2; LEN][here], to.write().unwrap().slice_mut(there)?)?,
             150..158 => {
                 let mut to = to.write().unwrap();
-                let fill = |address| unsafe { driver::memset_d8_async(address, 3, len, stream.as_raw()) };
+                let fill = |address| {
+                    // Other threads' replays get a chance to come in between.
+                    (0..3).for_each(|_| thread::yield_now());
+                    unsafe { driver::memset_d8_async(address, 3, len, stream.as_raw()) }
+                };
                 stream.with_raw_mut(to.slice_mut(there)?, fill)??
             }
             158..164 => {
@@ -125,7 +129,10 @@ impl World {
                 let captured = self.capture(random)?;
                 *graph.lock().unwrap() = captured.into();
             }
-            192 => *slot.lock().unwrap() = self.gpu.stream()?,
+            192 => {
+                *slot.lock().unwrap() =
+                    if len % 4 == 1 { self.gpu.per_thread_stream()? } else { self.gpu.stream()? }
+            }
             193 => *from.write().unwrap() = stream.upload(&[5; LEN])?,
             // The host seldom waits, because each wait orders all that came before it.
             194 => drop(stream.download(from.read().unwrap().slice(here)?)?),
