@@ -131,9 +131,9 @@ fn a_wheel_in_a_new_venv_audits_that_venv() {
     let cufile = format!("nvidia-cufile=={}", spec("cufile").wheel_version("13.4"));
     run(tool("pip").args(["install", "--no-deps", "maturin", "cuda-bindings==13.3.1", &cufile])).expect(0);
 
-    // In the tests' profile and folder, the library is built already.
+    // `.ci/run` has the optimised library built already.
     let mut maturin = tool("maturin");
-    maturin.args(["build", "--locked", "--profile=dev", "--compression-method=stored", "--out"]);
+    maturin.args(["build", "--locked", "--release", "--compression-method=stored", "--out"]);
     maturin.arg(scratch.path("wheels")).env("CARGO_TARGET_DIR", target_folder()).current_dir(repository());
     BUILDING.lock().map(|_held| run(&mut maturin)).unwrap().expect(0);
     run(tool("pip").args(["install", "--no-index", "cybind-rs", "--find-links"]).arg(scratch.path("wheels")))
