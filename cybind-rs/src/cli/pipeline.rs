@@ -113,13 +113,20 @@ impl<'a> Run<'a> {
         let calls = calls::tables(specs, &changed, catalog)?;
         let modules = bind::add_functions(specs, &views, modules, &calls)?;
         let portables = portable::plan(specs, &modules, &calls)?;
-        let reviews = layout_diff::review(specs, catalog, &calls)?;
-        let made = library_outputs(self.project, &modules, &calls, &portables, &reviews)?;
+        let (bindings, reviews) = rayon::join(
+            || emit_libraries(self.project, &modules, &calls, &portables),
+            || layout_diff::review(specs, catalog, &calls),
+        );
+        let (bindings, reviews) = (bindings?, reviews?);
         self.unmatched.check(sources, layout_diff::unmatched(specs, &calls, &reviews), |wider| {
             let calls = calls::tables(specs, &changed, wider)?;
             Ok(layout_diff::unmatched(specs, &calls, &layout_diff::review(specs, wider, &calls)?))
         })?;
-        for ((name, table), (files, result)) in calls.iter().zip(made) {
+        for ((name, table), (mut files, share)) in calls.iter().zip(bindings) {
+            let review =
+                reviews.iter().find(|it| it.series == table.spec.series()).expect("each series has a review");
+            files.append(&mut report::matrix_files(table.spec, review, templates)?);
+            let result = (share, review.digest_of(name));
             if !warn_of_unknown_versions(table) && !self.unmatched.has_any_of(name) {
                 self.record.add(&parts[name], &files, &result);
             }
@@ -209,21 +216,16 @@ impl<'a> Run<'a> {
     }
 }
 
-/// The output of each library that has a table, in the order of `calls`.
-fn library_outputs<'a>(
+/// The bindings of each library that has a table, in the order of `calls`.
+fn emit_libraries<'a>(
     Project { specs, templates, .. }: &'a Project,
     modules: &'a [Module<'a>],
     calls: &CallTables<'a>,
     portables: &'a [Portable<'a>],
-    reviews: &[Review],
-) -> Result<Vec<LibraryOutput<'a>>> {
+) -> Result<Vec<(Files, Share<'a>)>> {
     let output = |table: &CallTable<'a>| {
-        let spec = table.spec;
-        let portable = portables.iter().find(|portable| portable.spec.name == spec.name);
-        let (mut files, share) = emit::library_files(specs, modules, table, portable, templates)?;
-        let review = reviews.iter().find(|it| it.series == spec.series()).expect("each series has a review");
-        files.append(&mut report::matrix_files(spec, review, templates)?);
-        Ok((files, (share, review.digest_of(&spec.name))))
+        let portable = portables.iter().find(|portable| portable.spec.name == table.spec.name);
+        emit::library_files(specs, modules, table, portable, templates)
     };
     // In order, so that the error is the first library's.
     Vec::from_iter(calls.values()).into_par_iter().map(output).collect::<Vec<_>>().into_iter().collect()
