@@ -120,7 +120,9 @@ fn one_value(function: &Function<'_>, param: &Param<'_>, pointee: Pointee) -> Gu
             weak("out", "it is writable, and nothing but its name suggests an array")
         }
         (Some(Access::Out), _)
-            if (lengths::is_plural(param) || param.note.speaks_of_array) && !lengths::is_length(param) =>
+            if param.note.is_one_for_each
+                || (lengths::is_plural(param) || param.note.speaks_of_array)
+                    && !lengths::is_length(param) =>
         {
             weak("out", "it is an output, though its name or its note suggests several values")
         }

@@ -1,6 +1,6 @@
 //! Tells whether a pointer leads to the host's memory or to a device's. A wrapper must not take the latter for a slice.
 
-use super::function::{Class, Function, Param, Pointee, Verb};
+use super::function::{Class, Contents, Function, Param, Pointee, Verb};
 use super::{guess, lengths};
 use crate::model::naming;
 use crate::spec::{Access, Role};
@@ -40,7 +40,10 @@ pub fn of(param: &Param<'_>) -> Memory {
         }
         _ if is_plain_data(pointee) && is_named_so => Memory::Device("it is named as a device's memory"),
         Pointee::Void if is_workspace => Memory::Device("it is an untyped workspace"),
-        Pointee::Integer if note.is_in_device_memory => {
+        // Complex numbers are structs. What a note says of a struct with pointers may be about those.
+        Pointee::Integer | Pointee::Choice | Pointee::Struct(Contents { has_buffers: false, .. })
+            if note.is_in_device_memory =>
+        {
             Memory::Device("its note puts it in a device's memory")
         }
         _ if is_named_so || note.is_address && !matches!(pointee, Pointee::Struct(_)) => Memory::Doubtful,
@@ -71,6 +74,7 @@ pub fn may_be_on_device(function: &Function<'_>, param: &Param<'_>, role: &str) 
             role != "retained" && !function.stem.iter().any(|word| word == "attribute")
         }
         Some(Pointee::Float | Pointee::Integer) => is_array || is_result,
+        Some(Pointee::Struct(Contents { has_buffers: false, .. })) => is_array,
         Some(Pointee::Handle) => is_array && param.declared.ty.to_string().matches('*').count() > 1,
         _ => false,
     };

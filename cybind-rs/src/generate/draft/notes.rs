@@ -18,6 +18,8 @@ pub struct Note {
     pub is_array: bool,
     /// The word occurs somewhere in its paragraph.
     pub speaks_of_array: bool,
+    /// It says that there is one value for each of something.
+    pub is_one_for_each: bool,
     pub is_buffer: bool,
     pub is_text: bool,
     /// It speaks of a device's memory, which may be what the parameter points to or only what it is about.
@@ -166,6 +168,7 @@ impl Note {
             is_array: ARRAY.iter().any(says_array)
                 || !is_type("array") && body_has(&["* array", "array *", "array pointed to by *"]),
             speaks_of_array: own.has_any(&["array", "arrays"]) && !is_type("array"),
+            is_one_for_each: own.has_any(&["for each", "one per"]),
             is_buffer: opening.has("buffer"),
             is_text: own.has_any(TEXT),
             is_address: own.has_any(ADDRESS) || own.has_any(IN_DEVICE_MEMORY),

@@ -37,6 +37,7 @@ pub fn matrix(table: &CallTable, steps: &[Step]) -> Matrix {
         }
     }
     let guarded: Vec<&Row> = table.rows.iter().filter(|row| !row.is_plain()).collect();
+    let suffixed: Vec<&Row> = table.rows.iter().filter(|row| row.symbol != row.name).collect();
     let refused = |bindings: usize, loaded: usize| {
         let own = guarded.iter().filter(|row| row.releases.contains(&versions[bindings].release));
         let names = own.flat_map(|row| match table.outcome(row, loaded, Caller::Release) {
@@ -51,7 +52,15 @@ pub fn matrix(table: &CallTable, steps: &[Step]) -> Matrix {
             }
             _ => Vec::new(),
         });
-        Vec::from_iter(BTreeSet::from_iter(names))
+        // The library has the function, but only under an older symbol, which the bindings no longer know.
+        let is_too_new = |row: &&&Row| {
+            let theirs = versions[loaded].index().function(&row.name);
+            row.releases.contains(&versions[bindings].release)
+                && theirs.is_some_and(|it| !versions[bindings].declarations.declares_symbol(&it.symbol))
+                && matches!(table.outcome(row, loaded, Caller::Release), Outcome::Absent)
+        };
+        let too_new = suffixed.iter().filter(is_too_new).map(|row| row.name.clone());
+        Vec::from_iter(BTreeSet::from_iter(names.chain(too_new)))
     };
     let mut crossings = Vec::new();
     for (old, older) in versions.iter().enumerate() {

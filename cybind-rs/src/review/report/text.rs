@@ -20,14 +20,10 @@ pub fn report(report: &Report) -> String {
     let mut lines = Lines::default();
     lines.line(0, &format!("{BOLD}{} to {}{BOLD:#}: {}", report.old, report.new, report.headline));
     lines.table(Severity::Breaking, "Breaking", &report.overview, "in");
-    lines.table(
-        Severity::Source,
-        "Recurring: breaks that a spec expects in every release",
-        &report.recurring,
-        "in",
-    );
     let title = "Compatible: grown inside a parent that keeps its size";
     lines.table(Severity::Compatible, title, &report.held, "held by");
+    let title = "Recurring: breaks that a spec expects in every release";
+    lines.table(Severity::Source, title, &report.recurring, "in");
     for group in &report.groups.shown {
         lines.group(group);
     }

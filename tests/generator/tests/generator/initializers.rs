@@ -86,7 +86,7 @@ fn initializers_have_gccs_bytes_and_one_can_be_the_default() {
     project.replace("specs/tiny.toml", "TINY_USUAL", "TINY_CALLING_INIT");
     project.refuses(
         &mut project.command(&["regenerate"]),
-        &["`TINY_CALLING_INIT` is no macro that initialises"],
+        &["`TINY_CALLING_INIT` is no macro or `const` variable that initialises"],
     );
 }
 

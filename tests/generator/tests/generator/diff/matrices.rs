@@ -93,3 +93,10 @@ fn a_patch_that_differs_from_its_pin_is_shown() {
     let history = run(cybind().args(["history", "nvmlProcessInfo_t"])).expect(0);
     history.prints(&["Patches that differ", "12.2.1        struct, 32 bytes", "24 → 32 bytes"]);
 }
+
+#[test]
+fn an_older_nvjitlink_lacks_the_symbols_of_newer_bindings() {
+    let page = matrix("nvjitlink");
+    let row = page.lines().find(|line| line.starts_with("| **12.1**")).unwrap();
+    assert!(row.starts_with("| **12.1** | [refuse]") && row.contains("| = | [ok]"), "{row}");
+}

@@ -195,6 +195,12 @@ fn it_never_takes_device_memory_for_a_slice() {
          int tiny_label(const int *modes, int num_modes);
          /** \\param[in] factors Array of num_factors numbers, in host or device memory. */
          int tiny_scale(const float *factors, int num_factors);
+         typedef struct { double re, im; } tiny_complex;
+         /** \\param[out] sums GPU-accessible array of count sums. */
+         int tiny_add(tiny_complex *sums, int count);
+         /** \\param[out] extents Holds the extents.
+           * \\param[out] part_size The size for each part. */
+         int tiny_get_shape(long *extents, size_t *part_size);
          int tiny_store(const void *data, size_t size);",
     );
     let draft = pasted(&tiny);
@@ -203,7 +209,9 @@ fn it_never_takes_device_memory_for_a_slice() {
         ("tiny_sum", &["values = device"]),
         ("tiny_run", &["d_input = device", "workspace = device"]),
         ("tiny_label", &["modes = in[num_modes]"]),
+        ("tiny_add", &["sums = device"]),
         ("tiny_scale", &[]),
+        ("tiny_get_shape", &[]),
         ("tiny_store", &[]),
     ] {
         assert_eq!(roles(&draft, function), expected, "{draft}");
