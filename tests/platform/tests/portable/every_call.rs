@@ -63,7 +63,7 @@ fn items(spec: &Spec, release: &str) -> Vec<Value> {
 /// The base's items, where each struct that the spec calls opaque has the size that it gives. opaque.rs tries that size.
 fn portable_items(spec: &Spec) -> Vec<Value> {
     let mut items = items(spec, base_of(spec));
-    let entries = spec.table.get("struct").and_then(toml::Value::as_table).into_iter().flatten();
+    let entries = spec.table.get("struct").and_then(|it| it.as_table()).into_iter().flatten();
     for size in entries.filter_map(|(_, entry)| entry.get("opaque")?["size"].as_integer()) {
         for record in items.iter_mut().filter_map(|item| item.get_mut("record")) {
             if record["fields"][0]["name"] == "data" {
