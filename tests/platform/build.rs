@@ -92,7 +92,7 @@ impl Method<'_> {
             _ if ty.starts_with("&mut [") => "&mut list(a)",
             _ if ty.starts_with("&[") => "&list(a)",
             _ if ty.starts_with("&mut ") => "&mut a.next()",
-            _ if ty.starts_with('&') && ty[1..].starts_with(char::is_uppercase) => "&Sample::sample()?",
+            _ if ty.starts_with('&') && ty[1..].starts_with(char::is_uppercase) => "shared()?",
             _ if ty.starts_with('&') => "&a.next()",
             _ => "a.next()",
         };

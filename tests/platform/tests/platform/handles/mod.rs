@@ -17,6 +17,7 @@ mod attributes;
 mod compilers;
 mod lifetimes;
 mod nvml;
+mod plans;
 mod samples;
 
 /// Runs `body` in a process of its own, with the libraries that the loader finds on this machine.

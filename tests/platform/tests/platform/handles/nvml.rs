@@ -11,7 +11,7 @@ use test_support::repository;
 use test_support::specs::{PORTABLE_BASE, items, spec};
 
 use super::in_own_process;
-use super::samples::Sample;
+use super::samples::{Sample, shared};
 use super::sweep::{Case, Effect, list, sweep};
 
 #[test]

@@ -1,5 +1,7 @@
 //! An ordinary value of each handle type.
 
+use std::any::Any;
+use std::cell::RefCell;
 use std::ptr::without_provenance_mut;
 
 use cybind_cuda::cublaslt::sys::{CUBLAS_COMPUTE_32F, CUDA_R_32F};
@@ -11,9 +13,23 @@ use cybind_cuda::{
     Result, cublas, cublaslt, cudnn, cufft, curand, cusolver, cusparse, nvfatbin, nvjitlink, nvml, nvrtc,
     nvvm,
 };
+use cybind_cuda::{cusparselt, cutensor};
+
+use super::plans::{contraction, lt_matrix, lt_product, lt_selection, preference, square_tensor};
 
 pub trait Sample: Sized {
     fn sample() -> Result<Self>;
+}
+
+/// This thread's one lasting sample of a type, for the many calls that only need some object as an argument.
+pub fn shared<T: Sample + 'static>() -> Result<&'static T> {
+    thread_local!(static MADE: RefCell<Vec<&'static dyn Any>> = const { RefCell::new(Vec::new()) });
+    if let Some(found) = MADE.with_borrow(|made| made.iter().find_map(|it| it.downcast_ref())) {
+        return Ok(found);
+    }
+    let new: &'static T = Box::leak(Box::new(T::sample()?));
+    MADE.with_borrow_mut(|made| made.push(new));
+    Ok(new)
 }
 
 /// A type, and a function that makes a value of it and drops that.
@@ -111,6 +127,18 @@ samples! { ON_A_GPU:
     cusparse::Csrilu02Info,
     cusparse::Handle,
     cusparse::PruneInfo,
+    cusparselt::Handle,
+    cusparselt::MatDescriptor = lt_matrix(shared()?, false),
+    cusparselt::MatmulAlgSelection = lt_selection(shared()?),
+    cusparselt::MatmulDescriptor = lt_product(&lt_matrix(shared()?, true)?, shared()?),
+    cusparselt::MatmulPlan = Self::new(shared()?, shared()?, shared()?),
+    cutensor::BlockSparseTensorDescriptor =
+        unsafe { Self::new(shared()?, 1, &[1, 1], [8, 8].as_ptr(), [0, 0].as_ptr(), std::ptr::null(), CUDA_R_32F) },
+    cutensor::Handle,
+    cutensor::OperationDescriptor = contraction(shared()?),
+    cutensor::Plan = Self::new(shared()?, shared()?, shared()?, 0),
+    cutensor::PlanPreference = preference(shared()?),
+    cutensor::TensorDescriptor = square_tensor(shared()?),
     nvml::Device = Self::by_index(0),
     nvml::EventSet,
 }

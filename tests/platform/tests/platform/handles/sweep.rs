@@ -5,12 +5,12 @@ use std::cell::Cell;
 use std::io::Write;
 use std::{panic, ptr};
 
-use cybind_cuda::{Result, cublas, cublaslt, cudnn, cufft, curand, cusolver, cusparse};
+use cybind_cuda::{Result, cublas, cublaslt, cudnn, cufft, curand, cusolver, cusparse, cusparselt, cutensor};
 use test_support::wheels::in_venv;
 
 use super::arguments::{Arguments, call_with_extremes};
 use super::in_own_process;
-use super::samples::Sample;
+use super::samples::{Sample, shared};
 
 /// The lengths that slices get. cuDNN's arrays have room for 8 dimensions.
 const LENGTHS: [usize; 6] = [4, 0, 1, 2, 9, 1000];
@@ -150,6 +150,8 @@ const CUFFT: &[Case] = listed!(cufft, methods);
 const CURAND: &[Case] = listed!(curand, methods);
 const CUSOLVER: &[Case] = listed!(cusolver, methods);
 const CUSPARSE: &[Case] = listed!(cusparse, methods);
+const CUSPARSELT: &[Case] = listed!(cusparselt, methods);
+const CUTENSOR: &[Case] = listed!(cutensor, methods);
 
 /// The samples of these types are set, and a new descriptor is not.
 const CUDNN_UNSET: &[Case] =
@@ -191,4 +193,16 @@ fn gpu_no_argument_crashes_a_method() {
 #[ignore = "needs a GPU"]
 fn gpu_no_argument_crashes_a_method_of_a_transforms_plan() {
     in_own_process(|| sweep(&[CUFFT], needs_a_gpu));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_no_argument_crashes_a_method_of_cusparselt() {
+    in_own_process(|| sweep(&[CUSPARSELT], |_| true));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_no_argument_crashes_a_method_of_cutensor() {
+    in_own_process(|| sweep(&[CUTENSOR], |_| true));
 }
