@@ -37,6 +37,8 @@ pub struct Scope<'a> {
     pub origin: Origin<'a>,
     /// `None` for a file that is no file of definitions.
     pub unit: Option<Unit<'a>>,
+    /// Whether the file is part of a public module, and so has that module's form of an opaque struct.
+    pub is_public: bool,
     type_units: TypeUnits<'a>,
     imports: RefCell<Imports<'a>>,
     needs: RefCell<BTreeSet<Unit<'a>>>,
@@ -56,6 +58,7 @@ impl<'a> Scope<'a> {
             index: &module.view.index,
             origin: module.view.origin,
             unit,
+            is_public: false,
             type_units,
             imports: RefCell::default(),
             needs: RefCell::default(),
@@ -70,7 +73,7 @@ impl<'a> Scope<'a> {
     pub fn type_unit(&self, name: &str) -> Unit<'a> {
         let own = Unit { origin: self.origin, layer: Layer::Types, group: None };
         let mut unit = self.type_units.0.get(name).copied().unwrap_or(own);
-        if !self.unit.is_some_and(Unit::is_mounted) {
+        if !self.is_public && !self.unit.is_some_and(Unit::is_mounted) {
             unit.layer = Layer::Types;
         }
         self.need(unit);

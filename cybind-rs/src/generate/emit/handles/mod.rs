@@ -12,6 +12,7 @@ use super::Files;
 use super::format::{ident, rust_file, verbatim};
 use super::handwritten::plain_rust;
 use super::scope::{Scope, TypeUnits};
+use super::unit::{MOUNT, Mount};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::generate::bind::{Module, names};
@@ -74,6 +75,7 @@ pub fn files(specs: &Specs, portable: &Portable<'_>, templates: &Templates) -> R
     }
 
     let (library, start) = (ident(&spec.name), plan.start.as_ref().map(start));
+    let (mount, alias) = (ident(&Mount::Portable.module()), ident(MOUNT));
     let index = quote! {
         //! The types that stand for the library's handles, and its typed attributes.
 
@@ -81,6 +83,7 @@ pub fn files(specs: &Specs, portable: &Portable<'_>, templates: &Templates) -> R
 
         use crate::libraries::#library::loading::PORTABLE;
         use crate::portable::#library::{self as library, sys};
+        use crate::revisions::#library::#mount as #alias;
 
         #children
         #start
@@ -114,7 +117,7 @@ impl<'a> Writer<'a> {
         let is_base = std::ptr::eq(module, self.portable.base());
         let types = if is_base { self.base_types.clone() } else { TypeUnits::new(module) };
         let mut scope = Scope::new(self.specs, module, types, None);
-        scope.portable = Some(self.portable);
+        (scope.portable, scope.is_public) = (Some(self.portable), true);
         scope
     }
 
