@@ -132,7 +132,8 @@ impl Context {
     ///
     /// # Safety
     ///
-    /// `raw` came from `cuCtxCreate`, and nothing else destroys it.
+    /// `raw` came from `cuCtxCreate`, and nothing else destroys it. Each handle of a maths library that you make
+    /// in it with `cybind_cuda` is dropped before the context is.
     pub unsafe fn from_raw(raw: sys::CUcontext) -> Result<Self> {
         // SAFETY: as the caller promises.
         unsafe { Self::wrap(raw, Owner::Us) }

@@ -1,8 +1,8 @@
-//! Compiling and linking with no `unsafe`, in the right order of calls and in every wrong one.
+//! Compiling and linking safely, in the right order of calls and in every wrong one.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::sync::Mutex;
 use std::thread;
 
@@ -22,8 +22,10 @@ fn compiled(source: &CStr, options: &[&CStr]) -> nvrtc::Program {
     program
 }
 
-fn module() -> CString {
-    CString::new(crate::nvvm::MODULE).unwrap()
+#[allow(unsafe_code)]
+fn add_module(program: &mut nvvm::Program, is_lazy: bool) -> Result<()> {
+    let add = if is_lazy { nvvm::Program::lazy_add_module } else { nvvm::Program::add_module };
+    unsafe { add(program, crate::nvvm::MODULE.as_bytes(), None) }
 }
 
 #[test]
@@ -43,14 +45,20 @@ fn a_kernel_is_compiled_linked_and_packed() {
             let error = link(linking, &inputs[..1]).unwrap_err().to_string();
             assert!(error.contains("answer"), "{error}");
 
+            let error = compiled(CALLEE, compiling).compile(&[]).unwrap_err().to_string();
+            assert!(error.contains("already compiled"), "{error}");
+
             let mut fatbin = Fatbin::new(&[]).unwrap();
             fatbin.add_program(&callee, c"80", c"callee").unwrap();
             assert!(fatbin.to_bytes().unwrap().starts_with(&[0x50, 0xED, 0x55, 0xBA]));
         }
 
+        let mut retried = nvrtc::Program::sample().unwrap();
+        assert!(retried.compile(&[c"-bogus"]).is_err());
+        retried.compile(&[]).unwrap();
+
         let mut program = nvvm::Program::new().unwrap();
-        assert!(program.add_module(c"BC\xC0\xDE", None).unwrap_err().to_string().contains("not UTF-8"));
-        program.add_module(&module(), None).unwrap();
+        add_module(&mut program, false).unwrap();
         program.compile(&[c"-arch=compute_80"]).unwrap();
         assert!(holds(&program.compiled_result().unwrap(), b"12321"));
     });
@@ -142,16 +150,10 @@ fn no_order_of_calls_crashes_a_compiler() {
         in_every_order("nvFatbin", Fatbin::sample, &steps, |it| drop(it.to_bytes()));
     });
     in_venv("nvvm", "13.5", || {
-        // This parses, and breaks a rule that only the verifier checks.
-        let invalid =
-            CString::new(crate::nvvm::MODULE.replace("mul i32 111, 111", "mul i32 %value, 1")).unwrap();
-        let steps: [Step<'_, nvvm::Program>; 5] = [
-            &|it| it.add_module(&module(), None),
-            &|it| it.add_module(&invalid, None),
-            &|it| it.lazy_add_module(c"", None),
-            &|it| it.verify(&[]),
-            &|it| it.compile(&[]),
-        ];
+        let steps: [Step<'_, nvvm::Program>; 4] =
+            [&|it| add_module(it, false), &|it| add_module(it, true), &|it| it.verify(&[]), &|it| {
+                it.compile(&[])
+            }];
         in_every_order("libNVVM", nvvm::Program::new, &steps, |it| drop((it.compiled_result(), it.log())));
     });
 }

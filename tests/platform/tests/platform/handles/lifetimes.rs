@@ -5,12 +5,13 @@ use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use cybind_cuda::cusparse::{self, sys};
-use cybind_cuda::{Result, driver, nvrtc};
+use cybind_cuda::{Error, Result, driver, nvrtc};
 use test_support::specs::SPECS;
 use test_support::wheels::in_venv;
 
 use super::in_own_process;
 use super::samples::{Kind, ON_A_GPU, ON_SOME_GPUS, Sample, WITHOUT_A_GPU};
+use super::sweep::assert_none_crashes;
 use crate::device::{DeviceArray, use_gpu};
 use crate::leak_per_call;
 
@@ -33,7 +34,7 @@ fn every_type_of_the_specs_has_a_sample() {
 }
 
 fn assert_none_leaks(is_wanted: impl Fn(&Kind) -> bool) {
-    let leak = |kind: &Kind| (kind.name, leak_per_call(|| (kind.make_and_drop)().expect(kind.name)));
+    let leak = |kind: &Kind| (kind.name, leak_per_call(|| kind.make_and_drop().expect(kind.name)));
     let leaks = Vec::from_iter(WITHOUT_A_GPU.iter().filter(|kind| is_wanted(kind)).map(leak));
     println!("{} types were made and dropped.", leaks.len());
     assert_eq!(Vec::from_iter(leaks.iter().filter(|(_, bytes)| *bytes > 0)), [&("", 0); 0]);
@@ -56,15 +57,43 @@ fn gpu_making_and_dropping_gives_the_memory_back() {
     in_own_process(|| {
         use_gpu();
         let free_after_rounds = |kind: &Kind| {
-            (0..4).for_each(|_| (kind.make_and_drop)().expect(kind.name));
+            (0..4).for_each(|_| kind.make_and_drop().expect(kind.name));
             driver::mem_get_info().unwrap().0
         };
         for kind in ON_A_GPU {
+            if let Err(Error::Load(error)) = kind.make_and_drop() {
+                println!("{}: not measured: {error}", kind.name);
+                continue;
+            }
             let (before, after) = (free_after_rounds(kind), free_after_rounds(kind));
             assert!(after >= before, "{}: {before} bytes were free, and then {after}", kind.name);
         }
         for kind in ON_SOME_GPUS {
-            println!("{}: {:?}", kind.name, (kind.make_and_drop)().map_err(|error| error.to_string()));
+            println!("{}: {:?}", kind.name, kind.make_and_drop().map_err(|error| error.to_string()));
+        }
+    });
+}
+
+/// Safe code can do this, by dropping the last `Context` of cybind-gpu.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_a_handle_outlives_the_release_of_the_primary_context() {
+    in_own_process(|| {
+        // Each type gets a process of its own, because another library could keep the context alive.
+        for kind in ON_A_GPU.iter().filter(|it| it.name.ends_with("Handle") || it.name.starts_with("cufft")) {
+            assert_none_crashes(&[kind.name.to_owned()], |_, note| {
+                use_gpu();
+                let object = match (kind.make)() {
+                    Err(Error::Load(error)) => return println!("{}: not tried: {error}", kind.name),
+                    made => made.unwrap(),
+                };
+                let device = driver::device_get(0).unwrap();
+                unsafe { driver::device_primary_ctx_release(device).unwrap() };
+                let (_, is_active) = driver::device_primary_ctx_get_state(device).unwrap();
+                println!("{} keeps the context: {is_active:?}", kind.name);
+                note(&"the drop");
+                drop(object);
+            });
         }
     });
 }

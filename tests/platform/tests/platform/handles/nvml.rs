@@ -65,7 +65,7 @@ fn gpu_fields_events_and_metrics_are_typed() -> Result<()> {
 
     let values =
         gpu.field_values([sys::NVML_FI_DEV_ECC_CURRENT, sys::NVML_FI_DEV_TOTAL_ENERGY_CONSUMPTION, 60_000])?;
-    assert_eq!(values[0].as_ref().unwrap().value, Value::U32(gpu.ecc_mode()?.0.0 as u32));
+    assert_eq!(values[0].as_ref().unwrap().value.as_u64(), Some(gpu.ecc_mode()?.0.0 as u64));
     assert!(matches!(values[1].as_ref().unwrap().value, Value::U64(1..)), "{values:?}");
     assert!(values[2].is_err());
     assert_eq!(

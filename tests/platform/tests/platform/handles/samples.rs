@@ -15,7 +15,7 @@ use cybind_cuda::{
 };
 use cybind_cuda::{cusparselt, cutensor};
 
-use super::plans::{contraction, lt_matrix, lt_product, lt_selection, preference, square_tensor};
+use super::plans::{contraction, lt_matrix, lt_plan, lt_product, lt_selection, preference, square_tensor};
 
 pub trait Sample: Sized {
     fn sample() -> Result<Self>;
@@ -32,10 +32,16 @@ pub fn shared<T: Sample + 'static>() -> Result<&'static T> {
     Ok(new)
 }
 
-/// A type, and a function that makes a value of it and drops that.
+/// A type, and a function that makes a value of it.
 pub struct Kind {
     pub name: &'static str,
-    pub make_and_drop: fn() -> Result<()>,
+    pub make: fn() -> Result<Box<dyn Any>>,
+}
+
+impl Kind {
+    pub fn make_and_drop(&self) -> Result<()> {
+        (self.make)().map(drop)
+    }
 }
 
 macro_rules! samples {
@@ -47,7 +53,7 @@ macro_rules! samples {
         })*
         pub const $list: &[Kind] = &[$(Kind {
             name: concat!(stringify!($library), "::", stringify!($name)),
-            make_and_drop: || $library::$name::sample().map(drop),
+            make: || Ok(Box::new($library::$name::sample()?)),
         }),*];
     };
     (@first $first:expr, $($rest:expr,)?) => { $first };
@@ -131,7 +137,7 @@ samples! { ON_A_GPU:
     cusparselt::MatDescriptor = lt_matrix(shared()?, false),
     cusparselt::MatmulAlgSelection = lt_selection(shared()?),
     cusparselt::MatmulDescriptor = lt_product(&lt_matrix(shared()?, true)?, shared()?),
-    cusparselt::MatmulPlan = Self::new(shared()?, shared()?, shared()?),
+    cusparselt::MatmulPlan = lt_plan(&Sample::sample()?),
     cutensor::BlockSparseTensorDescriptor =
         unsafe { Self::new(shared()?, 1, &[1, 1], [8, 8].as_ptr(), [0, 0].as_ptr(), std::ptr::null(), CUDA_R_32F) },
     cutensor::Handle,
