@@ -47,9 +47,10 @@ pub(super) fn assign_to_declarations(modules: &mut [Module<'_>]) {
         });
         if let Some(status) = &mut module.status {
             status.origin = statuses.claim(status.identity(module.view), status.origin);
-            if let Some(ty) = module.view.index.definition(&status.ty).filter(|_| status.defines_result) {
-                status.defines_result =
-                    results.claim(module.view.revision(&ty.name), status.origin) == status.origin;
+            if let Some(ty) =
+                module.view.index.definition(&status.ty).filter(|_| status.result_origin.is_some())
+            {
+                status.result_origin = Some(results.claim(module.view.revision(&ty.name), status.origin));
             }
         }
     }

@@ -20,8 +20,8 @@ pub struct Status<'a> {
     pub failure: i64,
     pub missing: i64,
     pub too_small: Option<i64>,
-    /// Whether this revision gives the type its `result` method, which only one may.
-    pub defines_result: bool,
+    /// The revision that gives the type its `result` method, which only one may. `None` if the type can have none.
+    pub result_origin: Option<Origin<'a>>,
 }
 
 /// Where in a status a code is.
@@ -51,6 +51,8 @@ impl<'a> Binder<'a> {
             Some(cause) => Some((self.code(spec, &ty, Some(&cause.field))?, self.integer(&cause.when)?)),
             None => None,
         };
+        let may_have_methods =
+            |item: &&Item| !item.foreign && !matches!(&item.kind, Kind::Enum(it) if it.spelling.is_none());
         Ok(Status {
             origin: self.origin(),
             code: self.code(spec, &ty, spec.field.as_ref())?,
@@ -59,9 +61,7 @@ impl<'a> Binder<'a> {
             failure: self.integer(&spec.failure)?,
             missing: self.integer(spec.missing.as_ref().unwrap_or(&spec.failure))?,
             too_small: spec.too_small.as_ref().map(|name| self.integer(name)).transpose()?,
-            defines_result: self.index.definition(&ty).is_some_and(|item| {
-                !item.foreign && !matches!(&item.kind, Kind::Enum(it) if it.spelling.is_none())
-            }),
+            result_origin: self.index.definition(&ty).filter(may_have_methods).map(|_| self.origin()),
             ty,
         })
     }

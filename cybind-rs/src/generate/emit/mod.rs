@@ -110,7 +110,7 @@ pub fn digest_of_borrowed(specs: &Specs, spec: &LibrarySpec, modules: &[Module<'
         let types = module.types.iter().map(|ty| (ty.origin, ty.group));
         let constants = module.constants.iter().filter(|constant| constant.origin.library != spec.name);
         let constants = constants.map(|constant| (constant.name, constant.origin, constant.group));
-        let status = module.status.as_ref().map(|status| status.defines_result);
+        let status = module.status.as_ref().map(|status| status.result_origin);
         digest::of_value(&(Vec::from_iter(types), Vec::from_iter(constants), module.constants.len(), status))
     };
     let places = Vec::from_iter(modules_of(spec, modules).into_iter().map(of_module));

@@ -102,7 +102,10 @@ fn checks(scope: &Scope<'_>, facts: &Status<'_>) -> TokenStream {
 }
 
 fn result(scope: &Scope<'_>, facts: &Status<'_>) -> TokenStream {
-    if !facts.defines_result {
+    if facts.result_origin != Some(facts.origin) {
+        // An earlier release has the method, so that release's file must be compiled too.
+        let earlier = facts.result_origin.filter(|origin| origin.library == facts.origin.library);
+        earlier.into_iter().for_each(|origin| scope.need(Unit { origin, ..Unit::of_status(facts) }));
         return TokenStream::new();
     }
     let (ty, status) = (scope.ty(&facts.ty), scope.local("status"));

@@ -153,7 +153,7 @@ const CHECK: &str = r#"
 "#;
 
 #[test]
-#[ignore = "needs half a minute"]
+#[ignore = "is slow"]
 fn random_records_arrive_with_their_values() {
     let seed = std::env::var("CYBIND_TEST_SEED").map_or(13, |seed| seed.parse().unwrap());
     let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Config::default() });

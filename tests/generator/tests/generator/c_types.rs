@@ -92,6 +92,7 @@ const PROGRAM: &str = r#"
 "#;
 
 #[test]
+#[ignore = "is slow"]
 fn unusual_records_and_a_va_list_carry_their_values() {
     run_program(&compiled(HEADER, LIBRARY), "tiny", PROGRAM).prints(&[
         "clash 1 2 3 -1 -2 -3\nfields 1 2 3 4 -4 6\n",

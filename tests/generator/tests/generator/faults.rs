@@ -11,7 +11,7 @@ use crate::tiny::{HEADER, Tiny, assert_same};
 const OTHER_HEADER: &str = "enum tiny_mode { TINY_FAST };\nvoid tiny_set(enum tiny_mode mode);\n";
 
 #[test]
-#[ignore = "needs half a minute"]
+#[ignore = "is slow"]
 fn a_hundred_kills_never_leave_a_mixed_tree() {
     let tiny = Tiny::new(HEADER);
     let started = Instant::now();

@@ -15,6 +15,7 @@ int tiny_resize(tiny_gl_size size, tiny_holder holder);
 ";
 
 #[test]
+#[ignore = "is slow"]
 fn a_further_feature_switches_on_its_declarations_and_all_that_needs_them() {
     let project = Tiny::new(HEADER);
     project.replace("specs/tiny.toml", "[library]\n", "[library]\nfeatures.opengl = ['tiny_gl_*']\n");

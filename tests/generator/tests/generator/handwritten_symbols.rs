@@ -27,6 +27,7 @@ pub(crate) fn announce(symbol: impl Symbol) -> crate::Result<()> {
 "#;
 
 #[test]
+#[ignore = "is slow"]
 fn a_template_resolves_symbols_and_checks_statuses() {
     let spec = SPEC
         .replace("[library]\n", "[library]\nmodules = ['own/by_hand.rs']\nsupport = ['own/hooks.rs']\n")

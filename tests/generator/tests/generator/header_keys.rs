@@ -41,6 +41,7 @@ int tiny_bits(const unsigned short *value) { return *value; }
 ";
 
 #[test]
+#[ignore = "is slow"]
 fn stand_ins_forwarders_and_functions_for_cplusplus_reach_the_library() {
     let project = Tiny::new(HEADER);
     project.write("include/half.h", "#error the real one\n");

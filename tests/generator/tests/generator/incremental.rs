@@ -213,13 +213,13 @@ fn a_few_random_edits() {
 }
 
 #[test]
-#[ignore = "needs a minute"]
+#[ignore = "is slow"]
 fn many_random_edits() {
     edit_at_random(200, 2);
 }
 
 #[test]
-#[ignore = "needs a minute"]
+#[ignore = "is slow"]
 fn each_edit_and_its_undoing() {
     let project = Project::new();
     project.regenerate().expect(0);

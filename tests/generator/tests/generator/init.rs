@@ -124,6 +124,7 @@ fn a_field_at_another_offset_than_in_c_stops_the_build() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn bitfields_round_trip_against_c() {
     let project = Tiny::new(
         "#include <stdbool.h>

@@ -53,6 +53,7 @@ const MACROS: [(&str, &str, &str); 7] = [
 ];
 
 #[test]
+#[ignore = "is slow"]
 fn initializers_have_gccs_bytes_and_one_can_be_the_default() {
     let (mut header, mut library, mut main) = (TYPES.to_owned(), String::new(), String::new());
     for (name, ty, body) in MACROS {

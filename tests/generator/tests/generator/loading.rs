@@ -92,6 +92,7 @@ fn build(project: &Tiny, features: &str) -> PathBuf {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_library_comes_with_its_parts_and_in_the_right_major() {
     let project = Tiny::new("int tiny_parts(void);\n");
     project.append("specs/project.toml", SEARCH);

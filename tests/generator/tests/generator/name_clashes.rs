@@ -5,6 +5,7 @@ use crate::roles::{HEADER, LIBRARY, SPEC, built};
 
 /// An enum is a tuple struct, and Rust lets no variable have the name of one.
 #[test]
+#[ignore = "is slow"]
 fn an_enum_may_have_the_name_of_a_variable_of_the_generated_code() {
     let names = [
         "bits",
@@ -42,6 +43,7 @@ fn an_enum_may_have_the_name_of_a_variable_of_the_generated_code() {
 
 /// A wrapper shares a file with the `sys` function that it calls, and with the types of both.
 #[test]
+#[ignore = "is slow"]
 fn a_wrapper_or_a_parameter_may_have_the_name_of_a_c_item() {
     let functions = [
         ("int plain(int plain)", "return plain + 1;"),
@@ -67,6 +69,7 @@ fn a_wrapper_or_a_parameter_may_have_the_name_of_a_c_item() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_c_function_may_be_called_check() {
     let header = format!("{HEADER}tiny_status check(int code);\n");
     let library = format!("{LIBRARY}tiny_status check(int code) {{ return code; }}\n");

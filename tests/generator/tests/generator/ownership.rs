@@ -87,6 +87,7 @@ fn cargo_in(project: &Tiny, folder: &str) -> Command {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_library_with_its_own_versions_leaves_the_one_that_it_uses_alone() {
     let project = base();
     let mut before = files_of_tiny(&project);

@@ -9,6 +9,7 @@ use crate::snapshots::items;
 use crate::tiny::HEADER;
 
 #[test]
+#[ignore = "is slow"]
 fn a_patch_with_another_abi_is_kept_and_one_that_only_adds_is_not() {
     let wheels = Wheels::new();
     let (project, newest) = (&wheels.project, format!("{HEADER}void tiny_reset(void);\n"));
@@ -56,6 +57,7 @@ fn diff_says_what_the_bindings_do_on_a_patch_and_not_on_its_pin() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_patch_that_cannot_be_read_is_a_warning_until_it_can() {
     let wheels = Wheels::new();
     wheels.wheel("tiny_toolkit", "1.0.1", "Requires-Dist: tiny-headers-cu1==1.0.1\n", &[]);

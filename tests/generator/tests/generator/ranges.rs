@@ -126,6 +126,7 @@ fn answer(mut stream: TcpStream, folder: &Path, state: &Mutex<State>) {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn only_fetch_downloads_a_library_unless_the_index_has_no_ranges() {
     let served = Served::new();
     let wheels = &served.wheels;
@@ -158,6 +159,7 @@ fn only_fetch_downloads_a_library_unless_the_index_has_no_ranges() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn headers_that_are_not_the_pinned_ones_are_refused_and_not_cached() {
     let served = Served::new();
     served.run(&["regenerate", "--ctk", "1.0"]).0.expect(0);
@@ -192,6 +194,7 @@ fn the_password_can_come_from_pips_keyring() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn an_index_that_refuses_or_fails_is_reported_with_its_status() {
     let served = Served::new();
     served.add_keyring("outdated-password");

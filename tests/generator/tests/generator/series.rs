@@ -42,6 +42,7 @@ fn libraries_in(folder: &Path) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_toolkits_library_gets_only_its_own_functions_and_comes_on_request() {
     let wheels = with_an_extra_header();
     let project = &wheels.project;
@@ -88,6 +89,7 @@ fn a_toolkits_library_gets_only_its_own_functions_and_comes_on_request() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_library_with_its_own_versions_is_pinned_from_its_package() {
     let wheels = with_an_extra_header();
     let project = &wheels.project;

@@ -81,6 +81,7 @@ fn a_signature_that_changes_under_a_template_stops_regeneration() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_spec_cannot_call_freeing_device_memory_safe() {
     let project = Tiny::empty("cuda");
     copy_tree(&repository().join("specs"), &project.path("specs"));

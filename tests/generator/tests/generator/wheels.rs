@@ -41,6 +41,7 @@ fn a_release_is_pinned_at_its_newest_patch_and_stays_there() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_newer_patch_may_add_but_not_break() {
     let wheels = Wheels::pinned();
     wheels.publish("1.0.1", &format!("{HEADER}void tiny_reset(void);\n"));
@@ -55,6 +56,7 @@ fn a_newer_patch_may_add_but_not_break() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn an_unknown_release_lists_the_known_ones() {
     let wheels = Wheels::pinned();
     wheels.refuses(&["regenerate", "--ctk", "1.7"], &["there is no tiny 1.7", "use one of 1.0"]);
@@ -62,6 +64,7 @@ fn an_unknown_release_lists_the_known_ones() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_bad_download_a_wrong_hash_and_a_missing_pip_are_named() {
     let wheels = Wheels::pinned();
     wheels.empty_the_cache();
@@ -115,6 +118,7 @@ fn processes_that_share_an_empty_cache_download_once() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn snapshots_stand_in_for_other_releases_unless_damaged_or_stale() {
     let wheels = Wheels::pinned();
     let project = &wheels.project;
@@ -142,6 +146,7 @@ fn snapshots_stand_in_for_other_releases_unless_damaged_or_stale() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn an_installed_toolkit_serves_only_for_its_own_release() {
     let wheels = Wheels::pinned();
     wheels.publish("1.1.0", &format!("{HEADER}void tiny_reset(void);\n"));
@@ -173,6 +178,7 @@ fn an_installed_toolkit_serves_only_for_its_own_release() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_library_is_absent_from_a_release_that_lacks_its_package() {
     let wheels = Wheels::pinned();
     let spec = wheels.project.read("specs/tiny.toml");

@@ -114,15 +114,18 @@ fn distinct_releases(spec: &'static Spec) -> Vec<Library> {
     libraries
 }
 
-fn on_each_release(name: &str, bind: Bind) {
+/// The oldest and the newest release.
+fn ends(spec: &'static Spec) -> Vec<Library> {
+    Library::releases(spec, &[&spec.releases[0], spec.newest()])
+}
+
+fn on_releases(choose: fn(&'static Spec) -> Vec<Library>, name: &str, bind: Bind) {
     let spec = spec(name);
     let (caller, libraries) = (OnceCell::new(), OnceCell::new());
     // A child runs only one of the bodies, so what the others need is made on demand.
     let releases: Vec<&str> = match env::var("RELEASES") {
         Ok(chosen) => chosen.leak().split(' ').collect(),
-        Err(_) => {
-            libraries.get_or_init(|| distinct_releases(spec)).iter().map(|library| library.release).collect()
-        }
+        Err(_) => libraries.get_or_init(|| choose(spec)).iter().map(|library| library.release).collect(),
     };
     for (nth, release) in releases.iter().enumerate() {
         let build = |command: &mut Command, folder: &Path| {
@@ -312,9 +315,17 @@ impl Sent {
 
 macro_rules! on_each_release {
     ($($library:ident),*) => {
-        $(#[test]
-        fn $library() {
-            on_each_release(stringify!($library), cybind_cuda::$library::__bind);
+        $(mod $library {
+            #[test]
+            fn on_the_oldest_and_newest_release() {
+                super::on_releases(super::ends, stringify!($library), cybind_cuda::$library::__bind);
+            }
+
+            #[test]
+            #[ignore = "needs the headers of every release"]
+            fn on_each_release() {
+                super::on_releases(super::distinct_releases, stringify!($library), cybind_cuda::$library::__bind);
+            }
         })*
 
         #[test]

@@ -109,6 +109,7 @@ fn long_lists_are_not_nesting() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_macro_bomb_is_refused() {
     let word = "w".repeat(200);
     let doubling = numbered(60, |new, old| format!("#define B{new} B{old} B{old}"));

@@ -278,7 +278,7 @@ impl Project {
 const VERSION: &str = "version = { function = 'toy_version', constant = 'TOY_VERSION', scale = [100, 1] }";
 
 #[test]
-#[ignore = "needs half a minute"]
+#[ignore = "is slow"]
 fn a_stable_library_does_what_is_reported() {
     Project::new("stable-history", 0, VERSION).check();
 }
@@ -290,7 +290,7 @@ fn a_per_release_library_does_what_is_reported() {
 
 /// Nothing tells 1.0 from 1.1, so what those two dispute is refused on both.
 #[test]
-#[ignore = "needs half a minute"]
+#[ignore = "is slow"]
 fn a_library_of_builds_does_what_is_reported() {
     let exception = |minor: usize| {
         format!("{{ releases = ['1.{minor}'], linux = {{ since = '10{minor}', until = '10{minor}' }} }}, ")

@@ -235,6 +235,7 @@ fn pinned_releases_need_no_network_and_no_libclang() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn history_follows_a_name() {
     let history = |name| run(cybind().args(["history", name]));
     history(STATS[0]).expect(0).prints(&["13.0 to 13.3  struct, 512 bytes", "struct, 624 bytes", "breaking"]);

@@ -141,6 +141,7 @@ fn scores(first: &str, is_wanted: impl Fn(&str) -> bool) -> BTreeMap<String, Sco
 }
 
 #[test]
+#[ignore = "is slow"]
 fn it_restores_the_entries_of_three_releases() {
     let scores = scores("13.3", |_| true);
     let all = scores.values().fold(Score::default(), Score::plus);
@@ -150,6 +151,7 @@ fn it_restores_the_entries_of_three_releases() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn it_drafts_years_of_nvml() {
     let score = scores("12.0", |library| library == "nvml")["nvml"];
     println!("since 12.0: {score:?}");

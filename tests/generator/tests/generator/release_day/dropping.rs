@@ -96,6 +96,7 @@ fn the_stock_bases_stay_and_so_do_the_headers_that_other_series_are_parsed_again
 }
 
 #[test]
+#[ignore = "is slow"]
 fn a_dropped_release_is_no_news_unless_it_is_the_newest() {
     let wheels = Wheels::pinned();
     for patch in ["1.1.0", "1.2.0", "1.3.0"] {

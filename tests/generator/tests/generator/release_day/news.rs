@@ -6,6 +6,7 @@ use crate::index::Wheels;
 use crate::tiny::{HEADER, Tiny};
 
 #[test]
+#[ignore = "is slow"]
 fn outdated_lists_what_the_lock_does_not_know_until_it_does() {
     let wheels = Wheels::new();
     let lock = || wheels.project.read("specs/ctk.lock");

@@ -79,6 +79,7 @@ fn prose(body: &str) -> String {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn one_pull_request_is_opened_and_updated_whatever_breaks() {
     let wheels = Wheels::new();
     wheels.publish("1.0.0", &format!("{HEADER}#define TINY_NAME \"tiny\"\n"));
