@@ -82,13 +82,15 @@ impl<T: Pod> Buffer<T> {
     ///
     /// Dropping the buffer does not wait: if work is pending, another thread drops `owner` when that is done. `owner`
     /// may also be `()`, which keeps nothing alive. Dropping the buffer then waits for its work in streams that this
-    /// crate owns, and leaves its work in [borrowed streams](Stream::borrow_raw) to the caller.
+    /// crate owns, and leaves its work in [borrowed streams](Stream::borrow_raw) to the caller. A
+    /// [per-thread stream](Context::per_thread_stream) counts as borrowed.
     ///
     /// # Safety
     ///
     /// Until `owner` is dropped, `address` has `len` elements in `context`. The caller orders any work on
     /// them that does not go through this buffer, for example by using one stream for all. If `owner` is `()`, the caller
-    /// also frees them only after the buffer's work in borrowed streams, for example by freeing them in that stream.
+    /// also frees them only after the buffer's work in borrowed and per-thread streams, for example by freeing
+    /// them in that stream.
     pub unsafe fn borrow_raw(
         context: &Context,
         address: sys::CUdeviceptr,

@@ -52,7 +52,8 @@ impl Context {
     }
 
     /// As [`Context::capture`], for a closure that returns a value or an error of its own. A buffer that the closure
-    /// allocates and returns holds the result of the latest replay.
+    /// allocates and returns holds the result of the latest replay. [Only the graph writes it](Capture::uninit), so
+    /// allocate the graph's inputs on a stream.
     ///
     /// ```no_run
     /// let gpu = cybind_gpu::Context::new(0)?;
@@ -130,6 +131,9 @@ impl Capture {
     ///
     /// The memory is allocated now, and the graph keeps it. When the buffer is dropped, a later buffer of this capture
     /// takes its memory if that is no more than twice as large as needed.
+    ///
+    /// A replay may therefore overwrite the buffer before it gets to this point. So until the graph is dropped, it is an
+    /// error for a stream, a file or another capture to write the buffer. They may read it.
     pub fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         self.stream.uninit(len)
     }
@@ -182,8 +186,8 @@ impl Capture {
         self.stream.with_raw_mut(memory, work)
     }
 
-    /// Lets `work` use streams. What it gives them runs now, once, and is no part of the graph. That suits uploading a
-    /// table that the graph will read.
+    /// Lets `work` use streams. What it gives them runs now, once, and is no part of the graph. That suits
+    /// [uploading](Stream::upload) a table that the graph will read. `work` cannot write a buffer of the capture.
     pub fn outside<R>(&self, work: impl FnOnce() -> R) -> R {
         outside(work)
     }

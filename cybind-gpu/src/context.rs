@@ -105,7 +105,10 @@ impl Context {
     /// [captures](Context::capture), and inside one it is an error. While another library captures a graph, CUDA refuses
     /// this call and ends that capture, so use [`Context::synchronize_own_streams`] beside such code.
     pub fn synchronize(&self) -> Result<()> {
-        self.between_captures("synchronizing a context", || Ok(driver::ctx_synchronize()?))
+        let progress = self.streams().progress();
+        self.between_captures("synchronizing a context", || Ok(driver::ctx_synchronize()?))?;
+        progress.complete();
+        Ok(())
     }
 
     /// Makes this the calling thread's context. Only raw calls and other libraries need that.

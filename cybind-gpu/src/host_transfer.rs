@@ -59,6 +59,7 @@ impl Stream {
         let copy = HostCopy { device: used.address(), host, bytes: used.bytes(), is_upload };
         let (context, is_on_device) = (self.context(), used.allocation.kind == Kind::Device);
         self.check_takes_work()?;
+        used.check_writable()?;
         let _relaxed = context.enter()?;
         let may_queue = is_upload && is_on_device && (1..=staging::MOST_PARKED_BYTES).contains(&copy.bytes);
         if may_queue

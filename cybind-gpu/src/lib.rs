@@ -48,6 +48,7 @@ mod dim;
 mod driver_log;
 mod error;
 mod event;
+mod global_name;
 mod graph;
 mod host;
 mod host_transfer;

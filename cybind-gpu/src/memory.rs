@@ -3,7 +3,7 @@
 use std::any::type_name;
 use std::ffi::c_void;
 use std::mem;
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, Weak};
 
 use cybind_cuda::driver::{self, sys};
 
@@ -30,6 +30,8 @@ pub(crate) struct Allocation {
     pub kind: Kind,
     pub pending: Mutex<Pending>,
     pub claim_ended: Condvar,
+    /// If a capture allocated the memory, this is alive as long as that capture or its graph, which alone may write it.
+    pub graph: OnceLock<Weak<()>>,
     origin: Origin,
     pub context: Context,
 }
@@ -145,8 +147,8 @@ impl Allocation {
     ) -> Arc<Self> {
         // The host takes turns with the streams on the other kinds, and must not wait for more than it has to.
         let pending = Mutex::new(Pending::new(kind != Kind::Device));
-        let context = context.clone();
-        Arc::new(Self { address, bytes, kind, pending, claim_ended: Condvar::new(), origin, context })
+        let (claim_ended, graph, context) = (Condvar::new(), OnceLock::new(), context.clone());
+        Arc::new(Self { address, bytes, kind, pending, claim_ended, graph, origin, context })
     }
 
     /// A use of every byte.

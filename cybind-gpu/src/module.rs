@@ -10,6 +10,7 @@ use cybind_cuda::driver::{self, sys};
 use cybind_cuda::handles::on_large_stack;
 
 use crate::compile::Source;
+use crate::global_name::GlobalName;
 use crate::memory::Allocation;
 use crate::owner::Owner;
 use crate::symbols::Symbols;
@@ -156,8 +157,9 @@ impl Module {
         let loaded = Vec::from_iter(instances.values().chain([self]).filter_map(|it| it.0.symbols.as_ref()));
         let declared = || Vec::from_iter(Symbols::of(&image).unwrap_or_default().globals);
         let globals = image.named_globals.clone().unwrap_or_else(declared);
-        let is_copy = |global: &&String| loaded.iter().any(|symbols| symbols.globals.contains(*global));
-        if let Some(global) = globals.iter().filter(|global| !is_nvidias(global)).find(is_copy) {
+        let existing = Vec::from_iter(loaded.iter().flat_map(|it| &it.globals).map(|it| GlobalName::of(it)));
+        let is_copy = |name: GlobalName<'_>| !name.is_nvidias() && existing.contains(&name);
+        if let Some(global) = globals.iter().find(|global| is_copy(GlobalName::of(global))) {
             return Err(Error::invalid(format!(
                 "compiling `{name}` now would give it a second copy of the global `{global}`: \
                  name it in `Compiler::instantiate` before the source is compiled"
@@ -204,14 +206,6 @@ impl Module {
     pub unsafe fn borrow_raw(context: &Context, raw: sys::CUmodule, owner: impl Send + 'static) -> Self {
         Self::wrap(context, raw, Owner::other(owner), None)
     }
-}
-
-/// Whether a global is one of the constants in NVIDIA's headers, of which a copy is as good as the first.
-fn is_nvidias(symbol: &str) -> bool {
-    symbol.starts_with("__")
-        || ["4cuda", "6thrust", "3cub", "precalc_xorwow", "mrg32k3aM"]
-            .iter()
-            .any(|part| symbol.contains(part))
 }
 
 fn explain(error: Error, missing: impl FnOnce() -> String) -> Error {

@@ -15,7 +15,7 @@ use crate::{Context, Event, Result, lock};
 /// handles and no workspace, so a small buffer cannot hold on to much memory.
 pub(crate) struct RawStream {
     pub raw: sys::CUstream,
-    pub timeline: Timeline,
+    pub timeline: Arc<Timeline>,
     pub waiter: Arc<Waiter>,
     role: Role,
     owner: Owner,
@@ -43,17 +43,18 @@ struct Relay {
 impl RawStream {
     /// The context must be current.
     pub fn new(context: &Context, raw: sys::CUstream, owner: Owner, is_capture: bool) -> Result<Arc<Self>> {
+        let timeline = Arc::new(Timeline::new());
         let role = if is_capture {
             Role::Capture
         } else if raw == sys::CU_STREAM_PER_THREAD {
             let end = Arc::new(Marker::new()?);
-            context.streams().add_marker(end.clone());
+            context.streams().add_marker(end.clone(), timeline.clone());
             Role::PerThread(Relay { end, last_thread: Mutex::default() })
         } else {
-            context.streams().add(raw);
+            context.streams().add(raw, timeline.clone());
             Role::Ordinary
         };
-        let (timeline, context) = (Timeline::new(), context.clone());
+        let context = context.clone();
         Ok(Arc::new(Self { raw, timeline, waiter: Arc::default(), role, owner, context }))
     }
 

@@ -57,6 +57,9 @@ impl Context {
     ///
     /// Its work still runs in order, so a call from another thread than the last first makes that thread's stream wait.
     /// Threads whose work should overlap each call this for themselves. Each call on the stream records an event.
+    ///
+    /// The stream counts as borrowed. So dropping a [borrowed buffer](crate::Buffer::borrow_raw) whose owner is `()` does
+    /// not wait for the buffer's work here, and the caller must free that memory only after the work.
     pub fn per_thread_stream(&self) -> Result<Stream> {
         // SAFETY: the driver makes each thread's stream on its first use.
         unsafe { Stream::borrow_raw(self, sys::CU_STREAM_PER_THREAD, ()) }

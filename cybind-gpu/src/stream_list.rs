@@ -9,6 +9,7 @@ use cybind_cuda::driver::{self, sys};
 
 use crate::marker::Marker;
 use crate::scope::Cleanup;
+use crate::tracking::Timeline;
 use crate::{Context, Device, Result, lock};
 
 /// The list of every context that is alive.
@@ -28,13 +29,28 @@ unsafe impl Sync for StreamList {}
 
 #[derive(Default)]
 struct Streams {
-    live: Vec<sys::CUstream>,
+    live: Vec<(sys::CUstream, Arc<Timeline>)>,
     /// The end of each per-thread stream, which only the thread that adds work to it can move.
-    per_thread: Vec<Arc<Marker>>,
+    per_thread: Vec<(Arc<Marker>, Arc<Timeline>)>,
     /// The one of `live` that belongs to the list. See [`StreamList::for_freeing`].
     freeing: Option<sys::CUstream>,
     /// The end of each stream that was dropped, until its work is known to be done.
     dropped: Vec<Arc<Marker>>,
+}
+
+/// The number of the last operation that each of some streams had been given before a wait.
+#[derive(Default)]
+pub(crate) struct Progress(Vec<(Arc<Timeline>, u64)>);
+
+impl Progress {
+    fn add(&mut self, timeline: &Arc<Timeline>) {
+        self.0.push((timeline.clone(), timeline.submitted()));
+    }
+
+    /// Notes that the wait has ended, so that no later use of a buffer waits for those operations.
+    pub fn complete(self) {
+        self.0.iter().for_each(|(timeline, number)| timeline.complete(*number));
+    }
 }
 
 impl Context {
@@ -73,18 +89,26 @@ impl StreamList {
         lock(&LISTS).retain(|list| !Arc::ptr_eq(list, self));
     }
 
-    pub fn add(&self, stream: sys::CUstream) {
-        lock(&self.streams).live.push(stream);
+    pub fn add(&self, stream: sys::CUstream, timeline: Arc<Timeline>) {
+        lock(&self.streams).live.push((stream, timeline));
     }
 
-    pub fn add_marker(&self, end: Arc<Marker>) {
-        lock(&self.streams).per_thread.push(end);
+    pub fn add_marker(&self, end: Arc<Marker>, timeline: Arc<Timeline>) {
+        lock(&self.streams).per_thread.push((end, timeline));
+    }
+
+    /// How far all the streams have got, for a wait for the whole context.
+    pub fn progress(&self) -> Progress {
+        let (streams, mut progress) = (lock(&self.streams), Progress::default());
+        streams.live.iter().for_each(|(_, timeline)| progress.add(timeline));
+        streams.per_thread.iter().for_each(|(_, timeline)| progress.add(timeline));
+        progress
     }
 
     /// Keeps only the end of `stream`, which is about to be destroyed. The context must be current.
     pub fn remove(&self, stream: sys::CUstream) {
         let mut streams = lock(&self.streams);
-        if let Some(index) = streams.live.iter().rposition(|&live| live == stream) {
+        if let Some(index) = streams.live.iter().rposition(|(live, _)| *live == stream) {
             streams.live.swap_remove(index);
         }
         // SAFETY: the stream is still alive. If recording fails, the context is lost and runs no more work.
@@ -93,7 +117,7 @@ impl StreamList {
 
     pub fn remove_marker(&self, end: Arc<Marker>) {
         let mut streams = lock(&self.streams);
-        streams.per_thread.retain(|other| !Arc::ptr_eq(other, &end));
+        streams.per_thread.retain(|(other, _)| !Arc::ptr_eq(other, &end));
         streams.keep_until_done(Some(end));
     }
 
@@ -104,7 +128,7 @@ impl StreamList {
             return Ok(freeing);
         }
         let freeing = driver::stream_create(sys::CU_STREAM_NON_BLOCKING.into())?;
-        streams.live.push(freeing);
+        streams.live.push((freeing, Arc::new(Timeline::new())));
         Ok(*streams.freeing.insert(freeing))
     }
 
@@ -115,18 +139,30 @@ impl StreamList {
         let context = (*open)?;
         // SAFETY: the lock keeps the context alive.
         let _cleanup = unsafe { Cleanup::new(context) };
-        let waited = self.markers().and_then(|markers| markers.iter().try_for_each(|marker| marker.wait()));
+        let waited = self.markers().and_then(|(markers, progress)| {
+            markers.iter().try_for_each(|marker| marker.wait()).map(|()| progress.complete())
+        });
         Some((context, waited))
     }
 
-    fn markers(&self) -> Result<Vec<Arc<Marker>>> {
+    /// The end of each stream, and the operations that come before those ends.
+    fn markers(&self) -> Result<(Vec<Arc<Marker>>, Progress)> {
         let streams = lock(&self.streams);
-        let mut markers = [&streams.dropped[..], &streams.per_thread].concat();
-        for &stream in &streams.live {
-            // SAFETY: the lock keeps the stream alive.
-            markers.extend(unsafe { end_of(stream)? });
+        let (mut markers, mut progress) = (streams.dropped.clone(), Progress::default());
+        for (end, timeline) in &streams.per_thread {
+            progress.add(timeline);
+            markers.push(end.clone());
         }
-        Ok(markers)
+        for (stream, timeline) in &streams.live {
+            // Another thread may add an operation after the marker, so the number is read first.
+            let number = timeline.submitted();
+            // SAFETY: the lock keeps the stream alive.
+            if let Some(end) = unsafe { end_of(*stream)? } {
+                progress.0.push((timeline.clone(), number));
+                markers.push(end);
+            }
+        }
+        Ok((markers, progress))
     }
 }
 

@@ -76,6 +76,7 @@ impl Batch {
         let requests: Vec<Request<'a>> = requests.into_iter().collect();
         for request in &requests {
             request.memory.check_on_device("cuFile")?;
+            request.memory.check_writable()?;
             if request.memory.allocation.context != self.context {
                 return Err(Error::invalid("a buffer belongs to another GPU or context than the batch"));
             }

@@ -141,6 +141,7 @@ impl From<RegisteredFile> for File {
 impl Request<'_> {
     fn run(&self) -> Result<usize> {
         self.memory.check_on_device("cuFile")?;
+        self.memory.check_writable()?;
         let _claim = Claim::new(&[self.memory]);
         self.memory.allocation.wait_on_host(self.memory.access)?;
         let context = &self.memory.allocation.context;

@@ -35,13 +35,16 @@ impl Stream {
         work: impl FnOnce(sys::CUstream) -> Result<R>,
     ) -> Result<R> {
         if let Some(recording) = self.recording() {
-            lock(recording).add(uses);
+            // Threads take turns here too, because a library's call may record several kernels that share a workspace.
+            let mut recording = lock(recording);
+            recording.add(uses)?;
             return self.raw_stream().submit(work);
         }
         self.check_takes_work()?;
         if uses.is_empty() {
             return self.raw_stream().submit(work);
         }
+        uses.iter().try_for_each(|used| used.check_writable())?;
         let _claim;
         let mut turn = Turn::take(self.raw_stream());
         if !note(&mut turn, uses, false) {

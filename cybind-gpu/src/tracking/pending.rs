@@ -106,10 +106,13 @@ impl Pending {
     }
 
     pub(super) fn insert(&mut self, access: Access, point: Point) {
+        // This comes first, because merging into an entry that is done would make its bytes busy again.
+        self.remove_done();
         if self.entries.len() >= MANY_ENTRIES {
             let cost = |entry: &&mut Entry| {
-                let (union, own) = (entry.access.union(access), entry.access);
-                (own.mode != access.mode, (union.end - union.start) - (own.end - own.start))
+                // All bytes of the union will wait for the new operation.
+                let union = entry.access.union(access);
+                (entry.access.mode != access.mode, union.end - union.start)
             };
             // A merged entry claims bytes whose earlier users it has not waited for, but those keep their entries.
             let own = self.entries.iter_mut().filter(|entry| entry.point.is_in(&point.stream));
@@ -119,11 +122,18 @@ impl Pending {
                 return;
             }
         }
+        self.entries.push(Entry { access, point });
+    }
+
+    /// Asking the driver takes long, so that waits until the entries have doubled.
+    fn remove_done(&mut self) {
         if self.entries.len() >= self.poll_at {
             self.entries.retain(|entry| !entry.point.is_done());
             self.poll_at = FEW_ENTRIES.max(2 * self.entries.len());
+        } else if self.entries.len() >= MANY_ENTRIES {
+            self.entries.retain(|entry| !entry.point.is_known_done());
+            self.poll_at = self.poll_at.min(FEW_ENTRIES.max(2 * self.entries.len()));
         }
-        self.entries.push(Entry { access, point });
     }
 
     /// Whether another thread has claimed bytes that conflict with `uses`, which are all of this allocation.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use cybind_gpu::{Result, SliceMut, Stream, Strides};
 
 use crate::gate::Gate;
+use crate::vector_clocks::{count, with_vector_clocks};
 use crate::{add, alone, kernel, refused, setup};
 
 #[test]
@@ -63,6 +64,51 @@ fn gpu_a_part_does_not_wait_for_a_graph_or_an_upload_on_other_parts() {
         })?;
         assert_eq!((free.download(&left)?, free.download(&right)?), (vec![1], vec![3]));
         assert!(free.download(&large)? == host);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_part_of_a_large_arena_waits_for_no_work_that_the_host_saw_end() {
+    with_vector_clocks(|gpu, _| {
+        let free = gpu.stream()?;
+        for busy in [gpu.stream()?, gpu.per_thread_stream()?] {
+            let waits: [&dyn Fn() -> Result<()>; 3] =
+                [&|| busy.synchronize(), &|| gpu.synchronize(), &|| gpu.synchronize_own_streams()];
+            for synchronize in waits {
+                let mut parts = busy.uninit::<u8>(64)?.into_chunks(1)?;
+                parts.iter_mut().try_for_each(|part| busy.fill(part, 1))?;
+                synchronize()?;
+                busy.fill(&mut parts[63], 2)?;
+                let before = count(c"fake_waits");
+                for part in &parts[..63] {
+                    assert_eq!(free.download(part)?, [1]);
+                }
+                assert_eq!(count(c"fake_waits"), before);
+                assert_eq!(free.download(&parts[63])?, [2]);
+                assert_eq!(count(c"fake_waits"), before + 1);
+            }
+        }
+        assert_eq!(count(c"fake_races"), 0);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_the_first_of_64_parts_does_not_wait_for_the_last() {
+    alone(|| {
+        let (gpu, held) = setup();
+        let (free, gate, quick_add) = (gpu.stream()?, Gate::new(&gpu)?, kernel(&gpu, "add"));
+        let mut parts = held.uninit::<u32>(64)?.into_chunks(1)?;
+        parts.iter_mut().try_for_each(|part| held.fill(part, 1))?;
+        gpu.synchronize()?;
+        gate.holding(&held, || {
+            add(&held, &quick_add, &mut parts[63], 1)?;
+            assert_eq!(free.download(&parts[0])?, [1]);
+            Ok(())
+        })?;
+        assert_eq!(free.download(&parts[63])?, [2]);
         Ok(())
     });
 }

@@ -2,10 +2,13 @@
 
 use std::error::Error;
 use std::num::ParseIntError;
+use std::sync::atomic::Ordering;
+use std::thread;
 
-use cybind_gpu::{Buffer, Kernel, Queue, Result, Strides};
+use cybind_gpu::{Buffer, Context, ErrorKind, Kernel, Queue, Result, Strides};
 
-use crate::{add, alone, delay, driver, kernel, refused, setup};
+use crate::vector_clocks::{count, variable, with_vector_clocks};
+use crate::{add, alone, delay, driver, fails, kernel, refused, setup};
 
 /// Gives a 1 for each element of the input, and then the input with a 0 after each element.
 fn forward(queue: &impl Queue, quick_add: &Kernel, input: &Buffer<u32>) -> Result<Buffer<u32>> {
@@ -34,10 +37,9 @@ fn gpu_one_function_serves_a_stream_and_a_capture() -> Result<()> {
     let (gpu, stream) = setup();
     let (quick_add, mut input) = (kernel(&gpu, "add"), stream.upload(&[5, 6])?);
     assert_eq!(stream.download(&forward(&stream, &quick_add, &input)?)?, [1, 1, 5, 0, 6, 0]);
-    let (graph, mut output) = gpu.capture_with(|capture| forward(capture, &quick_add, &input))?;
+    let (graph, output) = gpu.capture_with(|capture| forward(capture, &quick_add, &input))?;
     for first in [7, 9] {
         stream.upload_into(&[first, 8], &mut input)?;
-        stream.fill(&mut output, 99)?;
         gpu.stream()?.replay(&graph)?;
         assert_eq!(stream.download(&output)?, [1, 1, first, 0, 8, 0]);
     }
@@ -143,4 +145,98 @@ fn gpu_a_graph_uses_the_host_memory_that_it_is_lent() -> Result<()> {
         assert_eq!(managed.host()?, [first + 10, 7]);
     }
     Ok(())
+}
+
+fn check_only_its_graph_writes_a_temporary(gpu: &Context) -> Result<()> {
+    let stream = gpu.stream()?;
+    let (source, mut out) = (stream.upload(&[5u8; 4])?, stream.zeros::<u8>(4)?);
+    let assert_not_writable = |buffer: &mut Buffer<u8>| {
+        for result in [
+            stream.upload_into(&[1, 2, 3, 4], &mut *buffer),
+            stream.fill(&mut *buffer, 1),
+            stream.copy(&source, &mut *buffer),
+            stream.with_raw_mut(&mut *buffer, drop),
+            thread::scope(|scope| scope.spawn(|| stream.fill(&mut *buffer, 1)).join().unwrap()),
+            gpu.capture(|other| other.fill(&mut *buffer, 1)).map(drop),
+        ] {
+            refused(result, &["only by its own graph", "on a stream"]);
+        }
+    };
+    let (graph, mut returned) = gpu.capture_with(|capture| -> Result<_> {
+        // The second buffer would overwrite what was put into the first, and the other way round.
+        let mut first = capture.zeros::<u8>(4)?;
+        capture.outside(|| assert_not_writable(&mut first));
+        let address = first.as_raw();
+        drop(first);
+        let mut second = capture.uninit::<u8>(4)?;
+        assert_eq!(second.as_raw(), address);
+        capture.outside(|| assert_not_writable(&mut second));
+        // This is what the error advises.
+        let table = capture.outside(|| stream.upload(&[1, 2, 3, 4]))?;
+        capture.copy(&table, &mut second).map(|()| second)
+    })?;
+    assert_not_writable(&mut returned);
+    let reader = gpu.capture(|capture| capture.copy(&returned, &mut out))?;
+    for _ in 0..2 {
+        stream.replay(&graph).and(stream.replay(&reader))?;
+        assert_eq!([stream.download(&returned)?, stream.download(&out)?], [[1, 2, 3, 4]; 2]);
+    }
+    drop(graph);
+    stream.fill(&mut returned, 9)?;
+    assert_eq!(stream.download(&returned)?, [9; 4]);
+    Ok(())
+}
+
+#[test]
+fn only_its_graph_writes_a_temporary() {
+    with_vector_clocks(|gpu, _| {
+        check_only_its_graph_writes_a_temporary(gpu)?;
+        assert_eq!(count(c"fake_races"), 0);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_only_its_graph_writes_a_temporary() -> Result<()> {
+    check_only_its_graph_writes_a_temporary(&setup().0)
+}
+
+#[test]
+fn an_outgrown_temporary_is_doubled_once_and_only_if_there_is_room() {
+    with_vector_clocks(|gpu, _| {
+        let allocated_kib = || {
+            let recorded = gpu.capture_with(|capture| {
+                drop(capture.uninit::<u8>(64 << 10)?);
+                (0..100).map(|_| capture.uninit::<u8>(65 << 10)).collect::<Result<Vec<_>>>()
+            });
+            recorded.map(|_| variable(c"fake_bytes_allocated").swap(0, Ordering::SeqCst) >> 10)
+        };
+        assert_eq!(allocated_kib()?, 64 + 128 + 99 * 65);
+        variable(c"fake_largest_allocation").store(65 << 10, Ordering::SeqCst);
+        assert_eq!(allocated_kib()?, 64 + 100 * 65);
+        variable(c"fake_largest_allocation").store(64 << 10, Ordering::SeqCst);
+        fails(allocated_kib(), ErrorKind::OutOfMemory, &["66560 bytes"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn threads_take_turns_to_record() {
+    with_vector_clocks(|gpu, module| {
+        let (kernel, from) = (module.kernel("copy")?, gpu.stream()?.zeros::<u8>(1)?);
+        let mut parts = gpu.stream()?.zeros::<u8>(4)?.into_chunks(1)?;
+        variable(c"fake_launch_microseconds").store(20_000, Ordering::SeqCst);
+        gpu.capture(|capture| {
+            let (launch, from) = (capture.launch(&kernel), &from);
+            thread::scope(|scope| {
+                for part in &mut parts {
+                    scope.spawn(move || unsafe { launch.run((from, part, 1usize)) }.unwrap());
+                }
+            });
+            Ok(())
+        })?;
+        assert_eq!(count(c"fake_overlapping_launches"), 0);
+        Ok(())
+    });
 }

@@ -138,6 +138,7 @@ impl World {
             194 => drop(stream.download(from.read().unwrap().slice(here)?)?),
             195 => host_uses(self.pinned.read().unwrap().host()?, false),
             196 => host_uses(self.pinned.write().unwrap().host_mut()?, true),
+            197 if len % 8 == 0 => self.gpu.synchronize_own_streams()?,
             197 => stream.synchronize()?,
             _ => drop(stream.is_done()?),
         }

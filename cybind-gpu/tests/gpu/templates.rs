@@ -1,9 +1,10 @@
 //! Kernels and globals with C++ names, and the headers and targets that such code needs.
 
 use cybind_gpu::{Compiler, ComputeCapability, ErrorKind, Kernel, Result, Stream};
-use test_support::write;
+use test_support::{wheels, write};
 
 use crate::compiler::{AMPERE, CALLEE, FUTURE, holds, with_wheel};
+use crate::vector_clocks::with_vector_clocks_and;
 use crate::{fails, refused, setup};
 
 const SOURCE: &str = r#"#include <cstdint>
@@ -121,4 +122,42 @@ fn the_standard_integers_and_instances_compile_with_each_major() {
             Ok(())
         });
     }
+}
+
+#[test]
+#[ignore = "needs NVRTC's wheels"]
+fn an_instance_may_copy_nvidias_constants_and_no_other_global() {
+    with_vector_clocks_and(
+        |command, folder| {
+            wheels::activate(command, &folder.join("venv"), "nvrtc", "13.5");
+            command.env("CYBIND_CACHE", folder.join("files/cache"));
+        },
+        |gpu, _| {
+            let instance = |declaration: &str, value: &str| {
+                let source = format!(
+                    "{declaration}\n template <typename T> __global__ void read(T *to) {{ *to = {value}; }}
+                     __global__ void first(double *to) {{ *to = {value}; }}"
+                );
+                gpu.load(&Compiler::new().compile(&source, AMPERE)?)?.kernel("read<float>")
+            };
+            for (declaration, name) in [
+                ("namespace model { __device__ int cubic_weights; }", "model::cubic_weights"),
+                ("namespace model { __device__ int cub; }", "model::cub"),
+                ("namespace model { namespace thrust { __device__ int x; } }", "model::thrust::x"),
+                ("namespace cuda { __device__ int counter; }", "cuda::counter"),
+                ("__device__ int __steps;", "__steps"),
+                ("__device__ int my_precalc_xorwow_matrix;", "my_precalc_xorwow_matrix"),
+                ("namespace { __device__ int hidden; }", "hidden"),
+            ] {
+                refused(instance(declaration, &format!("{name}++")), &["second copy"]);
+            }
+            // These name the compiler's tables and texts, and a constant in a namespace of libcu++.
+            instance("", "(assert(*to), sin(double(*to)) + sinf(*to))")?;
+            instance(
+                "namespace cuda { namespace std { __device__ const int ignore = 0; } }",
+                "size_t(&cuda::std::ignore)",
+            )?;
+            Ok(())
+        },
+    );
 }

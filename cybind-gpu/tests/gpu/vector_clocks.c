@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SUCCEEDS(name) int name() { return 0; }
 // Giving up the processor first lets another thread in between the caller's bookkeeping and its call.
@@ -15,7 +16,7 @@
     __attribute__((cleanup(unlock))) int locked = pthread_mutex_lock(&mutex)
 #define PUSH(list, count, value) (list = realloc(list, (count + 1) * sizeof *list), list[count++] = value)
 
-enum { MOST_STREAMS = 2048, PER_THREAD = 2, NOT_READY = 600 };
+enum { MOST_STREAMS = 2048, PER_THREAD = 2, OUT_OF_MEMORY = 2, NOT_READY = 600, NOT_SUPPORTED = 801 };
 // The kernels of a module reach its global as BY_NAME. Their order among each other is the user's concern.
 typedef enum { READ, WRITE, BY_NAME } Mode;
 typedef struct { int ticks[MOST_STREAMS]; } Clock;
@@ -29,6 +30,7 @@ typedef struct { Clock clock; Graph *capture; int index; } Stream;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void unlock(int *unused) { pthread_mutex_unlock(&mutex); }
 static Clock host;
+static Stream *streams[MOST_STREAMS];
 static Block *blocks;
 static int block_count, stream_count;
 static char *global;
@@ -36,6 +38,7 @@ static __thread long contexts[16], depth;
 
 // What the test reads and sets.
 int fake_races, fake_events_recorded, fake_pinned_blocks, fake_device_blocks, fake_ignores_every_nth_wait;
+int fake_waits, fake_bytes_allocated, fake_largest_allocation, fake_launch_microseconds, fake_overlapping_launches;
 
 static void join(Clock *to, const Clock *from) {
     for (int i = 0; i < stream_count; i++) if (to->ticks[i] < from->ticks[i]) to->ticks[i] = from->ticks[i];
@@ -45,7 +48,7 @@ static Stream *new_stream(void) {
     if (stream_count == MOST_STREAMS) abort();
     Stream *stream = calloc(1, sizeof *stream);
     stream->index = stream_count++;
-    return stream;
+    return streams[stream->index] = stream;
 }
 
 static Stream *resolve(Stream *handle) {
@@ -130,6 +133,9 @@ int cuCtxGetCurrent(long *context) { *context = contexts[depth]; return 0; }
 int cuCtxSetCurrent(long context) { contexts[depth] = context; return 0; }
 int cuCtxPushCurrent_v2(long context) { contexts[++depth] = context; return 0; }
 int cuCtxPopCurrent_v2(long *context) { *context = contexts[depth--]; return 0; }
+int cuCtxSynchronize(void) { LOCK; for (int i = 0; i < stream_count; i++) join(&host, &streams[i]->clock); return 0; }
+// NVRTC calls this in any libcuda.so.1 that the process has loaded.
+int cuGetExportTable(void **table) { *table = NULL; return NOT_SUPPORTED; }
 SUCCEEDS(cuInit)
 SUCCEEDS(cuDevicePrimaryCtxRelease_v2)
 SUCCEEDS(cuThreadExchangeStreamCaptureMode)
@@ -141,9 +147,9 @@ int cuStreamIsCapturing(Stream *stream, int *status) { LOCK; *status = !!resolve
 int cuStreamQuery(Stream *stream) { LOCK; return query(&resolve(stream)->clock); }
 int cuStreamSynchronize(Stream *stream) { LOCK; join(&host, &resolve(stream)->clock); return 0; }
 int cuStreamWaitEvent(Stream *stream, Clock *event) {
-    static int waits;
     LOCK;
-    if (!fake_ignores_every_nth_wait || ++waits % fake_ignores_every_nth_wait) join(&resolve(stream)->clock, event);
+    fake_waits++;
+    if (!fake_ignores_every_nth_wait || fake_waits % fake_ignores_every_nth_wait) join(&resolve(stream)->clock, event);
     return 0;
 }
 SUCCEEDS(cuStreamDestroy_v2)
@@ -161,6 +167,8 @@ SUCCEEDS(cuMemPoolDestroy)
 SUCCEEDS(cuDeviceGraphMemTrim)
 int cuMemAllocFromPoolAsync(char **start, size_t bytes, long pool, Stream *stream) {
     LOCK;
+    if (fake_largest_allocation && bytes > fake_largest_allocation) return OUT_OF_MEMORY;
+    fake_bytes_allocated += bytes;
     touch(step(resolve(stream)), *start = allocate(bytes, 0), bytes, WRITE);
     return 0;
 }
@@ -188,6 +196,12 @@ int cuModuleGetGlobal_v2(char **start, size_t *bytes) { *start = global; *bytes 
 int cuModuleGetFunction(long *function, long module, char *name) { *function = strcmp(name, "with_global") ? 1 : 2; return 0; }
 int cuFuncGetAttribute(int *value) { *value = 1; return 0; }
 int cuLaunchKernel(long function, int x, int y, int z, int bx, int by, int bz, int shared, Stream *stream, void **values) {
+    static _Atomic int under_way;
+    if (fake_launch_microseconds) {
+        if (under_way++) __atomic_fetch_add(&fake_overlapping_launches, 1, __ATOMIC_SEQ_CST);
+        usleep(fake_launch_microseconds);
+        under_way--;
+    }
     LOCK;
     return submit(stream, (Work){*(char **)values[0], *(char **)values[1], *(size_t *)values[2], 0, function == 2});
 }

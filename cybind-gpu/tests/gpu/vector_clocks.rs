@@ -15,8 +15,18 @@ const PTX: &str = ".version 7.0\n.global .b8 table[64];";
 /// Runs `body` on the fake, in a process of its own.
 #[track_caller]
 pub fn with_vector_clocks(body: impl FnOnce(&Context, &Module) -> Result<()>) {
+    with_vector_clocks_and(|_, _| {}, body);
+}
+
+/// As [`with_vector_clocks`], where `prepare` gets the command and the folder of that process first.
+#[track_caller]
+pub fn with_vector_clocks_and(
+    prepare: impl FnOnce(&mut Command, &Path),
+    body: impl FnOnce(&Context, &Module) -> Result<()>,
+) {
     let mut folder = None;
-    let configure = |command: &mut Command, _: &Path| {
+    let configure = |command: &mut Command, scratch: &Path| {
+        prepare(command, scratch);
         let built = folder.insert(tempfile::tempdir().unwrap());
         let library = crate::fakes::build(built.path(), "libcuda.so.1", include_str!("vector_clocks.c"));
         command.env("CYBIND_DRIVER_PATH", library);

@@ -68,6 +68,8 @@ fn gpu_blocking_transfers_wait_for_the_streams() {
         stream.fill(&mut buffer, 9).unwrap();
         assert_eq!(copy.write_at(buffer.slice(1..4).unwrap(), SIZE as u64).unwrap(), 3);
         assert_eq!(copy.file().metadata().unwrap().len(), SIZE as u64 + 3);
+        let (_graph, mut temporary) = stream.context().capture_with(|it| it.uninit::<u8>(4)).unwrap();
+        assert_refused(source.read_at(&mut temporary, 0), "only by its own graph");
         let mut words = stream.upload(&[u16::MAX; 4]).unwrap();
         assert_eq!(copy.read_at(words.slice_mut(1..).unwrap(), SIZE as u64 - 1).unwrap(), 4);
         assert_eq!(

@@ -204,3 +204,27 @@ fn gpu_products_and_their_graphs_wait_for_nothing() {
         })
     });
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_threads_record_split_products_that_share_a_workspace() -> Result<()> {
+    const K: usize = 1 << 16;
+    let stream = stream();
+    let factors = [1.0f32, 2.0, 3.0, 4.0].map(|value| stream.upload(&vec![value; 2 * K]).unwrap());
+    let mut results = stream.zeros::<f32>(4 * 4)?.into_chunks(4)?;
+    let graph = stream.context().capture(|capture| {
+        thread::scope(|scope| {
+            for (a, c) in factors.iter().zip(&mut results) {
+                let a = Matrix::row_major(a, 2, K);
+                let product = capture.gemm(a, a.transposed()).beta(1.0);
+                scope.spawn(move || (0..16).for_each(|_| product.run(square(&mut *c)).unwrap()));
+            }
+        });
+        Ok(())
+    })?;
+    stream.replay(&graph)?;
+    for (result, value) in results.iter().zip(1..) {
+        assert_eq!(stream.download(result)?, [(16 * K * value * value) as f32; 4]);
+    }
+    Ok(())
+}
