@@ -126,8 +126,7 @@ fn a_renumbered_enumerator_is_translated_and_one_that_means_another_is_refused()
 #[test]
 fn the_patch_of_cudnn_with_another_order_gets_its_own_numbers() {
     fake::of("cudnn", "9.10.0", &[], || {
-        let create =
-            |kind| call(nothing, || _ = unsafe { cudnn::backend_create_descriptor(kind) }.unwrap()).number(0);
+        let create = |kind| call(nothing, || _ = cudnn::backend_create_descriptor(kind).unwrap()).number(0);
         assert_eq!(create(cudnn::sys::CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR), 40);
         assert_eq!(create(cudnn::sys::CUDNN_BACKEND_OPERATION_EXPAND_BAND_MATRIX_DESCRIPTOR), 36);
         assert_eq!(create(cudnn::sys::CUDNN_BACKEND_POINTWISE_DESCRIPTOR), 0);
@@ -141,10 +140,8 @@ fn a_patch_between_a_differing_one_and_the_pin_is_like_the_pin() {
         fake::build(&library, &[], "#undef CUDNN_VERSION\n#define CUDNN_VERSION 91001\n", folder)
     };
     fake::with("cudnn", "9.10.1", build, || {
-        let create = || {
-            _ = unsafe { cudnn::backend_create_descriptor(cudnn::sys::CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR) }
-                .unwrap()
-        };
+        let create =
+            || _ = cudnn::backend_create_descriptor(cudnn::sys::CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR).unwrap();
         assert_eq!((call(nothing, create).number(0), cudnn::loaded_version().unwrap().patch()), (38, 1));
     });
 }

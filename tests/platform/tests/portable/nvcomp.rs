@@ -8,8 +8,8 @@ use crate::{assert_refused, fake};
 #[test]
 fn options_arrive_as_version_5_means_them() {
     fake::of("nvcomp", "5.1", &[], || unsafe {
-        let mut options = sys::nvcompBatchedANSCompressOpts_t::default();
-        options.data_type = sys::NVCOMP_TYPE_FLOAT16;
+        let mut options =
+            sys::nvcompBatchedANSCompressOpts_t { data_type: sys::NVCOMP_TYPE_FLOAT16, ..Default::default() };
         assert_eq!(options.data_type.0, 10);
         let ask =
             |options| nvcomp::batched_ans_compress_get_temp_size(3, 64, options, 128, std::ptr::null_mut());
