@@ -157,6 +157,8 @@ pub fn is_disputed(function: &Function<'_>, array: &Param<'_>, length: &Param<'_
     let mut rivals = function.params.iter().filter(is_rival);
     if names(array, length) || names(length, array) {
         false
+    } else if array.note.mentions.iter().any(|at| is_name_of_length(function.params[*at].name())) {
+        true
     } else if guess::direction(function, array) == Some(Access::Out) {
         // A wrong length would let the library write past the array.
         let may_be_one =

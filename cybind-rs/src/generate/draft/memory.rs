@@ -57,10 +57,7 @@ pub fn is_plain_data(pointee: Pointee) -> bool {
 
 /// Whether the library of these functions works on data in a device's memory.
 pub fn is_used_by(functions: &[Function<'_>]) -> bool {
-    let is_stream = |param: &Param<'_>| {
-        param.class == Class::Value
-            && naming::words(&param.declared.ty.to_string()).iter().any(|word| word == "stream")
-    };
+    let is_stream = |param: &Param<'_>| param.class == Class::Value && has_type_word(param, "stream");
     let mut params = functions.iter().flat_map(|function| &function.params);
     params.any(|it| it.role == Some(&Role::Device) || matches!(of(it), Memory::Device(_)) || is_stream(it))
 }
@@ -74,9 +71,13 @@ pub fn may_be_on_device(function: &Function<'_>, param: &Param<'_>, role: &str) 
             role != "retained" && !function.stem.iter().any(|word| word == "attribute")
         }
         Some(Pointee::Float | Pointee::Integer) => is_array || is_result,
-        Some(Pointee::Struct(Contents { has_buffers: false, .. })) => is_array,
+        Some(Pointee::Struct(_)) => is_array && has_type_word(param, "complex"),
         Some(Pointee::Handle) => is_array && param.declared.ty.to_string().matches('*').count() > 1,
         _ => false,
     };
     is_data && of(param) == Memory::Unstated
+}
+
+fn has_type_word(param: &Param<'_>, word: &str) -> bool {
+    naming::words(&param.declared.ty.to_string()).iter().any(|it| it == word)
 }
