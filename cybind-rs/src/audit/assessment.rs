@@ -3,42 +3,62 @@
 
 use itertools::Itertools;
 
-use super::built::{self, Built};
+use super::built::{self, Built, Clues};
 use super::compared::{self, Compared};
+use super::components::Component;
 use super::facts::TargetFacts;
 use super::floors;
-use super::inventory::{Component, Use};
+use super::inventory::Use;
 use super::known::{Known, Positions};
-use super::outcome::{Cause, Finding, Floor, LibraryUse, Notes, Status, quoted, quoted_list};
+use super::notes::Notes;
+use super::outcome::{Cause, Finding, Floor, LibraryUse, quoted, quoted_list};
+use super::requirements::Required;
 
 pub struct Assessment<'s, 'a> {
-    /// The position of `component` in the inventory.
-    pub owner: usize,
-    pub component: &'s Component<'a>,
+    /// The position of `component` among all components.
+    pub position: usize,
+    pub component: &'s Component<'s, 'a>,
     pub usage: &'s Use<'a>,
     pub library: &'a Known<'a>,
+    /// The major of the toolkit that the whole component was built for, if anything tells.
+    pub major: Option<u32>,
+    pub required: Required,
     pub built: Built<'s>,
     pub compared: Compared<'s, 'a>,
     pub floor: Option<Floor>,
 }
 
 /// Assesses every use in the target. The result is sorted by component, and then by library.
-pub fn assess<'s, 'a>(facts: &TargetFacts<'s, 'a>, notes: &mut Notes) -> Vec<Assessment<'s, 'a>> {
+pub fn assess<'s, 'a>(
+    facts: &TargetFacts<'s, 'a>,
+    components: &'s [Component<'s, 'a>],
+    notes: &mut Notes,
+) -> Vec<Assessment<'s, 'a>> {
     let mut assessments = Vec::new();
-    for (owner, component) in facts.inventory.components.iter().enumerate() {
-        let mut uses = Vec::from_iter(&component.uses);
-        uses.sort_by_key(|usage| (&usage.library.spec.name, usage.evidence, &usage.file));
-        let toolkit = built::common_releases(component);
-        for usage in uses {
-            let built = built::infer(facts, owner, usage, &toolkit, notes);
-            let compared = compared::choose(facts, owner, usage, &built, notes);
-            let (library, floor) = (usage.library, floors::of_use(usage, &built));
-            if !usage.undeclared.is_empty() && !component.is_vendor {
-                let (user, symbols) = (quoted(&component.label()), quoted_list(&usage.undeclared, 2));
+    for (position, component) in components.iter().enumerate() {
+        let (clues, owner) = (Clues::of(facts, component), component.owner);
+        for usage in &component.uses {
+            let (library, major) = (usage.library, clues.major);
+            let required = Required::new(facts.knowledge, library, &owner.package, &owner.installations);
+            let built = built::infer(facts, component, usage, &clues, &required, notes);
+            let compared = compared::choose(facts, component, usage, &built, &required, major, notes);
+            let floor = floors::of_use(usage, &built);
+            if !usage.undeclared.is_empty() && !component.is_vendor() {
+                let (user, symbols) = (quoted(&component.label), quoted_list(&usage.undeclared, 2));
                 let name = &library.spec.name;
                 notes.note(format!("{user} imports {symbols} from `{name}`, which no known header declares and nothing compares."));
             }
-            assessments.push(Assessment { owner, component, usage, library, built, compared, floor });
+            assessments.push(Assessment {
+                position,
+                component,
+                usage,
+                library,
+                major,
+                required,
+                built,
+                compared,
+                floor,
+            });
         }
     }
     assessments
@@ -62,7 +82,7 @@ impl Assessment<'_, '_> {
         }
     }
 
-    /// A finding that holds for every release that it may be built for.
+    /// A hit that holds for every release that it may be built for.
     pub fn finding(
         &self,
         facts: &TargetFacts<'_, '_>,
@@ -71,16 +91,10 @@ impl Assessment<'_, '_> {
         effect: &str,
     ) -> Finding {
         Finding {
-            cause,
-            target: facts.target.to_owned(),
-            component: self.component.label(),
-            status: Status::Hit,
-            evidence: self.usage.evidence,
             product: self.library.product.to_owned(),
             built_for: self.library.releases(&self.built.positions()),
             against: self.library.releases(against),
-            effect: effect.to_owned(),
-            handling: None,
+            ..facts.hit(&self.component.label, self.usage.evidence, cause, effect)
         }
     }
 }

@@ -10,7 +10,8 @@ use super::built::Group;
 use super::facts::TargetFacts;
 use super::inventory::Call;
 use super::known::{Positions, Version};
-use super::outcome::{Basis, Cause, Evidence, Finding, Notes, Status, quoted, quoted_list};
+use super::notes::Notes;
+use super::outcome::{Basis, Cause, Evidence, Finding, Status, quoted, quoted_list};
 use crate::compat::calls::Caller;
 use crate::compat::layout::Mix;
 use crate::model::Target;
@@ -58,20 +59,11 @@ pub fn findings(
     notes: &mut Notes,
 ) -> Vec<Finding> {
     let Assessment { component, library, compared, .. } = assessment;
-    let (name, library_name) = (quoted(&component.label()), &library.spec.name);
-    if compared.basis == Basis::NotInstalled && !component.is_vendor {
-        let functions = at_risk(assessment);
-        if !functions.is_empty() {
-            let functions = quoted_list(functions, 3);
-            notes.note(format!(
-                "{name} would meet a break in {functions} with some versions of `{library_name}`."
-            ));
-        }
-    }
+    let (name, library_name) = (quoted(&component.label), &library.spec.name);
     let mut findings = Vec::new();
-    for group in &assessment.built.groups {
+    for group in assessment.built.groups.iter().filter(|_| is_judged(assessment)) {
         let Impacts { reaching, unreached } = impacts(assessment, group, &compared.positions);
-        if !unreached.is_empty() && !component.is_vendor {
+        if !unreached.is_empty() && !component.is_vendor() && !assessment.usage.evidence.is_weak() {
             notes.note(format!(
                 "Whether {name} uses {} of `{library_name}` cannot be told: no function's types lead to what breaks there.",
                 quoted_list(unreached, 3)
@@ -91,8 +83,14 @@ pub fn findings(
     findings
 }
 
+/// Python code declares its layouts by hand, and may test the version first. So its calls are held only against a
+/// version that the user names.
+pub fn is_judged(assessment: &Assessment<'_, '_>) -> bool {
+    !assessment.usage.evidence.is_weak() || matches!(assessment.compared.basis, Basis::Option | Basis::Driver)
+}
+
 /// The functions that break on some version of the major that it was built for, or of a later one.
-fn at_risk<'s>(assessment: &Assessment<'s, '_>) -> BTreeSet<&'s str> {
+pub fn at_risk<'s>(assessment: &Assessment<'s, '_>) -> BTreeSet<&'s str> {
     let major = |at: &usize| assessment.library.versions[*at].release.major;
     let built = assessment.built.positions().first().map(major);
     let likely = Positions::from_iter(
@@ -103,14 +101,21 @@ fn at_risk<'s>(assessment: &Assessment<'s, '_>) -> BTreeSet<&'s str> {
     reaching.filter(|impact| impact.harm == Harm::Hit).map(|impact| impact.call.function.as_str()).collect()
 }
 
-/// Whether the item breaks whichever release it was built for, and whichever the installed library is.
+/// Whether the item breaks in this direction whichever release it was built for, and whichever the installed
+/// library is.
 fn is_certain(
     assessment: &Assessment<'_, '_>,
     group: &Group<'_>,
     all: &[Impact<'_>],
     one: &Impact<'_>,
 ) -> bool {
-    let harmful = all.iter().filter(|it| it.finding.item == one.finding.item && it.harm == Harm::Hit);
+    if assessment.built.is_guess || assessment.usage.evidence.is_weak() {
+        return false;
+    }
+    let is_alike = |it: &&Impact| {
+        it.finding.item == one.finding.item && (it.built > it.loaded) == (one.built > one.loaded)
+    };
+    let harmful = all.iter().filter(is_alike).filter(|it| it.harm == Harm::Hit);
     let pairs = BTreeSet::from_iter(harmful.map(|impact| (impact.built, impact.loaded)));
     let (compared, versions) = (&assessment.compared, &assessment.library.versions);
     let mut builds = group.positions.iter().filter(|built| {
@@ -119,7 +124,7 @@ fn is_certain(
     builds.all(|built| {
         let is_harmed = |loaded: &usize| pairs.contains(&(*built, *loaded));
         match compared.basis {
-            Basis::Installed => compared.positions.iter().all(is_harmed),
+            Basis::Installed | Basis::Driver => compared.positions.iter().all(is_harmed),
             _ => compared.positions.iter().any(is_harmed),
         }
     })
@@ -162,9 +167,13 @@ pub fn impacts<'s, 'a>(
 ) -> Impacts<'s> {
     let Assessment { library, usage, .. } = *assessment;
     // Names do not say which file they are looked up in, so one that has another name may be meant too.
+    let is_whole_api = usage.is_whole_api();
     let may_load_any_file =
         usage.is_portable() || usage.evidence == Evidence::Dlsym && assessment.compared.other_file.is_some();
     let mut impacts = Impacts::default();
+    if group.calls.is_empty() {
+        return impacts;
+    }
     for (&built, &loaded) in group.positions.iter().cartesian_product(against) {
         let (ours, theirs) = (&library.versions[built], &library.versions[loaded]);
         if built == loaded || ours.file != theirs.file && !may_load_any_file {
@@ -178,8 +187,9 @@ pub fn impacts<'s, 'a>(
                 || directed(&finding.effects, built < loaded)
                     .is_some_and(|effect| effect == layout_diff::UNAFFECTED)
                 || finding.platform == Some(Target::Windows);
-            // New code on an old library lacks symbols, which is a matter of floors.
-            if is_harmless || finding.is_about_symbol() && built > loaded {
+            // New code on an old library lacks symbols, which is a matter of floors. A table of every function
+            // must already cope with names that a library lacks.
+            if is_harmless || finding.is_about_symbol() && (built > loaded || is_whole_api) {
                 continue;
             }
             let is_checked = |call: &&Call| {

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+use super::assessment::Assessment;
 use super::built::Built;
-use super::inventory::{Call, Use};
+use super::facts::TargetFacts;
+use super::inventory::{Call, Place, Use};
 use super::known::{Known, Version};
 use super::outcome::{Evidence, Floor};
 use crate::model::release::{Release, Series};
@@ -15,6 +17,7 @@ pub fn of_use(usage: &Use<'_>, built: &Built<'_>) -> Option<Floor> {
     let library = usage.library;
     let mut required = usage.calls.iter().filter(|call| !call.is_optional).peekable();
     if usage.evidence == Evidence::LinkedIn
+        || usage.evidence.is_weak()
         || required.peek().is_none() && usage.evidence == Evidence::Records
     {
         return None;
@@ -32,6 +35,35 @@ pub fn of_use(usage: &Use<'_>, built: &Built<'_>) -> Option<Floor> {
     let functions = BTreeSet::from_iter(setting.map(|(_, call)| name(usage, call).to_owned()));
     let certain = usage.evidence != Evidence::Dlsym;
     Some(Floor { functions: functions.into_iter().collect(), certain, ..floor(library, release) })
+}
+
+/// The oldest major of the toolkit that this use can run with, if its library needs a driver of that major.
+pub fn toolkit_major(assessment: &Assessment<'_, '_>) -> Option<u32> {
+    let Assessment { usage, library, floor, compared, .. } = assessment;
+    if library.spec.about.loading.loads.is_empty() || usage.evidence == Evidence::Ctypes {
+        return None;
+    }
+    let by_calls =
+        floor.as_ref().filter(|floor| floor.certain && library.is_in_toolkit()).map(|it| it.release.major);
+    // The library that comes with the driver loads only its own driver, and portable bindings pick a major.
+    if library.comes_with_system() || usage.is_portable() {
+        return by_calls;
+    }
+    let opened = usage.opens.iter().map(|file| library.majors(&library.in_file(Some(file))).first().copied());
+    let by_files = opened.min().flatten().max(library.majors(&usage.linked_in).first().copied());
+    let by_copies = compared.copies.iter().map(|copy| copy.majors()?.first().copied()).min().flatten();
+    [by_calls, by_files.filter(|_| library.is_in_toolkit()), by_copies, assessment.major]
+        .into_iter()
+        .max()
+        .flatten()
+}
+
+/// The oldest major among the target's libraries that need a driver.
+pub fn oldest_installed_major(facts: &TargetFacts<'_, '_>) -> Option<u32> {
+    let needs_driver = |it: &Known| !it.spec.about.loading.loads.is_empty() && !it.comes_with_system();
+    let own = facts.copies.shared().filter(|copy| copy.installed.place == Place::Target);
+    let copies = own.filter(|copy| copy.installed.library.is_some_and(needs_driver));
+    copies.filter_map(|copy| copy.majors()?.first().copied()).min()
 }
 
 /// The first release on which `call` works. `None` if any will do.

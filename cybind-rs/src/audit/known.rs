@@ -1,12 +1,13 @@
-//! What the project knows of each library. A library's snapshot is read when a target first points to it.
+//! What the project knows of one library: its versions, their files and the names that they declare.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::outcome::span;
-use super::packages::{PackageVersion, plain_name};
+use super::packages::PackageVersion;
 use crate::base::error::Result;
 use crate::compat::calls::CallTable;
 use crate::compat::layout::Declarations;
@@ -14,27 +15,10 @@ use crate::headers::sources::Sources;
 use crate::model::release::{Release, Series};
 use crate::model::{Function, Kind};
 use crate::review::layout_diff::Pairs;
-use crate::spec::{self, LibrarySpec, Specs};
+use crate::spec::{LibrarySpec, Specs};
 
 /// Positions in a library's `versions`.
 pub type Positions = BTreeSet<usize>;
-
-/// The project's libraries, each loaded on demand.
-pub struct Knowledge<'a> {
-    pub specs: &'a Specs,
-    sources: &'a Sources<'a>,
-    /// In the order of the specs.
-    libraries: Vec<Entry<'a>>,
-}
-
-struct Entry<'a> {
-    spec: &'a LibrarySpec,
-    /// Its file names, up to `.so`.
-    stems: BTreeSet<String>,
-    /// Its wheels' names, without a suffix such as `-cu12`.
-    packages: BTreeSet<String>,
-    loaded: OnceCell<Known<'a>>,
-}
 
 /// One library, in all its versions.
 pub struct Known<'a> {
@@ -46,6 +30,7 @@ pub struct Known<'a> {
     pub pairs: Pairs<'a>,
     /// By symbol and by documented name.
     names: FxHashMap<&'a str, Name<'a>>,
+    sorted_names: OnceCell<Vec<Name<'a>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,99 +53,8 @@ pub struct Version<'a> {
     pub declarations: &'a Declarations<'a>,
 }
 
-impl<'a> Knowledge<'a> {
-    pub fn new(specs: &'a Specs, sources: &'a Sources<'a>) -> Self {
-        let entry = |spec: &'a LibrarySpec| {
-            let releases = sources.pins.releases(&spec.series());
-            let files = releases.iter().filter_map(|release| spec.file(*release));
-            let packages = releases.iter().filter_map(|release| spec.packages(*release).next());
-            Entry {
-                spec,
-                stems: files.map(|file| split_file_name(&file.linux).0.to_owned()).collect(),
-                packages: packages.map(|package| plain_name(&package.name)).collect(),
-                loaded: OnceCell::new(),
-            }
-        };
-        let has_release =
-            |spec: &&LibrarySpec| sources.pins.releases(&spec.series()).iter().any(|it| spec.is_in(*it));
-        Self { specs, sources, libraries: specs.libraries.iter().filter(has_release).map(entry).collect() }
-    }
-
-    pub fn library(&'a self, name: &str) -> Result<Option<&'a Known<'a>>> {
-        self.libraries.iter().find(|entry| entry.spec.name == name).map_or(Ok(None), |entry| self.load(entry))
-    }
-
-    /// The library that a file of this name holds, in whichever version.
-    pub fn library_in_file(&'a self, file_name: &str) -> Result<Option<&'a Known<'a>>> {
-        self.entry_of_file(file_name).map_or(Ok(None), |entry| self.load(entry))
-    }
-
-    /// Whether the file is one of the libraries, or comes with one.
-    pub fn is_vendor_file(&self, file_name: &str) -> bool {
-        let mut companions = self.libraries.iter().flat_map(|entry| &entry.spec.about.loading.companions);
-        self.entry_of_file(file_name).is_some() || companions.any(|pattern| spec::matches(pattern, file_name))
-    }
-
-    /// Whether `package`, a wheel or a conda package, ships the library `only`, or any of the project's
-    /// libraries for `None`.
-    pub fn ships(&self, package: &str, only: Option<&Known<'_>>) -> bool {
-        let (package, conda) = (plain_name(package), &self.specs.project.audit.conda);
-        let entries =
-            self.libraries.iter().filter(|it| only.is_none_or(|only| only.spec.name == it.spec.name));
-        let mut wheels = entries.flat_map(|entry| &entry.packages);
-        wheels.any(|wheel| *wheel == package || conda.get(wheel) == Some(&package))
-    }
-
-    /// Whether `package` is the one whose version is the toolkit's release.
-    pub fn is_toolkit(&self, package: &str) -> bool {
-        let project = &self.specs.project;
-        project.toolkit.as_ref().is_some_and(|toolkit| {
-            let wheel = plain_name(&toolkit.package);
-            package == wheel || project.audit.conda.get(&wheel).is_some_and(|conda| conda == package)
-        })
-    }
-
-    /// The library that declares `name`. Only those whose prefixes allow it are read.
-    pub fn declaring(&'a self, name: &str) -> Result<Option<(&'a Known<'a>, Name<'a>)>> {
-        for entry in &self.libraries {
-            if (entry.spec.about.prefixes.is_empty() || has_prefix(entry.spec, name))
-                && let Some(known) = self.load(entry)?
-                && let Some(name) = known.name(name)
-            {
-                return Ok(Some((known, name)));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The series that a typed `release` most likely means: one that has this release, or else one that has
-    /// its major, or else the first.
-    pub fn series_of(&self, release: Release) -> Series {
-        let likeness = |entry: &&Entry<'_>| {
-            let releases = self.sources.pins.releases(&entry.spec.series());
-            let has_release = releases.iter().any(|known| known.without_patch() == release.without_patch());
-            (!has_release, !releases.iter().any(|known| known.major == release.major), entry.spec.series())
-        };
-        self.libraries.iter().min_by_key(likeness).map_or(Series::Toolkit, |entry| entry.spec.series())
-    }
-
-    fn entry_of_file(&self, file_name: &str) -> Option<&Entry<'a>> {
-        let (stem, _) = split_file_name(file_name);
-        self.libraries.iter().find(|entry| file_name.contains(".so") && entry.stems.contains(stem))
-    }
-
-    fn load(&self, entry: &'a Entry<'a>) -> Result<Option<&'a Known<'a>>> {
-        if entry.loaded.get().is_none()
-            && let Some(known) = Known::read(self.specs, self.sources, entry.spec)?
-        {
-            _ = entry.loaded.set(known);
-        }
-        Ok(entry.loaded.get())
-    }
-}
-
 impl<'a> Known<'a> {
-    fn read(specs: &'a Specs, sources: &'a Sources<'_>, spec: &'a LibrarySpec) -> Result<Option<Self>> {
+    pub fn read(specs: &'a Specs, sources: &'a Sources<'_>, spec: &'a LibrarySpec) -> Result<Option<Self>> {
         // Leaked, because everything that follows borrows from them until the command ends.
         let stored = &*sources.versions_of(spec)?.leak();
         let models = stored.iter().map(|(origin, model)| (origin.version, !origin.is_other_patch(), model));
@@ -184,12 +78,38 @@ impl<'a> Known<'a> {
             }
         }
         let product = if spec.series() == Series::Toolkit { specs.product(spec) } else { &spec.name };
-        let known = Self { spec, product, versions, pairs: Pairs::new(table), names };
+        let known =
+            Self { spec, product, versions, pairs: Pairs::new(table), names, sorted_names: OnceCell::new() };
         Ok(Some(known).filter(|known| !known.versions.is_empty()))
     }
 
     pub fn name(&self, text: &str) -> Option<Name<'a>> {
         self.names.get(text).copied()
+    }
+
+    pub fn names_starting_with(&self, start: &str) -> Vec<Name<'a>> {
+        let sort = || self.names.values().copied().sorted_by_key(|name| name.text).collect();
+        let names = self.sorted_names.get_or_init(sort);
+        let later = &names[names.partition_point(|name| name.text < start)..];
+        later.iter().take_while(|name| name.text.starts_with(start)).copied().collect()
+    }
+
+    /// A file's name as the specs would write it. auditwheel adds a hash and the whole version to a soname,
+    /// so `libfoo-0123abcd.so.1.2.3` becomes `libfoo.so.1`.
+    pub fn plain_file(&self, file_name: &str) -> String {
+        let (stem, rest) = split_file_name(file_name);
+        let file = format!("{stem}{rest}");
+        let mut known = self.versions.iter().map(|version| &version.file);
+        let is_start = |known: &&String| file.strip_prefix(*known).is_some_and(|it| it.starts_with('.'));
+        known.find(is_start).cloned().unwrap_or(file)
+    }
+
+    pub fn is_in_toolkit(&self) -> bool {
+        self.spec.series() == Series::Toolkit
+    }
+
+    pub fn majors(&self, positions: &Positions) -> BTreeSet<u32> {
+        positions.iter().map(|at| self.versions[*at].release.major).collect()
     }
 
     /// Roughly how many functions the library's smallest version has.
@@ -287,5 +207,5 @@ pub fn has_prefix(spec: &LibrarySpec, name: &str) -> bool {
 pub fn split_file_name(file_name: &str) -> (&str, &str) {
     let (stem, rest) = file_name.split_at(file_name.find(".so").unwrap_or(file_name.len()));
     let is_hash = |word: &str| word.len() == 8 && word.bytes().all(|digit| digit.is_ascii_hexdigit());
-    (stem.rsplit_once('-').filter(|(_, last)| is_hash(last)).map_or(stem, |(plain, _)| plain), rest)
+    (stem.rsplit_once(['-', '.']).filter(|(_, last)| is_hash(last)).map_or(stem, |(plain, _)| plain), rest)
 }

@@ -1,10 +1,12 @@
-//! Maps a release number, a package's version or a set of requirements to the known versions of a library.
+//! Maps a release number, a package's version or a requirement to the known versions of a library.
 
 use pep440_rs::VersionSpecifiers;
 
-use super::known::{Knowledge, Known, Positions, Version};
-use super::packages::{PackageVersion, Requirement, major_suffix};
-use crate::model::release::{Release, Series};
+use super::knowledge::Knowledge;
+use super::known::{Known, Positions, Version};
+use super::packages::{PackageVersion, major_suffix, with_major_suffix};
+use super::requirements::Requirement;
+use crate::model::release::Release;
 
 /// The known versions that stand for one number.
 #[derive(Debug, Clone, Default)]
@@ -21,7 +23,7 @@ pub enum OutOfRange {
 }
 
 /// What a package's requirements let an installer choose.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Allowed {
     pub positions: Positions,
     /// Whether that includes versions after the newest pin.
@@ -133,42 +135,50 @@ impl Known<'_> {
     }
 }
 
-/// The versions that `requirements` allow, with any choice of extras. `None` if no requirement concerns the
-/// library.
-pub fn allowed(
-    knowledge: &Knowledge<'_>,
-    known: &Known<'_>,
-    requirements: &[Requirement],
-) -> Option<Allowed> {
-    let in_toolkit = known.spec.series() == Series::Toolkit;
-    let by_itself = |requirement: &Requirement| {
-        if in_toolkit && knowledge.is_toolkit(&requirement.name) {
-            return Some(Numbering::of_releases(known).allowed(&requirement.allowed));
-        }
-        // The wheels `NAME-cu12` and `NAME` continue one sequence of version numbers.
-        let major = major_suffix(&requirement.name).filter(|_| in_toolkit);
-        let mut among = known.positions(|it| it.wheel.as_ref().is_some_and(|it| it.0 == requirement.name));
-        if among.is_empty() {
-            among = known.positions(|version| major.is_none_or(|major| version.release.major == major));
-        }
-        let ships_it = knowledge.ships(&requirement.name, Some(known)) && !among.is_empty();
-        ships_it.then(|| {
-            let allowed = Numbering::of_wheels(known, &among).allowed(&requirement.allowed);
-            Allowed {
-                allows_newer: allowed.allows_newer && among.contains(&(known.versions.len() - 1)),
-                ..allowed
-            }
-        })
-    };
-    let relevant = Vec::from_iter(requirements.iter().filter_map(|it| Some((it, by_itself(it)?))));
-    let mut any = Allowed::default();
-    for (requirement, own) in &relevant {
-        let others = Vec::from_iter(relevant.iter().filter(|(other, _)| other.comes_with(requirement)));
-        any.positions
-            .extend(own.positions.iter().filter(|at| others.iter().all(|it| it.1.positions.contains(at))));
-        any.allows_newer |= others.iter().all(|(_, allowed)| allowed.allows_newer);
+impl Allowed {
+    pub fn and(mut self, other: &Self) -> Self {
+        self.positions.retain(|at| other.positions.contains(at));
+        Self { allows_newer: self.allows_newer && other.allows_newer, ..self }
     }
-    (!relevant.is_empty()).then_some(any)
+
+    pub fn or(mut self, other: Self) -> Self {
+        self.positions.extend(other.positions);
+        Self { allows_newer: self.allows_newer || other.allows_newer, ..self }
+    }
+}
+
+/// The versions that one requirement allows. `None` if it does not concern the library.
+pub fn allowed(knowledge: &Knowledge<'_>, known: &Known<'_>, requirement: &Requirement) -> Option<Allowed> {
+    if known.is_in_toolkit() && knowledge.is_toolkit(&requirement.name) {
+        return Some(Numbering::of_releases(known).allowed(&requirement.allowed));
+    }
+    if !knowledge.ships(&requirement.name, Some(known)) {
+        return None;
+    }
+    let mut among = known.positions(|it| it.wheel.as_ref().is_some_and(|it| it.0 == requirement.name));
+    if among.is_empty() {
+        // The wheels `NAME-cu12` and `NAME` continue one sequence of version numbers.
+        let major = major_suffix(&requirement.name);
+        among = major.map_or_else(|| known.in_file(None), |major| for_major(knowledge, known, major));
+    }
+    (!among.is_empty()).then(|| {
+        let mut allowed = Numbering::of_wheels(known, &among).allowed(&requirement.allowed);
+        allowed.allows_newer &= among.contains(&(known.versions.len() - 1));
+        allowed
+    })
+}
+
+/// The versions of a library that exist for one major of the toolkit.
+pub fn for_major(knowledge: &Knowledge<'_>, known: &Known<'_>, major: u32) -> Positions {
+    if known.is_in_toolkit() {
+        return known.positions(|version| version.release.major == major);
+    }
+    known.positions(|version| {
+        version.wheel.as_ref().is_none_or(|(name, number)| {
+            let published = knowledge.specs.project.audit.published.get(&with_major_suffix(name, major));
+            published.is_none_or(|published| published.contains(number))
+        })
+    })
 }
 
 /// 1.19 for 1.18.

@@ -2,16 +2,20 @@
 //!
 //! Sentences mark names with backticks. Those from a target come in through [`quoted`].
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+
 use serde::Serialize;
 
 use crate::model::release::Release;
 use crate::review::layout_diff::{self, Remedy, Severity};
 
-const MOST_NOTES: usize = 200;
 const LONGEST_QUOTE: usize = 200;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Audit {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<AskedMachine>,
     pub targets: Vec<Target>,
     /// By target, worst first.
     pub findings: Vec<Finding>,
@@ -19,19 +23,67 @@ pub struct Audit {
     pub pins: Vec<String>,
 }
 
+/// What `--driver` and `--gpu` say.
+#[derive(Debug, Serialize)]
+pub struct AskedMachine {
+    pub driver: Option<String>,
+    pub gpus: Vec<Release>,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Target {
-    /// As it was typed.
+    /// The path as it was typed, or the path of an environment below it.
     pub target: String,
     pub kind: TargetKind,
     pub verdict: Verdict,
     /// For each library, the highest floor that is certain.
     pub needs: Vec<Floor>,
+    #[serde(flatten)]
+    pub fit: Fit,
     pub components: Vec<Component>,
     pub installed: Vec<InstalledLibrary>,
     pub pins: Vec<String>,
-    /// What could not be told, and what was not compared.
+    /// What to do where no pin helps.
+    pub advice: Vec<String>,
+    /// The doubts, the advice and the remarks together.
     pub notes: Vec<String>,
+    /// What could not be told.
+    #[serde(skip)]
+    pub doubts: Vec<String>,
+    #[serde(skip)]
+    pub remarks: Vec<String>,
+    /// The positions of its findings in the audit.
+    #[serde(skip)]
+    pub findings: Range<usize>,
+}
+
+/// The machines that a target runs on.
+#[derive(Debug, Default, Serialize)]
+pub struct Fit {
+    /// On the GPUs that `--gpu` names, or else on any that it has code for.
+    pub oldest_driver: Option<String>,
+    /// The GPUs that every component with GPU code has code for.
+    pub gpus: Vec<CoveredGpu>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CoveredGpu {
+    /// The compute capability.
+    pub gpu: Release,
+    pub code: CodeKind,
+    /// Whether some kernels have no code for it.
+    pub partial: bool,
+    pub oldest_driver: Option<String>,
+    /// Whether the code, and not the GPU or the toolkit, is what needs that driver.
+    #[serde(skip)]
+    pub is_held_back_by_code: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CodeKind {
+    MachineCode,
+    Ptx,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -44,7 +96,8 @@ pub enum TargetKind {
     Binary,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// Worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Hit,
@@ -59,6 +112,22 @@ pub enum Verdict {
 pub struct Component {
     pub name: String,
     pub libraries: Vec<LibraryUse>,
+    pub gpu_code: Vec<BinaryCode>,
+}
+
+/// What the fat binaries of one file hold.
+#[derive(Debug, Serialize)]
+pub struct BinaryCode {
+    pub binary: String,
+    /// Architectures such as `sm_90a`.
+    pub machine_code: Vec<String>,
+    pub ptx: Vec<Ptx>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Ptx {
+    pub architecture: String,
+    pub version: Release,
 }
 
 #[derive(Debug, Serialize)]
@@ -88,6 +157,32 @@ pub enum Evidence {
     Dlsym,
     /// The binary holds a copy of the library's code.
     LinkedIn,
+    /// A Python module loads the library itself.
+    Ctypes,
+    /// A binary holds the name of the library's file, or pieces of its functions' names.
+    Named,
+    /// The rest are only for findings. This one rests on the files that are installed.
+    Files,
+    GpuCode,
+    /// The driver and the GPU do not go together, whatever the target is.
+    Machine,
+}
+
+impl Evidence {
+    /// Whether the evidence shows too little to tell which layouts the target expects.
+    pub fn is_weak(self) -> bool {
+        matches!(self, Self::Ctypes | Self::Named)
+    }
+
+    /// Whether the calls are known only from strings.
+    pub fn is_by_name(self) -> bool {
+        self == Self::Dlsym || self.is_weak()
+    }
+
+    /// Whether the program opens the library while it runs, so that the system loader does not know of it.
+    pub fn is_loaded_at_run_time(self) -> bool {
+        matches!(self, Self::Records | Self::Dlsym)
+    }
 }
 
 /// Where the versions that a use is compared with come from, or why there are none.
@@ -96,6 +191,8 @@ pub enum Evidence {
 pub enum Basis {
     /// `--against`
     Option,
+    /// `--driver`
+    Driver,
     Installed,
     Requirements,
     EveryVersion,
@@ -154,6 +251,12 @@ pub struct Finding {
     pub effect: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handling: Option<Remedy>,
+    /// What to do, if no version of the library would help.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+    /// Why the user has accepted it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -165,7 +268,7 @@ pub enum Cause {
     Missing(Missing),
 }
 
-/// Something that the target asks of a library, and that is not there.
+/// Something that the target asks of a library or a machine, and that is not there.
 #[derive(Debug, Serialize)]
 pub struct Missing {
     pub id: &'static str,
@@ -183,8 +286,16 @@ pub enum Status {
     Hit,
     /// It depends on something that could not be told.
     Possible,
+    /// The user's file of accepted findings lists it.
+    Accepted,
     /// The generated bindings guard the call.
     Handled,
+}
+
+impl Status {
+    pub fn is_harmful(self) -> bool {
+        matches!(self, Self::Hit | Self::Possible)
+    }
 }
 
 /// What both kinds of cause have.
@@ -197,6 +308,18 @@ pub struct Heading<'a> {
 }
 
 impl Cause {
+    pub fn missing(
+        id: &'static str,
+        library: &str,
+        item: &str,
+        functions: BTreeSet<String>,
+        summary: String,
+    ) -> Self {
+        let (library, item, functions) =
+            (library.to_owned(), item.to_owned(), functions.into_iter().collect());
+        Self::Missing(Missing { id, library, item, severity: Severity::Breaking, functions, summary })
+    }
+
     pub fn heading(&self) -> Heading<'_> {
         match self {
             Self::Break(it) => {
@@ -207,48 +330,6 @@ impl Cause {
                 Heading { id, library, item, functions, summary }
             }
         }
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Notes {
-    sentences: Vec<String>,
-    /// The number of doubts, which come first in `sentences`. A target with a doubt is never called free of
-    /// breaks.
-    doubts: usize,
-    left_out: usize,
-}
-
-impl Notes {
-    pub fn note(&mut self, sentence: String) {
-        self.insert(self.sentences.len(), sentence);
-    }
-
-    /// Something that is not known.
-    pub fn doubt(&mut self, sentence: String) {
-        self.doubts += usize::from(self.insert(self.doubts, format!("Not known: {sentence}")));
-    }
-
-    pub fn has_doubts(&self) -> bool {
-        self.doubts > 0
-    }
-
-    pub fn into_sentences(mut self) -> Vec<String> {
-        self.sentences.extend((self.left_out > 0).then(|| format!("And {} more notes.", self.left_out)));
-        self.sentences
-    }
-
-    fn insert(&mut self, position: usize, sentence: String) -> bool {
-        if self.sentences.contains(&sentence) {
-            return false;
-        }
-        let fits = position < MOST_NOTES;
-        if fits {
-            self.sentences.insert(position, sentence);
-        } else {
-            self.left_out += 1;
-        }
-        fits
     }
 }
 

@@ -1,13 +1,15 @@
-//! What wheels and conda packages say of themselves: names, versions and requirements.
+//! What wheels and conda packages say of themselves in their names and their metadata.
 
-use std::collections::BTreeSet;
+use std::fmt::{self, Display};
 
 use pep440_rs::VersionSpecifiers;
 use serde::Deserialize;
 
 pub use pep440_rs::Version as PackageVersion;
 
+use super::requirements::Requirement;
 use crate::headers::wheels::normalized;
+use crate::model::release::Release;
 
 /// Far more than any real package has.
 const MOST_REQUIREMENTS: usize = 2000;
@@ -19,17 +21,14 @@ pub struct Package {
     pub version: String,
     pub is_conda: bool,
     pub requirements: Vec<Requirement>,
+    pub requires_python: Option<VersionSpecifiers>,
 }
 
-#[derive(Debug, Clone)]
-pub struct Requirement {
-    /// The normalised name of the required package.
-    pub name: String,
-    pub allowed: VersionSpecifiers,
-    /// The extras that ask for it. Empty if it is always required.
-    extras: BTreeSet<String>,
-    /// The clauses of its environment marker other than the extras.
-    condition: Vec<String>,
+/// The toolkit release in a name: 12 in `app-kit12`, or 12.4 in `libapp_kit124.so`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NamedRelease {
+    pub major: u32,
+    pub minor: Option<u32>,
 }
 
 /// A file of `conda-meta/`.
@@ -53,12 +52,13 @@ impl Package {
             let fields = fields.filter(move |(name, _)| name.eq_ignore_ascii_case(key));
             fields.map(|(_, value)| value.trim()).filter(|value| value.len() <= LONGEST_FIELD)
         };
-        let requirements = values("Requires-Dist").filter_map(Requirement::of_wheel);
+        let requirements = values("Requires-Dist").filter_map(|text| Requirement::of_wheel(text, &wanted));
         Some(Self {
             name: values("Name").next()?.to_owned(),
             version: values("Version").next()?.to_owned(),
             is_conda: false,
-            requirements: requirements.filter(|it| wanted(&it.name)).take(MOST_REQUIREMENTS).collect(),
+            requirements: requirements.take(MOST_REQUIREMENTS).collect(),
+            requires_python: values("Requires-Python").next().and_then(|text| text.parse().ok()),
         })
     }
 
@@ -70,48 +70,51 @@ impl Package {
             version: record.version.chars().take(LONGEST_FIELD).collect(),
             is_conda: true,
             requirements: requirements.filter(|it| wanted(&it.name)).take(MOST_REQUIREMENTS).collect(),
+            requires_python: None,
         }
+    }
+
+    /// False for a file that belongs to no package.
+    pub fn is_real(&self) -> bool {
+        !self.version.is_empty()
+    }
+
+    /// `torch 2.9.0`, or the path of a file that belongs to no package.
+    pub fn label(&self) -> String {
+        format!("{} {}", self.name, self.version).trim_end().to_owned()
     }
 }
 
-impl Requirement {
-    /// `name[extras] (>=1,<2); marker`. `None` for one that is malformed, or for another platform.
-    fn of_wheel(text: &str) -> Option<Self> {
-        let (requirement, marker) = text.split_once(';').unwrap_or((text, ""));
-        let end = requirement.find(|letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter));
-        let (name, rest) = requirement.split_at(end.unwrap_or(requirement.len()));
-        let specifiers = rest.split_once(']').map_or(rest, |(_, specifiers)| specifiers);
-        let allowed = specifiers.trim_matches(['(', ')', ' ']).parse().ok()?;
+impl NamedRelease {
+    /// Each release that follows one of `prefixes` at the start of a word.
+    pub fn all_in(name: &str, prefixes: &[String]) -> Vec<Self> {
+        let name = name.to_ascii_lowercase();
+        let starts_word = |at: &usize| !name[..*at].ends_with(|letter: char| letter.is_ascii_alphabetic());
+        let words = name.char_indices().map(|(at, _)| at).filter(starts_word).map(|at| &name[at..]);
+        let numbers = words.flat_map(|word| prefixes.iter().filter_map(|it| word.strip_prefix(it.as_str())));
+        numbers.filter_map(|number| Self::at_start(number.trim_start_matches(['-', '_', 'v']))).collect()
+    }
 
-        let words = marker.replace(['(', ')'], " ").replace(['"', '\''], "");
-        let clauses = words.split(" and ").flat_map(|clause| clause.split(" or "));
-        let clauses = clauses.map(|clause| clause.replace(' ', "").to_ascii_lowercase());
-        let (extras, condition): (Vec<String>, Vec<String>) =
-            clauses.filter(|clause| !clause.is_empty()).partition(|clause| clause.starts_with("extra=="));
-        let is_foreign = |clause: &String| {
-            ["==win32", "==windows", "==nt", "==darwin", "!=linux"].iter().any(|end| clause.ends_with(end))
+    /// Reads `12`, `124`, `12.4` or `12_4`.
+    fn at_start(text: &str) -> Option<Self> {
+        let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
+        let minor = match digits(text) {
+            2 => text[2..].strip_prefix(['.', '_']).filter(|rest| digits(rest) == 1),
+            3 => Some(&text[2..]),
+            _ => return None,
         };
-        let is_for_linux = marker.contains(" or ") || !condition.iter().any(is_foreign);
-        let extras = extras.into_iter().collect();
-        is_for_linux.then(|| Self { name: normalized(name), allowed, extras, condition })
+        Some(Self { major: text[..2].parse().ok()?, minor: minor.and_then(|minor| minor[..1].parse().ok()) })
     }
 
-    /// `name >=1,<2 build`, `name 1.2.*` or `name 1.2.3`
-    fn of_conda(text: &str) -> Option<Self> {
-        let mut words = text.split_whitespace();
-        let (name, versions) = (words.next()?, words.next().unwrap_or_default());
-        let operator = if versions.starts_with(|first: char| first.is_ascii_digit()) { "==" } else { "" };
-        let allowed = format!("{operator}{versions}").parse().ok()?;
-        Some(Self { name: normalized(name), allowed, extras: BTreeSet::new(), condition: Vec::new() })
+    pub fn includes(self, release: Release) -> bool {
+        self.major == release.major && self.minor.is_none_or(|minor| minor == release.minor)
     }
+}
 
-    /// Whether this requirement applies whenever `other` does. Two requirements on one package with different
-    /// conditions are alternatives.
-    pub fn comes_with(&self, other: &Self) -> bool {
-        let is_alternative =
-            self.name == other.name && !self.condition.is_empty() && self.condition != other.condition;
-        !is_alternative
-            && (self.extras.is_empty() || !other.extras.is_empty() && other.extras.is_subset(&self.extras))
+impl Display for NamedRelease {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}", self.major)?;
+        self.minor.map_or(Ok(()), |minor| write!(formatter, ".{minor}"))
     }
 }
 
@@ -128,35 +131,34 @@ pub fn major_suffix(name: &str) -> Option<u32> {
     digits.parse().ok().filter(|_| digits.len() < suffix.len())
 }
 
+/// `NAME-cu13` for `NAME-cu12` and 13. A name without such a suffix stays as it is.
+pub fn with_major_suffix(name: &str, major: u32) -> String {
+    match major_suffix(name) {
+        Some(_) => format!("{}{major}", name.trim_end_matches(|last: char| last.is_ascii_digit())),
+        None => name.to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn requirement(text: &str) -> Requirement {
-        Requirement::of_wheel(text).unwrap()
-    }
-
     #[test]
-    fn reads_requirements_as_wheels_and_conda_write_them() {
-        let allows = |it: Requirement, version: &str| it.allowed.contains(&version.parse().unwrap());
-        assert_eq!(requirement("Some_Kit[a,b]==13.*; extra == 'all'").name, "some-kit");
-        assert!(
-            allows(requirement("kit (>=1.2, <2)"), "1.9") && !allows(requirement("kit (>=1.2, <2)"), "2.0")
-        );
-        assert!(allows(requirement("kit[a]"), "7"));
-        assert!(Requirement::of_wheel("kit<2; sys_platform == \"win32\"").is_none());
-        assert!(Requirement::of_wheel("kit<2; sys_platform == 'win32' or sys_platform == 'linux'").is_some());
-        assert!(allows(Requirement::of_conda("kit 12.9.* h1_0").unwrap(), "12.9.1"));
-        assert!(!allows(Requirement::of_conda("kit >=1.14.1.1,<2.0a0").unwrap(), "1.13"));
-    }
-
-    #[test]
-    fn an_extra_binds_only_those_who_ask_for_it() {
-        let (always, all) = (requirement("kit==13.*"), requirement("part<2; extra == \"all\""));
-        assert!(always.comes_with(&all) && !all.comes_with(&always));
-        assert!(!all.comes_with(&requirement("kit==12.*; extra == \"old\"")));
-        let by_python =
-            ["kit<2; python_version < '3.10'", "kit>=2; python_version >= '3.10'"].map(requirement);
-        assert!(!by_python[0].comes_with(&by_python[1]) && by_python[0].comes_with(&by_python[0]));
+    fn finds_releases_in_names() {
+        let prefixes = ["kit".to_owned(), "k".to_owned()];
+        let read = |name| NamedRelease::all_in(name, &prefixes).iter().map(ToString::to_string).collect();
+        let cases: [(&str, &[&str]); 7] = [
+            ("app-kit12-plugin", &["12"]),
+            ("app-kit13x", &["13"]),
+            ("2.5.1+k124", &["12.4"]),
+            ("lib/kit_v12/libapp_kit11.8.so", &["12", "11.8"]),
+            ("libapp_kit130.so.1", &["13.0"]),
+            ("toolkit12", &[]),
+            ("app_kit.cpython-312.so", &[]),
+        ];
+        for (name, releases) in cases {
+            let found: Vec<String> = read(name);
+            assert_eq!(found, releases, "{name}");
+        }
     }
 }

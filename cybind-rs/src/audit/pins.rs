@@ -1,4 +1,7 @@
 //! The requirements that keep a target away from the versions that hurt it.
+//!
+//! A pin is given only for a hit. It stays within one major of the toolkit, and some published version satisfies
+//! both it and the target's own requirements. In every other case, a sentence of advice takes its place.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,82 +10,197 @@ use itertools::Itertools;
 use super::assessment::Assessment;
 use super::breaks::{self, Harm};
 use super::facts::TargetFacts;
+use super::inventory::Place;
 use super::known::{Known, Positions};
 use super::missing::FILE_MISSING;
-use super::numbering::{allowed, successor};
-use super::outcome::{Basis, Finding, Notes, Status, quoted};
-use super::packages::{major_suffix, plain_name};
+use super::notes::Notes;
+use super::numbering::{for_major, successor};
+use super::outcome::{Basis, Finding, Status, quoted};
+use super::packages::{major_suffix, plain_name, with_major_suffix};
+use super::requirements::Required;
 use crate::headers::wheels::normalized;
-use crate::model::release::Series;
 
-/// The sorted pins that avoid `findings`. Where no pin can help, a note says what to do.
+/// What the packages of a target require of one library: each distinct set of versions, whether it is required
+/// without an extra, and the first package that requires it.
+type Constraints<'s> = BTreeMap<(Positions, bool), &'s str>;
+
+/// The sorted pins that avoid `findings`. Where no pin can help, the notes get advice.
 pub fn avoiding(
     facts: &TargetFacts<'_, '_>,
     assessments: &[Assessment<'_, '_>],
     findings: &[Finding],
     notes: &mut Notes,
 ) -> Vec<String> {
-    let harmful =
-        findings.iter().filter(|it| it.status != Status::Handled && it.cause.heading().id != FILE_MISSING);
-    let harmed: BTreeSet<_> =
-        harmful.map(|it| (it.component.clone(), it.cause.heading().library, it.evidence)).collect();
-    let is_hurt =
-        |it: &&Assessment| harmed.contains(&(it.component.label(), &it.library.spec.name, it.usage.evidence));
-    let (mut pins, mut suiting_all) = (BTreeSet::new(), BTreeMap::new());
-    for hurt in assessments.iter().filter(is_hurt) {
-        let (library, loadable, own) = (hurt.library, &hurt.compared.loadable, suitable(hurt));
+    let mut worst = BTreeMap::new();
+    for finding in findings.iter().filter(|finding| finding.status.is_harmful()) {
+        let heading = finding.cause.heading();
+        match &finding.advice {
+            Some(advice) => notes.advise(advice.clone()),
+            None if heading.id == FILE_MISSING => notes.advise(format!(
+                "Use a build of {} for the release that it will run on.",
+                quoted(&finding.component)
+            )),
+            // The findings are sorted, so the first of a use is its worst.
+            None => {
+                _ = worst
+                    .entry((&finding.component, heading.library, finding.evidence))
+                    .or_insert(finding.status)
+            }
+        }
+    }
+    let (mut pins, mut suiting_all, mut constraints) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+    for hurt in assessments {
+        let (library, name, loadable) =
+            (hurt.library, hurt.library.spec.name.as_str(), &hurt.compared.loadable);
+        let Some(status) = worst.get(&(&hurt.component.label, name, hurt.usage.evidence)) else { continue };
         // A pin must not hurt the library's other users instead.
         let users = assessments.iter().filter(|it| {
             it.library.is(library) && it.compared.basis != Basis::OwnCopy && it.compared.loadable == *loadable
         });
         let suit_all = || users.fold(loadable.clone(), |good, user| &good & &suitable(user));
-        let good = &own & &*suiting_all.entry((&library.spec.name, loadable)).or_insert_with(suit_all);
-        let (name, component) = (&library.spec.name, quoted(&hurt.component.label()));
+        let (own, component) = (suitable(hurt), quoted(&hurt.component.label));
+        let good = &own & &*suiting_all.entry((name, loadable)).or_insert_with(suit_all);
         if own.is_empty() {
-            notes.note(format!(
+            notes.advise(format!(
                 "No version of `{name}` suits every release that {component} may be built for. Say which with `--built-for`."
             ));
+        } else if *status == Status::Possible {
+            notes.advise(format!(
+                "To be safe from what may hit {component}, use {}.",
+                version_advice(facts, hurt, &own)
+            ));
         } else if good.is_empty() {
-            let suiting = library.span(&range_around_build(hurt, &own));
-            notes.note(format!(
+            let suiting = library.span(&range_around_build(hurt, &own, &own));
+            notes.advise(format!(
                 "No version of `{name}` suits all its users. {component} needs that of {suiting}."
             ));
         } else if !hurt.compared.positions.is_empty() && hurt.compared.positions.is_subset(&good) {
             // The headers show nothing wrong, so no version number is known to help.
-            notes.note(format!("Install {component} and `{name}` from the same release."));
+            notes.advise(format!("Install {component} and `{name}` from the same release."));
         } else {
-            note_conflicts(facts, hurt, &good, notes);
-            let range = range_around_build(hurt, &good);
-            match requirement(facts, assessments, hurt, &range) {
-                Some(pin) => _ = pins.insert(pin),
-                None => notes.note(format!("To avoid that, use `{name}` of {}.", library.span(&range))),
+            match pin(
+                facts,
+                hurt,
+                &good,
+                constraints.entry(name).or_insert_with(|| constraints_on(facts, library)),
+            ) {
+                Ok((package, versions)) => _ = pins.entry((package, name)).or_insert(versions),
+                Err(advice) => notes.advise(advice),
             }
         }
     }
-    pins.into_iter().collect()
+    BTreeSet::from_iter(pins.into_iter().map(|((package, _), versions)| package + &versions))
+        .into_iter()
+        .collect()
 }
 
-/// An installer refuses a pin that an installed package's requirements rule out.
-fn note_conflicts(
+/// The package and its specifiers, or else the advice to give.
+fn pin(
     facts: &TargetFacts<'_, '_>,
     hurt: &Assessment<'_, '_>,
     good: &Positions,
-    notes: &mut Notes,
-) {
-    let library = hurt.library;
-    for component in &facts.inventory.components {
-        let allowed = allowed(facts.knowledge, library, &component.package.requirements).unwrap_or_default();
-        let allowed = &allowed.positions & &hurt.compared.loadable;
-        if !allowed.is_empty() && allowed.is_disjoint(good) {
-            let releases = library.span(&allowed);
-            notes.note(format!(
-                "{} requires `{}` of {releases}, which the pin rules out. To keep that, use a build of {} for {releases}.",
-                quoted(&component.label()),
+    constraints: &Constraints<'_>,
+) -> Result<(String, String), String> {
+    let Assessment { library, compared, .. } = hurt;
+    let advice = || format!("To avoid that, use {}.", version_advice(facts, hurt, good));
+    let (package, family) = package_to_pin(facts, hurt).ok_or_else(advice)?;
+    let good = &(good & &family) & &of_its_major(facts, hurt).ok_or_else(advice)?;
+
+    // An extra may be in use if the installed version fits it. The hurt package's own extras always count.
+    let is_in_force = |(allowed, is_enforced): &(Positions, bool)| {
+        *is_enforced || compared.basis == Basis::Installed && !allowed.is_disjoint(&compared.positions)
+    };
+    let others =
+        constraints.iter().filter(|(key, _)| is_in_force(key)).map(|((allowed, _), user)| (allowed, *user));
+    let own =
+        hurt.required.offered.iter().map(|allowed| (&allowed.positions, hurt.component.owner.label.as_str()));
+    let mut installable = good.clone();
+    for (allowed, user) in
+        own.chain(others).filter(|(allowed, _)| !allowed.is_disjoint(&family) && !good.is_empty())
+    {
+        installable = &installable & allowed;
+        if installable.is_empty() {
+            let (releases, name) =
+                (library.span(&(allowed & &family)), quoted(&hurt.component.owner.package.name));
+            return Err(format!(
+                "No pin of `{}` helps, because {} requires that of {releases}. Use a build of {name} for {releases}.",
                 library.spec.name,
-                quoted(&hurt.component.package.name)
+                quoted(user),
             ));
         }
     }
+    let versions =
+        specifiers(library, &range_around_build(hurt, &good, &installable), &family).ok_or_else(advice)?;
+    Ok((package, versions))
+}
+
+fn constraints_on<'s>(facts: &TargetFacts<'s, '_>, library: &Known<'_>) -> Constraints<'s> {
+    let mut constraints = Constraints::new();
+    // The toolkit's own package moves with its libraries, as far as the other packages allow.
+    for owner in
+        facts.inventory.owners.iter().filter(|it| !facts.knowledge.is_toolkit(&normalized(&it.package.name)))
+    {
+        let Required { enforced, offered, .. } =
+            Required::new(facts.knowledge, library, &owner.package, &owner.installations);
+        for (allowed, is_enforced) in [(enforced, true), (offered, false)] {
+            allowed
+                .into_iter()
+                .for_each(|it| _ = constraints.entry((it.positions, is_enforced)).or_insert(&owner.label));
+        }
+    }
+    constraints
+}
+
+/// The major of the toolkit that both the binary and the installed library are for. `None` if that is not certain.
+fn major_of(hurt: &Assessment<'_, '_>) -> Option<u32> {
+    let Assessment { library, built, compared, .. } = hurt;
+    let by_build = library.is_in_toolkit().then(|| library.majors(&built.positions()));
+    let by_copies = compared.copies.iter().filter_map(|copy| copy.majors());
+    let all = hurt.major.map(|major| BTreeSet::from([major])).into_iter().chain(by_build).chain(by_copies);
+    all.reduce(|common, next| &common & &next)?.into_iter().exactly_one().ok()
+}
+
+fn of_its_major(facts: &TargetFacts<'_, '_>, hurt: &Assessment<'_, '_>) -> Option<Positions> {
+    match major_of(hurt) {
+        Some(major) => Some(for_major(facts.knowledge, hurt.library, major)),
+        // `package_to_pin` has asked for a major wherever the package's name needs one.
+        None => (!hurt.library.is_in_toolkit()).then(|| hurt.library.in_file(None)),
+    }
+}
+
+/// The package that chooses the library's version, and the versions in which that package exists.
+fn package_to_pin(facts: &TargetFacts<'_, '_>, hurt: &Assessment<'_, '_>) -> Option<(String, Positions)> {
+    let (library, copies, spec) = (hurt.library, &hurt.compared.copies, &facts.knowledge.specs.project.audit);
+    if library.comes_with_system()
+        || copies.iter().any(|copy| copy.installed.place != Place::Target || !copy.is_shared)
+    {
+        return None;
+    }
+    let wheel_at = |at: &usize| library.versions[*at].wheel.as_ref().map(|(name, _)| *name);
+    let of_major = of_its_major(facts, hurt)?;
+    let wheel = wheel_at(of_major.last()?)?;
+    if copies.iter().any(|copy| copy.package.is_conda) {
+        return Some((spec.conda.get(&plain_name(wheel))?.clone(), library.in_file(None)));
+    }
+    if library.is_in_toolkit() || major_suffix(wheel).is_none() {
+        return Some((
+            wheel.to_owned(),
+            hurt.compared.loadable.iter().copied().filter(|at| wheel_at(at) == Some(wheel)).collect(),
+        ));
+    }
+    // A library with its own versions has a wheel for each major of the toolkit, and the lock names only one.
+    let name = with_major_suffix(wheel, major_of(hurt)?);
+    (name == wheel || spec.published.contains_key(&name)).then(|| (name, &of_major & &hurt.compared.loadable))
+}
+
+/// "`cufile` of CUDA 13.0 to 13.3"
+fn version_advice(facts: &TargetFacts<'_, '_>, hurt: &Assessment<'_, '_>, good: &Positions) -> String {
+    let (library, range) = (hurt.library, range_around_build(hurt, good, good));
+    let machine = facts.options.machine.as_ref().filter(|_| library.comes_with_system());
+    let driver =
+        machine.zip(range.first()).and_then(|(it, first)| it.first_driver(library.versions[*first].release));
+    let driver = driver.map_or(String::new(), |number| format!(" (from driver {number} on)"));
+    format!("`{}` of {}{driver}", library.spec.name, library.span(&range))
 }
 
 /// The versions that have every function that the use needs, and no unguarded break that reaches it.
@@ -91,7 +209,7 @@ fn suitable(assessment: &Assessment<'_, '_>) -> Positions {
     let floor = floor.as_ref().filter(|floor| floor.certain).map(|floor| floor.release);
     let mut good = compared.loadable.clone();
     good.retain(|at| Some(library.versions[*at].pin()) >= floor);
-    for group in &built.groups {
+    for group in built.groups.iter().filter(|_| breaks::is_judged(assessment)) {
         let impacts = breaks::impacts(assessment, group, &good).reaching;
         impacts
             .iter()
@@ -101,35 +219,18 @@ fn suitable(assessment: &Assessment<'_, '_>) -> Positions {
     good
 }
 
-/// The unbroken range of `good` versions around the release that the use was built for, or else around the
-/// newest one.
-fn range_around_build(hurt: &Assessment<'_, '_>, good: &Positions) -> Positions {
-    let built = &hurt.built.positions() & good;
-    let Some(&middle) = built.last().or(good.last()) else { return Positions::new() };
+/// The unbroken range of `good` versions around one that is `wanted`: the release that the use was built for, or
+/// else the newest.
+fn range_around_build(hurt: &Assessment<'_, '_>, good: &Positions, wanted: &Positions) -> Positions {
+    let built = &hurt.built.positions() & wanted;
+    let Some(&middle) = built.last().or(wanted.last()) else { return Positions::new() };
     let (before, after) = ((0..middle).rev(), middle..hurt.library.versions.len());
     before.take_while(|at| good.contains(at)).chain(after.take_while(|at| good.contains(at))).collect()
 }
 
-/// `nvidia-cufile<1.19`. `None` if no package chooses the library's version.
-fn requirement(
-    facts: &TargetFacts<'_, '_>,
-    assessments: &[Assessment<'_, '_>],
-    hurt: &Assessment<'_, '_>,
-    range: &Positions,
-) -> Option<String> {
-    let library = hurt.library;
-    let wheel_name = |at: &usize| library.versions[*at].wheel.as_ref().map(|(name, _)| *name);
-    // The range may continue from the wheels of one major into those of the next.
-    let built = hurt.built.positions();
-    let wheel = wheel_name(range.intersection(&built).last().or(range.last())?)
-        .filter(|_| !library.comes_with_system())?;
-    let conda = facts.knowledge.specs.project.audit.conda.get(&plain_name(wheel));
-    let conda = conda.filter(|_| hurt.compared.copies.iter().any(|copy| copy.package.is_conda));
-    let mut family = hurt.compared.loadable.clone();
-    family.retain(|at| conda.is_some() || wheel_name(at) == Some(wheel));
-    let range = range & &family;
+/// `<1.19`, which picks `range` among a package's versions, `family`.
+fn specifiers(library: &Known<'_>, range: &Positions, family: &Positions) -> Option<String> {
     let (first, last) = (*range.first()?, *range.last()?);
-
     let upper =
         family.range(last + 1..).next().and_then(|next| match differ_in_release(library, last, *next)? {
             true => Some(format!("<{}", successor(&library.release_number(last)?).iter().join("."))),
@@ -141,35 +242,11 @@ fn requirement(
         true => Some(format!(">={}", library.release_number(first)?.iter().join("."))),
         false => Some(format!(">={}", library.versions[first].wheel.as_ref()?.1)),
     };
-    let name = conda.cloned().unwrap_or_else(|| wheel_to_pin(facts, assessments, hurt, wheel));
-    Some(name + &lower.into_iter().chain(upper).join(","))
+    Some(lower.into_iter().chain(upper).join(","))
 }
 
 /// Whether two versions differ in the leading parts of their wheel numbers. Two patches of one release do
 /// not.
 fn differ_in_release(library: &Known<'_>, one: usize, next: usize) -> Option<bool> {
     Some(library.release_number(one)? != library.release_number(next)?)
-}
-
-/// A library with its own versions has a wheel for each major of the toolkit, and the lock names only one.
-/// This picks the wheel that the target uses.
-fn wheel_to_pin(
-    facts: &TargetFacts<'_, '_>,
-    all: &[Assessment<'_, '_>],
-    hurt: &Assessment<'_, '_>,
-    pinned: &str,
-) -> String {
-    let Some(suffix) = major_suffix(pinned).filter(|_| hurt.library.spec.series() != Series::Toolkit) else {
-        return pinned.to_owned();
-    };
-    let installed = hurt.compared.copies.iter().map(|copy| normalized(&copy.package.name));
-    let required = hurt.component.package.requirements.iter().map(|requirement| requirement.name.clone());
-    let named = installed.chain(required).find(|name| facts.knowledge.ships(name, Some(hurt.library)));
-    let siblings =
-        all.iter().filter(|it| it.owner == hurt.owner && it.library.spec.series() == Series::Toolkit);
-    let major = siblings
-        .filter_map(|it| Some(it.library.versions[*it.built.positions().first()?].release.major))
-        .max();
-    let stem = pinned.trim_end_matches(|last: char| last.is_ascii_digit());
-    named.unwrap_or_else(|| format!("{stem}{}", major.unwrap_or(suffix)))
 }

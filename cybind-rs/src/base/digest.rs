@@ -46,6 +46,6 @@ pub fn of_file(path: &Path) -> io::Result<String> {
     }
 }
 
-fn hexadecimal(bytes: &[u8]) -> String {
+pub fn hexadecimal(bytes: &[u8]) -> String {
     format!("{:02x}", bytes.iter().format(""))
 }

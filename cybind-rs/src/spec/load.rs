@@ -102,7 +102,7 @@ fn check_format(source: &Source, table: &Spanned<DeTable<'_>>) -> Result<()> {
 }
 
 /// Serde words an unknown key as "unknown field `x`, expected one of `a`, `b`".
-fn explain(source: &Source, error: &toml::de::Error) -> Error {
+pub fn explain(source: &Source, error: &toml::de::Error) -> Error {
     let message = error.message();
     let span = error.span().unwrap_or_default();
     let mut quoted = message.split('`').skip(1).step_by(2);

@@ -29,7 +29,7 @@ pub mod workspace;
 
 pub use acknowledgement::{Acknowledgement, Occasion, Recurring};
 pub use all::Specs;
-pub use audit::BuiltForSpec;
+pub use audit::{BuiltForSpec, DriverNumber, DriverSpec, GpuSpec, MachineSpec};
 pub use entries::{
     ConstantKind, ConstantSpec, Failure, FunctionSpec, Limit, ParamConstants, Returns, Room, StructSpec,
 };
@@ -37,7 +37,7 @@ pub use handles::{AttributeAccess, AttributesSpec, HandleSpec, Threads};
 pub use library::{
     Abi, FileSpec, LibrarySpec, StandIn, StatusSpec, VersionSpec, definitions_meant, without_build,
 };
-pub use load::PROJECT_FILE;
+pub use load::{PROJECT_FILE, explain};
 pub use loading::MajorSpec;
 pub use names::{check_library_name, check_root_module_name};
 pub use project::{CrateSpec, ProjectSpec, StandardHeaders};

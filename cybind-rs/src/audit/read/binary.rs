@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Read, Seek};
+use std::path::Path;
 
 use super::elf::{self, Elf, Import};
 use super::reader::{Reader, file_name};
-use super::records;
-use super::text::{self, Found};
-use crate::audit::inventory::{Call, Installed, Use};
+use super::{fatbin, names, records, text};
+use crate::audit::inventory::{Binary, Call, Installed, Place};
 use crate::audit::known::{Known, has_prefix, split_file_name};
 use crate::audit::outcome::{Evidence, quoted};
 use crate::base::error::Result;
@@ -16,106 +16,110 @@ use crate::spec;
 /// The C library's functions that look up a symbol by name.
 const LOOKUPS: [&str; 2] = ["dlsym", "dlvsym"];
 
-/// The binary that is being read.
-#[derive(Clone, Copy)]
-struct Binary<'b, 'a> {
-    path: &'b str,
-    owner: usize,
-    /// Set if the binary is itself one of the project's libraries.
-    library: Option<&'a Known<'a>>,
-}
-
 impl<'a> Reader<'a> {
-    /// Adds the ELF file at `path` to the component at position `owner`.
-    pub fn add_binary(&mut self, owner: usize, path: &str, file: &mut (impl Read + Seek)) -> Result<()> {
+    /// Adds an ELF file to the owner at position `owner`. `path` is shown, and `real` is where search paths find it.
+    pub fn add_binary(
+        &mut self,
+        owner: usize,
+        path: &str,
+        real: &Path,
+        file: &mut (impl Read + Seek),
+    ) -> Result<()> {
         let (knowledge, name) = (self.knowledge, file_name(path));
-        let is_vendor = knowledge.is_vendor_file(name);
-        let is_installed = is_vendor || self.is_in_vendor_package(name);
-        let mut elf = elf::read(file, is_installed)?;
-        let binary = Binary { path, owner, library: knowledge.library_in_file(name)? };
+        let (is_vendor_file, library) = (knowledge.is_vendor_file(name), knowledge.library_in_file(name)?);
+        let is_installed = is_vendor_file || self.is_in_vendor_package(name);
+        let mut elf = elf::read(file, is_installed, knowledge.machine().map(|it| it.section.as_str()))?;
+        let mut binary = Binary { path: path.to_owned(), owner, is_vendor_file, ..Binary::default() };
+        self.processor = self.processor.or(elf.processor);
         if !elf.has_sections {
             self.doubt(format!("{} has no section headers, so its imports are not known.", quoted(path)));
         }
-        self.add_imports(binary, &elf)?;
+        self.add_imports(&mut binary, library, &elf)?;
         // The vendor's libraries hold the names of whole APIs, to trace or to forward them.
-        if !is_vendor && !self.inventory.components[owner].is_vendor {
+        if !is_vendor_file && !self.inventory.owners[owner].is_vendor {
             let lookups = &knowledge.specs.project.audit.lookups;
             let is_lookup =
                 |name: &str| LOOKUPS.contains(&name) || lookups.iter().any(|it| spec::matches(it, name));
             let looks_up = elf.imports.iter().any(|import| is_lookup(&import.symbol));
-            let found = text::scan(knowledge, file, &elf.text, looks_up)?;
-            if !self.add_records(binary, &found.records)? {
-                self.add_names(binary, &elf, found)?;
+            let found = text::scan(knowledge, file, &elf, looks_up)?;
+            if !self.add_records(&mut binary, &found.records)? {
+                names::add(&mut binary, &elf, found);
             }
         }
+        match fatbin::read(&mut *file, elf.gpu_code.clone()) {
+            Ok(code) => binary.gpu_code = code,
+            Err(error) => {
+                self.doubt(format!("the GPU code of {} is left out: {}.", quoted(path), error.message()))
+            }
+        }
+
         // A bare `libNAME.so` is for the linker, and may be a stub.
         let is_bare = name.ends_with(".so") && elf.soname.as_ref().is_some_and(|soname| soname != name);
         let is_loadable =
             |known: &Known<'_>| known.spec.about.loading.other_names.iter().any(|it| it == name);
-        if is_installed && (!is_bare || binary.library.is_some_and(is_loadable)) {
+        let is_installed = is_installed && (!is_bare || library.is_some_and(is_loadable));
+        if is_installed {
             self.keep(elf.exports.weight())?;
+            let soname = elf.soname.take().unwrap_or_else(|| name.to_owned());
+            let (path, exports) = (path.to_owned(), std::mem::take(&mut elf.exports));
+            self.installed_at.insert(real.to_owned(), Some(self.inventory.installed.len()));
             self.inventory.installed.push(Installed {
-                path: path.to_owned(),
-                soname: elf.soname.take().unwrap_or_else(|| name.to_owned()),
+                path,
+                soname,
                 owner,
-                library: binary.library,
-                exports: elf.exports,
+                library,
+                exports,
+                place: Place::Target,
             });
+        }
+        if is_installed
+            || !binary.uses.is_empty()
+            || !binary.needed.is_empty()
+            || !binary.gpu_code.images.is_empty()
+        {
+            // The loader ignores `DT_RPATH` where there is a `DT_RUNPATH`.
+            binary.early_folders = if elf.runpath.is_empty() { elf.rpath } else { Vec::new() };
+            binary.late_folders = elf.runpath;
+            self.keep(weight(&binary))?;
+            self.inventory.binaries.push(binary);
         }
         Ok(())
     }
 
-    fn is_in_vendor_package(&self, file: &str) -> bool {
-        file.contains(".so") && self.vendor_files.contains(split_file_name(file).0)
-    }
-
-    fn add_imports(&mut self, binary: Binary<'_, 'a>, elf: &Elf) -> Result<()> {
+    /// `own` is set if the binary is itself one of the project's libraries.
+    fn add_imports(&mut self, binary: &mut Binary<'a>, own: Option<&Known<'_>>, elf: &Elf) -> Result<()> {
         let mut needed: BTreeMap<&str, &'a Known<'a>> = BTreeMap::new();
         for file in &elf.needed {
+            if self.knowledge.is_vendor_file(file) || self.is_in_vendor_package(file) {
+                binary.needed.entry(file.clone()).or_default();
+            }
             if let Some(library) = self.knowledge.library_in_file(file)? {
-                self.keep(1)?;
-                self.imports_of(binary, library, Some(file));
+                binary.use_of(library, Evidence::Imports, Some(library.plain_file(file)));
                 needed.insert(file, library);
             }
         }
         for import in &elf.imports {
             let Import { symbol, version, is_weak } = import;
             let Some((library, file)) = self.source_of(import, &needed, &elf.needed)? else {
-                let file =
-                    version.as_ref().map(|(file, _)| file).filter(|file| self.is_in_vendor_package(file));
-                self.add_link(binary, import, file.map(String::as_str))?;
+                add_link(binary, import, version.as_ref().map(|(file, _)| file.as_str()));
                 continue;
             };
             let name = library.name(symbol);
             // Without a symbol version or a declaration, nothing shows that the symbol is expected in this
             // file.
-            self.add_link(binary, import, file.filter(|_| version.is_some() || name.is_some()))?;
-            if binary.library.is_some_and(|own| own.is(library)) {
+            add_link(binary, import, file.filter(|_| version.is_some() || name.is_some()));
+            if own.is_some_and(|own| own.is(library)) {
                 continue;
             }
-            self.keep(1)?;
-            let usage = self.imports_of(binary, library, file);
+            let usage = binary.use_of(library, Evidence::Imports, file.map(|file| library.plain_file(file)));
             match name {
-                Some(name) => {
-                    let (symbol, function) = (symbol.clone(), name.function.to_owned());
-                    usage.calls.insert(Call { symbol, function, is_optional: *is_weak, record: None });
-                }
+                Some(name) => _ = usage.calls.insert(Call { is_optional: *is_weak, ..Call::by_name(name) }),
                 // Compilers add calls of their own to what the headers offer.
                 None if symbol.starts_with('_') => {}
                 None => _ = usage.undeclared.insert(symbol.clone()),
             }
         }
         Ok(())
-    }
-
-    fn imports_of(
-        &mut self,
-        binary: Binary<'_, 'a>,
-        library: &'a Known<'a>,
-        file: Option<&str>,
-    ) -> &mut Use<'a> {
-        let file = file.map(split_file_name).map(|(stem, rest)| format!("{stem}{rest}"));
-        self.inventory.components[binary.owner].use_of(binary.path, library, Evidence::Imports, file)
     }
 
     /// The library that `import` is from, and the name of its file if the binary gives one.
@@ -152,18 +156,10 @@ impl<'a> Reader<'a> {
         Ok(by_prefix.map(|(file, library)| (*library, Some(*file))))
     }
 
-    fn add_link(&mut self, binary: Binary<'_, 'a>, import: &Import, file: Option<&str>) -> Result<()> {
-        let Some(file) = file.filter(|_| !import.is_weak) else { return Ok(()) };
-        let links = self.inventory.components[binary.owner].links.entry(file.to_owned()).or_default();
-        links.binaries.insert(binary.path.to_owned());
-        let is_new = links.symbols.insert((import.symbol.clone(), import.version.clone().map(|(_, it)| it)));
-        self.keep(usize::from(is_new))
-    }
-
     /// Returns whether any record is about one of the project's libraries.
-    fn add_records(&mut self, binary: Binary<'_, 'a>, texts: &BTreeSet<String>) -> Result<bool> {
+    fn add_records(&mut self, binary: &mut Binary<'a>, texts: &BTreeSet<String>) -> Result<bool> {
         if let Some(format) = records::later_format(texts) {
-            let path = quoted(binary.path);
+            let path = quoted(&binary.path);
             self.doubt(format!("{path} has records of format {format}, which needs a newer cybind."));
         }
         let calls = records::calls(texts);
@@ -173,7 +169,7 @@ impl<'a> Reader<'a> {
         let mut has_ours = false;
         for record in &calls {
             let Some(library) = self.knowledge.library(record.library)? else {
-                let (path, krate) = (quoted(binary.path), quoted(record.krate));
+                let (path, krate) = (quoted(&binary.path), quoted(record.krate));
                 self.doubt(format!(
                     "{path} calls {} of the crate {krate}, which is not known here. Name its project with `--project`.",
                     quoted(record.library)
@@ -183,9 +179,7 @@ impl<'a> Reader<'a> {
             let loads_any_file = record.call.is_portable
                 || portable.contains(record.library) && library.spec.only_file().is_some();
             let file = record.call.revision.filter(|_| !loads_any_file).and_then(|it| library.spec.file(it));
-            self.keep(1)?;
-            let component = &mut self.inventory.components[binary.owner];
-            let usage = component.use_of(binary.path, library, Evidence::Records, file.map(|it| it.linux));
+            let usage = binary.use_of(library, Evidence::Records, file.map(|it| it.linux));
             let (symbol, function) = (record.symbol.to_owned(), record.function.to_owned());
             usage.calls.insert(Call {
                 symbol,
@@ -197,42 +191,19 @@ impl<'a> Reader<'a> {
         }
         Ok(has_ours)
     }
+}
 
-    fn add_names(&mut self, binary: Binary<'_, 'a>, elf: &Elf, mut found: Found<'a>) -> Result<()> {
-        for name in &found.linked_in {
-            let Some((library, names)) = found.names.get(name) else { continue };
-            // A program may quote the library's message. Only a copy of the library holds half of its names
-            // too.
-            if names.len() * 2 < library.fewest_functions() {
-                continue;
-            }
-            let (library, versions) =
-                (*library, library.by_exported_names(&library.in_file(None), |it| names.contains_key(it)));
-            let component = &mut self.inventory.components[binary.owner];
-            component.use_of(binary.path, library, Evidence::LinkedIn, None).linked_in.extend(versions);
-            // These names belong to the linked-in library, which also looks up those of the libraries that it
-            // loads.
-            found.names.remove(name);
-            for loaded in &library.spec.about.loading.loads {
-                found.names.remove(loaded.get_ref().as_str());
-            }
-        }
-        // A program's error messages name the functions that it imports, so those names are no sign of
-        // `dlsym`.
-        let mut imported = BTreeSet::new();
-        for import in &elf.imports {
-            let names = found.names.values().filter_map(|(library, _)| library.name(&import.symbol));
-            imported.extend(names.map(|name| name.function));
-        }
-        for (library, names) in found.names.into_values() {
-            for name in names.values().filter(|name| !imported.contains(name.function)) {
-                let (symbol, function) = (name.text.to_owned(), name.function.to_owned());
-                let component = &mut self.inventory.components[binary.owner];
-                let usage = component.use_of(binary.path, library, Evidence::Dlsym, None);
-                let is_new = usage.calls.insert(Call { symbol, function, is_optional: false, record: None });
-                self.keep(usize::from(is_new))?;
-            }
-        }
-        Ok(())
+fn add_link(binary: &mut Binary<'_>, import: &Import, file: Option<&str>) {
+    if let Some(needed) = file.filter(|_| !import.is_weak).and_then(|file| binary.needed.get_mut(file)) {
+        needed.symbols.insert((import.symbol.clone(), import.version.clone().map(|(_, version)| version)));
     }
+}
+
+/// The memory that a binary takes, as a number of names for `Reader::keep`.
+fn weight(binary: &Binary<'_>) -> usize {
+    let uses = binary.uses.iter().map(|usage| 1 + usage.calls.len() + usage.undeclared.len());
+    let links = binary.needed.values().map(|needed| 1 + needed.symbols.len());
+    let images = binary.gpu_code.fatbins.iter().chain([&binary.gpu_code.images]).map(|it| it.len() / 8);
+    let folders = binary.early_folders.iter().chain(&binary.late_folders).map(|it| it.len() / 256);
+    uses.chain(links).chain(images).chain(folders).sum()
 }

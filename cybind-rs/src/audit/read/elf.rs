@@ -10,6 +10,7 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, ReadCache, ReadRef};
 
+use crate::audit::requirements::PROCESSORS;
 use crate::base::error::{Error, Result};
 
 pub const MAGIC: &[u8] = b"\x7fELF";
@@ -17,6 +18,8 @@ pub const MAGIC: &[u8] = b"\x7fELF";
 const MOST_TABLE_BYTES: u64 = 160 << 20;
 const MOST_IMPORTS: usize = 100_000;
 const MOST_NEEDED: usize = 10_000;
+const MOST_FOLDERS: usize = 256;
+const LONGEST_SEARCH_PATH: usize = 1 << 16;
 const MOST_EXPORTS: usize = 1_000_000;
 /// Only C++ symbols are longer, and those are skipped.
 pub const LONGEST_NAME: usize = 255;
@@ -27,11 +30,20 @@ type Header = FileHeader64<LE>;
 pub struct Elf {
     pub soname: Option<String>,
     pub needed: Vec<String>,
+    /// The folders of `DT_RPATH` and of `DT_RUNPATH`.
+    pub rpath: Vec<String>,
+    pub runpath: Vec<String>,
+    /// The processor, as Python names it.
+    pub processor: Option<&'static str>,
     pub imports: Vec<Import>,
     /// Empty unless they were asked for.
     pub exports: Exports,
     /// The parts of the file that hold strings. They are sorted and do not overlap.
     pub text: Vec<Range<u64>>,
+    /// Where the host's machine code lies.
+    pub code: Range<u64>,
+    /// Where the fat binaries lie.
+    pub gpu_code: Range<u64>,
     /// If the file has no section headers, only `text` is known.
     pub has_sections: bool,
 }
@@ -96,9 +108,11 @@ pub fn is_supported(start: &[u8]) -> bool {
     start.starts_with(MAGIC) && start.get(4..6).is_none_or(|kind| kind == [2, 1])
 }
 
-pub fn read(file: &mut (impl Read + Seek), with_exports: bool) -> Result<Elf> {
+pub fn read(file: &mut (impl Read + Seek), with_exports: bool, gpu_section: Option<&str>) -> Result<Elf> {
     let (cache, left) = (ReadCache::new(file), Cell::new(Some(MOST_TABLE_BYTES)));
-    parse(Limited { data: &cache, left: &left }, with_exports).map_err(|Damage(how)| match left.get() {
+    parse(Limited { data: &cache, left: &left }, with_exports, gpu_section).map_err(|Damage(how)| match left
+        .get()
+    {
         Some(_) => Error::new(format!("it is a damaged ELF file: {how}")),
         None => Error::new(format!("its ELF tables are over the limit of {} MiB", MOST_TABLE_BYTES >> 20)),
     })
@@ -112,7 +126,7 @@ impl From<object::Error> for Damage {
     }
 }
 
-fn parse<'d>(data: impl ReadRef<'d>, with_exports: bool) -> Result<Elf, Damage> {
+fn parse<'d>(data: impl ReadRef<'d>, with_exports: bool, gpu_section: Option<&str>) -> Result<Elf, Damage> {
     let header = Header::parse(data)?;
     let (segments, length) = (header.program_headers(LE, data)?, data.len().unwrap_or(0));
     let loaded = || segments.iter().filter(|segment| segment.p_type(LE) == elf::PT_LOAD);
@@ -122,6 +136,14 @@ fn parse<'d>(data: impl ReadRef<'d>, with_exports: bool) -> Result<Elf, Damage> 
     }
     let sections = header.sections(LE, data)?;
     let mut parsed = Elf { has_sections: !sections.is_empty(), ..Elf::default() };
+    parsed.processor = match header.e_machine(LE) {
+        elf::EM_X86_64 => Some(PROCESSORS[0]),
+        elf::EM_AARCH64 => Some(PROCESSORS[1]),
+        _ => None,
+    };
+    let place = |name: &str| sections.section_by_name(LE, name.as_bytes())?.1.file_range(LE).map(range);
+    (parsed.code, parsed.gpu_code) =
+        (place(".text").unwrap_or(0..0), gpu_section.and_then(place).unwrap_or(0..0));
     // Most of a large library is machine code, for the host or for a GPU.
     let holds_strings = |section: &&<Header as FileHeader>::SectionHeader| {
         let name = sections.section_name(LE, section).unwrap_or_default();
@@ -132,11 +154,11 @@ fn parse<'d>(data: impl ReadRef<'d>, with_exports: bool) -> Result<Elf, Damage> 
         false => loaded().map(|segment| range(segment.file_range(LE))).collect(),
     };
     parsed.text.sort_by_key(|range| range.start);
+    if parsed.text.iter().chain([&parsed.code, &parsed.gpu_code]).any(|range| range.end > length) {
+        return Err(Damage("a section lies beyond its end".to_owned()));
+    }
     let mut covered = 0;
     for range in &mut parsed.text {
-        if range.end > length {
-            return Err(Damage("a section lies beyond its end".to_owned()));
-        }
         range.start = range.start.max(covered).min(range.end);
         covered = covered.max(range.end);
     }
@@ -151,10 +173,23 @@ fn read_dynamic<'d, R: ReadRef<'d>>(
     parsed: &mut Elf,
 ) -> Result<(), Damage> {
     let Some((entries, strings)) = sections.dynamic(LE, data)? else { return Ok(()) };
-    let strings = sections.strings(LE, data, strings)?;
+    // The table is read whole, because a search path can be longer than `object` reads a single string.
+    let strings = sections.section(strings)?.data(LE, data)?;
     for entry in entries.iter().take_while(|entry| entry.d_tag(LE) != elf::DT_NULL).take(MOST_NEEDED) {
-        let text = || entry.string(LE, strings).map(|it| name_in(it).map(str::to_owned));
+        let string = || {
+            let rest = entry.val32(LE).and_then(|start| strings.get(start as usize..));
+            let end = rest.and_then(|rest| memchr::memchr(0, &rest[..rest.len().min(LONGEST_SEARCH_PATH)]));
+            let string = rest.zip(end).map(|(rest, end)| &rest[..end]);
+            string.ok_or_else(|| Damage("a dynamic string has no end".to_owned()))
+        };
+        let text = || string().map(|it| name_in(it).map(str::to_owned));
+        let folders = || {
+            let path = string().map(String::from_utf8_lossy);
+            path.map(|path| path.split(':').take(MOST_FOLDERS).map(str::to_owned).collect())
+        };
         match entry.d_tag(LE) {
+            elf::DT_RPATH if parsed.rpath.is_empty() => parsed.rpath = folders()?,
+            elf::DT_RUNPATH if parsed.runpath.is_empty() => parsed.runpath = folders()?,
             elf::DT_NEEDED => parsed.needed.extend(text()?),
             elf::DT_SONAME => parsed.soname = text()?,
             _ => {}

@@ -11,7 +11,7 @@ impl<'a> Reader<'a> {
 
     pub(super) fn add_stated_release(&mut self, owner: usize, path: &str, text: &str) {
         let release = self.statements_in(path).filter_map(|statement| release_in(statement, text)).max();
-        let stated = &mut self.inventory.components[owner].stated;
+        let stated = &mut self.inventory.owners[owner].stated;
         if let Some(release) =
             release.filter(|release| stated.as_ref().is_none_or(|(known, _)| known < release))
         {

@@ -4,32 +4,49 @@ use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
-use crate::audit::outcome::{Notes, quoted};
+use super::tree::{Tree, Unresolved};
+use crate::audit::notes::Notes;
+use crate::audit::outcome::quoted;
 use crate::base::error::{Context, Result};
 
 pub const CONDA_RECORDS: &str = "conda-meta";
+pub const VENV_FILE: &str = "pyvenv.cfg";
 /// conda's downloads, which it keeps in its base environment.
 const CONDA_CACHE: &str = "pkgs";
+/// The kernel makes up what these folders of a running system hold.
+const VIRTUAL_FOLDERS: [&str; 3] = ["dev", "proc", "sys"];
 
-/// Calls `visit` with the path of each regular file, from `root` on and with `/` between its parts.
-pub fn files(root: &Path, notes: &mut Notes, mut visit: impl FnMut(String, &Path)) -> Result<()> {
-    let real_root = root.canonicalize().context(|| "cannot read it")?;
+pub fn is_environment(folder: &Path) -> bool {
+    folder.join(VENV_FILE).is_file() || folder.join(CONDA_RECORDS).is_dir()
+}
+
+/// Whether a folder is a root file system, such as an unpacked container image.
+pub fn is_image(folder: &Path) -> bool {
+    folder.join("usr").is_dir() && folder.join("etc").is_dir() && !is_environment(folder)
+}
+
+/// Calls `visit` with the name and the real path of each regular file. A name is a path from `root`, with `/`
+/// between its parts. Environments and images below `root` are not entered, and are returned in the same form.
+pub fn files(
+    tree: &Tree,
+    root: &Path,
+    notes: &mut Notes,
+    mut visit: impl FnMut(String, &Path),
+) -> Result<Vec<(String, PathBuf)>> {
     fs::read_dir(root).context(|| "cannot read it")?;
-    let is_conda = root.join(CONDA_RECORDS).is_dir();
-    let name_of = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace('\\', "/");
-    let is_another_environment = |entry: &DirEntry| {
-        is_conda
-            && entry.depth() > 0
-            && entry.file_type().is_dir()
-            && (entry.path() == root.join(CONDA_CACHE) || entry.path().join(CONDA_RECORDS).is_dir())
-    };
-    let mut entered = BTreeSet::from([real_root.clone()]);
-    let mut pending = VecDeque::from([root.to_owned()]);
-    while let Some(folder) = pending.pop_front() {
-        let walk = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| !is_another_environment(entry)) {
+    let mut skipped = Vec::from_iter(root.join(CONDA_RECORDS).is_dir().then(|| root.join(CONDA_CACHE)));
+    skipped.extend(VIRTUAL_FOLDERS.iter().filter(|_| tree.is_image).map(|name| tree.root.join(name)));
+    let (mut entered, mut nested) = (BTreeSet::from([root.to_owned()]), Vec::new());
+    let mut pending = VecDeque::from([(PathBuf::new(), root.to_owned())]);
+    while let Some((folder_name, folder)) = pending.pop_front() {
+        let name_of = |path: &Path| {
+            let parts = folder_name.iter().chain(path.strip_prefix(&folder).unwrap_or(path));
+            PathBuf::from_iter(parts).to_string_lossy().replace('\\', "/")
+        };
+        let mut walk = WalkDir::new(&folder).sort_by_file_name().into_iter();
+        while let Some(entry) = walk.next() {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) => {
@@ -39,44 +56,41 @@ pub fn files(root: &Path, notes: &mut Notes, mut visit: impl FnMut(String, &Path
                     continue;
                 }
             };
-            let path = entry.path();
-            if entry.file_type().is_file() {
+            let (path, kind) = (entry.path(), entry.file_type());
+            if kind.is_file() {
                 visit(name_of(path), path);
-            }
-            if !entry.file_type().is_symlink() {
-                continue;
-            }
-            let is_inside = |real: &Path| real.ancestors().any(|above| entered.contains(above));
-            match follow(path, &real_root) {
-                Link::Loops => notes
-                    .note(format!("{} is a link that loops, and is not followed.", quoted(&name_of(path)))),
-                // What it points to is listed under its own name.
-                Link::To(real) if is_inside(&real) => {}
-                Link::To(real) if real.is_dir() => {
-                    entered.insert(real);
-                    pending.push_back(path.to_owned());
+            } else if kind.is_dir() && path != root {
+                if skipped.iter().any(|skipped| skipped == path) {
+                    walk.skip_current_dir();
+                } else if is_environment(path) || is_image(path) {
+                    nested.push((name_of(path), path.to_owned()));
+                    walk.skip_current_dir();
                 }
-                Link::To(real) if real.is_file() => visit(name_of(path), path),
-                Link::To(_) | Link::Dangles => {}
+            } else if kind.is_symlink() {
+                let is_inside = |real: &Path| real.ancestors().any(|above| entered.contains(above));
+                match follow(tree, path, root) {
+                    // Images have many such links, and none of them leads out of the image.
+                    Err(Unresolved::Loops) if !tree.is_image => notes.note(format!(
+                        "{} is a link that loops, and is not followed.",
+                        quoted(&name_of(path))
+                    )),
+                    // What it points to is listed under its own name.
+                    Ok(real) if is_inside(&real) => {}
+                    Ok(real) if real.is_dir() => {
+                        entered.insert(real.clone());
+                        pending.push_back((name_of(path).into(), real));
+                    }
+                    Ok(real) if real.is_file() => visit(name_of(path), &real),
+                    Ok(_) | Err(_) => {}
+                }
             }
         }
     }
-    Ok(())
+    Ok(nested)
 }
 
-enum Link {
-    To(PathBuf),
-    /// It leads to itself, or to a folder that holds it.
-    Loops,
-    Dangles,
-}
-
-fn follow(link: &Path, real_root: &Path) -> Link {
-    let holder = link.parent().and_then(|parent| parent.canonicalize().ok()).unwrap_or_default();
-    match link.canonicalize() {
-        Ok(real) if holder.starts_with(&real) || real_root.starts_with(&real) => Link::Loops,
-        Ok(real) => Link::To(real),
-        Err(error) if error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()) => Link::Loops,
-        Err(_) => Link::Dangles,
-    }
+/// A link also loops if it leads to a folder that holds the link or the root.
+fn follow(tree: &Tree, link: &Path, root: &Path) -> Result<PathBuf, Unresolved> {
+    let real = tree.resolve(link)?;
+    if link.starts_with(&real) || root.starts_with(&real) { Err(Unresolved::Loops) } else { Ok(real) }
 }

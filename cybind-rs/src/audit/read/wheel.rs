@@ -3,13 +3,17 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Take};
+use std::ops::RangeInclusive;
+use std::path::Path;
 
 use zip::ZipArchive;
 
-use super::elf;
+use super::claims::Claim;
 use super::reader::{Reader, foreign_system, read_text, start_of, unsupported};
-use crate::audit::outcome::{TargetKind, quoted};
+use super::{elf, python};
+use crate::audit::outcome::quoted;
 use crate::audit::packages::Package;
+use crate::audit::requirements::{PROCESSORS, PYTHONS};
 use crate::base::error::{Context, Error, Result};
 
 /// The largest real wheels have a list of entries of a tenth of this.
@@ -21,8 +25,8 @@ const MOST_GROWTH: u64 = 100;
 const MOST_BYTES_IN_MEMORY: usize = 32 << 20;
 
 impl Reader<'_> {
-    pub(super) fn read_wheel(&mut self, file: File, file_name: &str) -> Result<()> {
-        self.inventory.kind = TargetKind::Wheel;
+    /// Returns the position of the wheel's package among the owners.
+    pub(super) fn read_wheel(&mut self, file: File, file_name: &str) -> Result<usize> {
         let size = file.metadata().context(|| "cannot read it")?.len();
         let left = Cell::new(MOST_LIST_BYTES);
         let archive = ZipArchive::new(BufReader::new(Limited { file, left: &left }));
@@ -34,7 +38,8 @@ impl Reader<'_> {
             let entry = archive.by_index_raw(position).map_err(|cause| damaged(Error::new(cause)))?;
             unpacked = unpacked.saturating_add(entry.size());
             if entry.is_file() {
-                entries.push((position, String::from_utf8_lossy(entry.name_raw()).into_owned()));
+                let path = installed_path(&String::from_utf8_lossy(entry.name_raw())).to_owned();
+                entries.push((position, path, Claim::of_entry(entry.size(), entry.crc32())));
             }
         }
         if unpacked > ALWAYS_UNPACKED_BYTES.max(size.saturating_mul(MOST_GROWTH)) {
@@ -43,26 +48,32 @@ impl Reader<'_> {
                 unpacked >> 20
             )));
         }
-        if let Some(system) = system_of(file_name, entries.iter().map(|(_, path)| path.as_str())) {
+        if let Some(system) = system_of(file_name)
+            .or_else(|| system_by_files(file_name, entries.iter().map(|it| it.1.as_str())))
+        {
             return Err(Error::new(format!("it is a {system} wheel")).help("audit the package's Linux wheel"));
         }
 
         let is_metadata =
             |path: &str| path.strip_suffix(".dist-info/METADATA").is_some_and(|it| !it.contains('/'));
-        let metadata = entries.iter().find(|(_, path)| is_metadata(path));
-        let (position, path) =
+        let metadata = entries.iter().find(|(_, path, _)| is_metadata(path));
+        let (position, path, _) =
             metadata.ok_or_else(|| unsupported("it is a zip archive, but has no wheel's METADATA"))?;
         let text = open(&mut archive, *position).and_then(read_text);
         let text = text.map_err(|it| damaged(it.context(quoted(path))))?;
         let package = Package::from_metadata(&text, |name| self.is_wanted(name));
-        let owner = self
-            .add_component(package.ok_or_else(|| damaged(Error::new("METADATA has no name and version")))?);
+        let owner =
+            self.add_owner(package.ok_or_else(|| damaged(Error::new("METADATA has no name and version")))?);
+        self.keep(1 + self.inventory.owners[owner].package.requirements.len())?;
+        self.inventory.owners[owner].pythons = pythons_of(file_name);
+        self.processor = self.processor.or(processor_of(file_name));
+        entries.iter().filter(|it| it.1.contains(".so")).for_each(|it| self.note_vendor_file(owner, &it.1));
 
-        for (position, path) in &entries {
-            let in_entry = |error: Error| damaged(error.context(quoted(path)));
-            let mut entry = open(&mut archive, *position).map_err(in_entry)?;
-            if self.may_state_release(path) {
-                self.add_stated_release(owner, path, &read_text(entry).map_err(in_entry)?);
+        for (position, path, claim) in entries {
+            let in_entry = |error: Error| damaged(error.context(quoted(&path)));
+            let mut entry = open(&mut archive, position).map_err(in_entry)?;
+            if self.may_state_release(&path) || python::is_searched(&path, entry.limit()) {
+                self.add_text(Some(owner), &path, &read_text(entry).map_err(in_entry)?)?;
                 continue;
             }
             let start = start_of(&mut entry).context(|| "cannot read it").map_err(in_entry)?;
@@ -74,11 +85,13 @@ impl Reader<'_> {
                 if entry.limit() == 0 {
                     return Err(in_entry(Error::new("it is longer than the archive states")));
                 }
-                let added = self.add_binary(owner, path, &mut copy);
-                self.or_doubt(path, added)?;
+                let added = self.add_binary(owner, &path, Path::new(&path), &mut copy);
+                self.or_doubt(&path, added)?;
+                self.keep(1)?;
+                self.wheel_files.entry(path).or_default().push((owner, claim));
             }
         }
-        Ok(())
+        Ok(owner)
     }
 }
 
@@ -90,20 +103,48 @@ fn open<R: Read + Seek>(archive: &mut ZipArchive<R>, position: usize) -> Result<
     Ok(entry.take(size.saturating_add(1)))
 }
 
-/// The system that the wheel is for, unless that is Linux or any.
-fn system_of<'p>(file_name: &str, paths: impl Iterator<Item = &'p str> + Clone) -> Option<&'static str> {
-    let platform = file_name.rsplit('-').next().unwrap_or_default();
-    if platform.starts_with("win") {
-        Some("Windows")
-    } else if platform.starts_with("macosx") {
-        Some("macOS")
-    } else if platform.contains("linux")
-        || paths.clone().any(|it| it.contains(".so") && foreign_system(it).is_none())
-    {
-        None
-    } else {
-        paths.filter_map(foreign_system).next()
+/// Where an entry is installed, from `site-packages` on.
+fn installed_path(entry: &str) -> &str {
+    let inside = entry.split_once(".data/").filter(|(folder, _)| !folder.contains('/'));
+    inside.and_then(|(_, it)| it.strip_prefix("platlib/").or(it.strip_prefix("purelib/"))).unwrap_or(entry)
+}
+
+fn platform_tag(file_name: &str) -> &str {
+    file_name.rsplit('-').next().unwrap_or_default()
+}
+
+pub fn processor_of(file_name: &str) -> Option<&'static str> {
+    let platform = platform_tag(file_name);
+    PROCESSORS.into_iter().find(|processor| platform.contains("linux") && platform.contains(processor))
+}
+
+/// The minor versions of Python 3 that a wheel's tags allow.
+fn pythons_of(file_name: &str) -> RangeInclusive<u64> {
+    let mut tags = file_name.rsplit('-').skip(1);
+    let (abi, python) = (tags.next(), tags.next());
+    match python.and_then(|tag| tag.strip_prefix("cp3")?.parse().ok()) {
+        Some(minor) if abi == Some("abi3") => minor..=minor.max(*PYTHONS.end()),
+        Some(minor) => minor..=minor,
+        None => PYTHONS,
     }
+}
+
+/// The system that a wheel's name says it is for, unless that is Linux or any.
+pub fn system_of(file_name: &str) -> Option<&'static str> {
+    let systems = [("win", "Windows"), ("macosx", "macOS")];
+    systems.into_iter().find(|(tag, _)| platform_tag(file_name).starts_with(tag)).map(|(_, system)| system)
+}
+
+/// The same for a wheel that was renamed, or that is tagged for any system.
+fn system_by_files<'p>(
+    file_name: &str,
+    paths: impl Iterator<Item = &'p str> + Clone,
+) -> Option<&'static str> {
+    let has_ours = paths.clone().any(|it| it.contains(".so") && foreign_system(it).is_none());
+    paths
+        .filter_map(foreign_system)
+        .next()
+        .filter(|_| !has_ours && !platform_tag(file_name).contains("linux"))
 }
 
 fn damaged(cause: Error) -> Error {

@@ -1,5 +1,7 @@
 //! Renders what `audit` found.
 
+mod facts;
+mod table;
 mod text;
 mod view;
 
@@ -24,8 +26,9 @@ pub enum AuditFormat {
     Github,
 }
 
-pub fn render(audit: &Audit, format: AuditFormat, project: &Project) -> Result<String> {
-    let page = |markup, most| Page::new(audit, &project.specs.project.krate.product, markup, most);
+pub fn render(audit: &Audit, format: AuditFormat, is_verbose: bool, project: &Project) -> Result<String> {
+    let page =
+        |markup, most| Page::new(audit, &project.specs.project.krate.product, is_verbose, markup, most);
     match format {
         AuditFormat::Text => Ok(text::report(&page(Markup::Plain, text::MOST_ENTRIES))),
         AuditFormat::Github => {
@@ -44,18 +47,19 @@ fn annotations(target: &TargetView) -> String {
         let level = match group.status {
             Status::Hit => "error",
             Status::Possible => "warning",
-            Status::Handled => "notice",
+            Status::Accepted | Status::Handled => "notice",
         };
         for entry in &group.entries.shown {
             let title = format!("{} {} ({})", group.library, entry.item, entry.id);
             let pins =
-                target.pins.iter().filter(|_| group.status != Status::Handled).map(|it| format!("Pin: {it}"));
+                target.pins.iter().map(|pin| format!("Pin: {pin}")).filter(|_| group.status.is_harmful());
             let lines =
                 [format!("{}: {}", target.name, group.title), entry.change.clone(), entry.effect.clone()];
             commands += &command(level, &title, &lines.into_iter().chain(pins).join("\n"));
         }
     }
     let level = if target.verdict == Verdict::NotKnown { "warning" } else { "notice" };
-    let mut lines = [&target.headline].into_iter().chain(&target.facts).chain(&target.notes.shown);
+    let lists = [&target.advice.shown, &target.facts, &target.doubts.shown, &target.notes.shown];
+    let mut lines = [&target.headline].into_iter().chain(lists.into_iter().flatten());
     commands + &command(level, &target.name, &lines.join("\n"))
 }

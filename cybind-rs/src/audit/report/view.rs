@@ -1,19 +1,17 @@
 //! An audit in sentences, escaped for one format.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::facts;
+use super::table::{self, COLUMNS};
 use crate::audit::outcome::{
-    Audit, Basis, Component, Evidence, Finding, Floor, LibraryUse, Status, Target, TargetKind, Verdict,
-    quoted, quoted_list, span,
+    AskedMachine, Audit, Cause, Component, Evidence, Finding, Status, Target, TargetKind, Verdict, quoted,
+    quoted_list, span,
 };
 use crate::base::console::counted;
 use crate::review::report::Markup;
 use crate::review::report::view::{List, remedy_sentence};
-
-pub const COLUMNS: [&str; 5] = ["Library", "Evidence", "Built for", "Compared with", "Needs"];
 
 #[derive(Serialize)]
 pub struct Page {
@@ -31,6 +29,9 @@ pub struct TargetView {
     pub facts: Vec<String>,
     pub groups: List<Group>,
     pub pins: Vec<String>,
+    pub advice: List<String>,
+    pub doubts: List<String>,
+    /// Empty unless the report is verbose.
     pub components: List<ComponentView>,
     pub notes: List<String>,
 }
@@ -57,22 +58,24 @@ pub struct Entry {
 pub struct ComponentView {
     pub title: String,
     pub rows: List<[String; 5]>,
+    pub gpu_code: List<String>,
 }
 
 #[derive(Clone, Copy)]
 struct Builder<'a> {
     product: &'a str,
+    machine: Option<&'a AskedMachine>,
+    is_verbose: bool,
     markup: Markup,
     /// The most entries of any list.
     most: usize,
 }
 
 impl Page {
-    pub fn new(audit: &Audit, product: &str, markup: Markup, most: usize) -> Self {
-        let builder = Builder { product, markup, most };
+    pub fn new(audit: &Audit, product: &str, is_verbose: bool, markup: Markup, most: usize) -> Self {
+        let builder = Builder { product, machine: audit.machine.as_ref(), is_verbose, markup, most };
         let view = |target: &Target| {
-            builder
-                .target(target, &audit.findings.iter().filter(|it| it.target == target.target).collect_vec())
+            builder.target(target, &Vec::from_iter(&audit.findings[target.findings.clone()]))
         };
         Self { columns: COLUMNS, targets: List::new(most, &audit.targets, view) }
     }
@@ -84,9 +87,11 @@ impl Builder<'_> {
             let key = |it: &'_ Finding| (it.status, it.evidence, it.built_for.clone(), it.against.clone());
             key(one) == key(next)
                 && one.component == next.component
-                && one.cause.heading().library == next.cause.heading().library
+                && one.advice.is_some() == next.advice.is_some()
+                && (one.advice.is_some() || one.cause.heading().library == next.cause.heading().library)
         });
-        let facts = needs(&target.needs).into_iter().chain(installed(target));
+        let sentences = |all: &[String]| List::new(self.most, all, |sentence| self.markup.prose(sentence));
+        let components = target.components.iter().filter(|_| self.is_verbose);
         TargetView {
             kind: match target.kind {
                 TargetKind::Environment => "Environment",
@@ -97,16 +102,25 @@ impl Builder<'_> {
             name: self.markup.code(&target.target),
             verdict: target.verdict,
             headline: self.markup.text(&self.headline(target.verdict, findings)),
-            facts: facts.map(|fact| self.markup.prose(&fact)).collect(),
+            facts: facts::sentences(target).iter().map(|fact| self.markup.prose(fact)).collect(),
             groups: List::new(self.most, groups, |group| self.group(group)),
             pins: target.pins.iter().map(|pin| self.markup.code(pin)).collect(),
-            components: List::new(self.most, &target.components, |component| self.component(component)),
-            notes: List::new(self.most, &target.notes, |note| self.markup.prose(note)),
+            advice: sentences(&target.advice),
+            doubts: sentences(&target.doubts),
+            components: List::new(self.most, components, |component| self.component(component)),
+            notes: sentences(&target.remarks),
         }
     }
 
     fn headline(self, verdict: Verdict, findings: &[&Finding]) -> String {
-        let count = |status| findings.iter().filter(|finding| finding.status == status).count();
+        // A break that is found for two releases that the binary may be built for is one break.
+        let count = |status| {
+            let alike = findings.iter().filter(|finding| finding.status == status);
+            alike
+                .map(|it| (&it.component, it.cause.heading().library, it.cause.heading().item))
+                .unique()
+                .count()
+        };
         let breaks = |status| counted(count(status), "break");
         let mut headline = match verdict {
             Verdict::Hit if count(Status::Possible) > 0 => {
@@ -118,6 +132,13 @@ impl Builder<'_> {
             Verdict::NoKnownBreak => "no known break".to_owned(),
             Verdict::Unrelated => format!("nothing in it uses a library of {}", self.product),
         };
+        if let Some(AskedMachine { driver, gpus }) = self.machine.filter(|_| verdict != Verdict::Unrelated) {
+            headline.extend(driver.iter().map(|driver| format!(" with driver {driver}")));
+            headline.extend((!gpus.is_empty()).then(|| format!(" on GPU {}", gpus.iter().join(", "))));
+        }
+        if count(Status::Accepted) > 0 {
+            headline += &format!("; {} accepted", breaks(Status::Accepted));
+        }
         if count(Status::Handled) > 0 {
             headline += &format!("; {} handled by the bindings", breaks(Status::Handled));
         }
@@ -131,14 +152,21 @@ impl Builder<'_> {
         let built = if built.is_empty() { built } else { format!(", built for {built},") };
         let loaded =
             if against.is_empty() { String::new() } else { format!(" of {}", span(product, against)) };
-        let evidence = noun_of(*evidence);
-        let title =
-            format!("{}{built} on {}{loaded} (by its {evidence}s)", quoted(component), quoted(library));
+        let title = match (evidence, cause) {
+            (Evidence::Machine, _) => "the machine".to_owned(),
+            (Evidence::Files | Evidence::GpuCode, _) => quoted(component),
+            (_, Cause::Missing(_)) if built.is_empty() && findings[0].advice.is_some() => quoted(component),
+            _ => {
+                let evidence = table::noun_of(*evidence);
+                format!("{}{built} on {}{loaded} (by its {evidence}s)", quoted(component), quoted(library))
+            }
+        };
         Group {
             status: *status,
             label: match status {
                 Status::Hit => "Hit",
                 Status::Possible => "Possible",
+                Status::Accepted => "Accepted",
                 Status::Handled => "Handled",
             },
             library: self.markup.text(library),
@@ -159,11 +187,13 @@ impl Builder<'_> {
             }
             None => format!("The caller {}.", finding.effect),
         };
+        let reason =
+            finding.reason.iter().map(|reason| format!(" Accepted because: {}", self.markup.text(reason)));
         Entry {
             id: heading.id,
             item: self.markup.code(heading.item),
             change: self.markup.prose(&format!("{}{functions}: {}", quoted(heading.item), heading.summary)),
-            effect: self.markup.prose(&effect),
+            effect: self.markup.prose(&effect) + &String::from_iter(reason),
         }
     }
 
@@ -174,86 +204,11 @@ impl Builder<'_> {
         ComponentView {
             title: self.markup.prose(&format!("{}{told}", quoted(&component.name))),
             rows: List::new(self.most, &component.libraries, |usage| {
-                row(usage).map(|cell| self.markup.prose(&cell))
+                table::row(usage).map(|cell| self.markup.prose(&cell))
+            }),
+            gpu_code: List::new(self.most, &component.gpu_code, |code| {
+                self.markup.prose(&table::gpu_code(code))
             }),
         }
     }
-}
-
-fn row(usage: &LibraryUse) -> [String; 5] {
-    let evidence = match usage.evidence {
-        Evidence::LinkedIn => "linked in".to_owned(),
-        evidence => counted(usage.functions.len(), noun_of(evidence)),
-    };
-    let built = match usage.built_for.as_slice() {
-        _ if usage.portable => "any (portable)".to_owned(),
-        [] => "not known".to_owned(),
-        releases => span(&usage.product, releases),
-    };
-    let against = span("", &usage.against);
-    let compared = match usage.against_from {
-        Basis::Option => against,
-        Basis::Installed => format!("{against}, installed"),
-        Basis::Requirements if !against.is_empty() => format!("{against}, allowed"),
-        Basis::EveryVersion => format!("{against}, all known"),
-        Basis::OwnCopy => "its own copy".to_owned(),
-        Basis::NotInstalled | Basis::UnknownFile | Basis::Requirements => "nothing".to_owned(),
-    };
-    let needs = usage.needs.as_ref().map(|floor| {
-        let Floor { library, release, version, functions, .. } = floor;
-        let version = version.iter().filter(|version| **version != release.to_string());
-        let version = String::from_iter(version.map(|version| format!(" ({library} {version})")));
-        match functions.as_slice() {
-            [] if floor.oldest_known => format!("{release}, the oldest known"),
-            [] => release.to_string(),
-            _ if floor.certain => format!("{release}{version} for {}", quoted_list(functions, 2)),
-            _ => format!("{release}{version} if it calls {}", quoted_list(functions, 1)),
-        }
-    });
-    [usage.library.clone(), evidence, built, compared, needs.unwrap_or_default()]
-}
-
-fn noun_of(evidence: Evidence) -> &'static str {
-    match evidence {
-        Evidence::Records => "record",
-        Evidence::Imports => "import",
-        Evidence::Dlsym | Evidence::LinkedIn => "dlsym name",
-    }
-}
-
-/// "Needs CUDA 12.4 or later: `driver` 12.4 (for `cuFuncGetParamInfo`), `nvrtc` 11.8", for each product.
-fn needs(floors: &[Floor]) -> Vec<String> {
-    let mut by_product: BTreeMap<&str, Vec<&Floor>> = BTreeMap::new();
-    floors.iter().for_each(|floor| by_product.entry(&floor.product).or_default().push(floor));
-    let cause = |floor: &Floor| match &floor.through {
-        Some(user) => format!(" (for `{user}`)"),
-        None if floor.functions.is_empty() => String::new(),
-        None => format!(" (for {})", quoted_list(&floor.functions, 1)),
-    };
-    let sentences = by_product.into_iter().filter_map(|(product, floors)| {
-        let start = format!("Needs {product} {} or later", floors.iter().map(|floor| floor.release).max()?);
-        let parts = floors.iter().map(|it| format!("`{}` {}{}", it.library, it.release, cause(it)));
-        Some(match floors.as_slice() {
-            [only] if only.library == product => start + &cause(only),
-            _ => format!("{start}: {}", parts.format(", ")),
-        })
-    });
-    sentences.collect()
-}
-
-fn installed(target: &Target) -> Option<String> {
-    const MOST_SHOWN: usize = 30;
-    let parts = target.installed.iter().take(MOST_SHOWN).map(|it| {
-        let releases = span(&it.product, &it.releases);
-        match &it.version {
-            Some(version) if releases.is_empty() => format!("`{}` {version} (not known)", it.library),
-            Some(version) if it.product == it.library => format!("`{}` {version}", it.library),
-            Some(version) => format!("`{}` {version} ({releases})", it.library),
-            None if releases.is_empty() => format!("`{}` (not known)", it.library),
-            None => format!("`{}` ({releases}, by its symbols)", it.library),
-        }
-    });
-    let more = (target.installed.len() > MOST_SHOWN)
-        .then(|| format!("{} more", target.installed.len() - MOST_SHOWN));
-    (!target.installed.is_empty()).then(|| format!("Has {}", parts.chain(more).join(", ")))
 }
