@@ -170,6 +170,8 @@ pub fn impacts<'s, 'a>(
     let is_whole_api = usage.is_whole_api();
     let may_load_any_file =
         usage.is_portable() || usage.evidence == Evidence::Dlsym && assessment.compared.other_file.is_some();
+    let offered = assessment.required.offered.as_ref().filter(|_| assessment.compared.basis == Basis::EveryVersion);
+    let is_disowned = |loaded: usize| offered.is_some_and(|offered| !offered.positions.contains(&loaded));
     let mut impacts = Impacts::default();
     if group.calls.is_empty() {
         return impacts;
@@ -190,6 +192,10 @@ pub fn impacts<'s, 'a>(
             // New code on an old library lacks symbols, which is a matter of floors. A table of every function
             // must already cope with names that a library lacks.
             if is_harmless || finding.is_about_symbol() && (built > loaded || is_whole_api) {
+                continue;
+            }
+            // Nothing shows that the program passes the value, and its requirements disown this version.
+            if finding.rule == Rule::ValueChanged && is_disowned(loaded) {
                 continue;
             }
             let is_checked = |call: &&Call| {

@@ -131,6 +131,10 @@ fn copies_for<'s, 'a>(
     }
     let mut copies = match usage.found {
         Some(at) => Vec::from_iter(Some(&facts.copies.all[at]).filter(|copy| is_loadable(copy))),
+        // The system loader does not take a copy that has been renamed for another binary.
+        None if usage.evidence == Evidence::Imports && usage.file.is_some() => {
+            facts.copies.visible(component, |copy| is_loadable(copy) && copy.installed.soname == copy.file)
+        }
         None => facts.copies.visible(component, is_loadable),
     };
     let has_its_major = |copy: &&LibraryCopy| {

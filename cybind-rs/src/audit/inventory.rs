@@ -192,7 +192,9 @@ impl Use<'_> {
 
     /// Whether it holds the names of most of the library, as a table of stubs or a whole binding does.
     pub fn is_whole_api(&self) -> bool {
-        self.evidence.is_by_name() && self.calls.len() * 2 >= self.library.fewest_functions()
+        // Any user of a small library calls half of it.
+        const SHORTEST_TABLE: usize = 20;
+        self.evidence.is_by_name() && self.calls.len() >= SHORTEST_TABLE.max(self.library.fewest_functions() / 2)
     }
 
     /// The versions that it can load.

@@ -60,7 +60,9 @@ pub fn avoiding(
         let suit_all = || users.fold(loadable.clone(), |good, user| &good & &suitable(user));
         let (own, component) = (suitable(hurt), quoted(&hurt.component.label));
         let good = &own & &*suiting_all.entry((name, loadable)).or_insert_with(suit_all);
-        if own.is_empty() {
+        if hurt.usage.evidence.is_weak() {
+            notes.advise(format!("Check whether {component} calls these functions of `{name}`, or use a version of the package that was made for that release."));
+        } else if own.is_empty() {
             notes.advise(format!(
                 "No version of `{name}` suits every release that {component} may be built for. Say which with `--built-for`."
             ));

@@ -9,7 +9,7 @@ use crate::audit::known::Name;
 use crate::audit::outcome::Evidence;
 
 /// gcc puts the strings of at least this length in a section of their own.
-const LONG_STRING: usize = 31;
+const LONG_STRING: usize = 30;
 /// A shorter run of names is not a linked-in library's table.
 const SHORTEST_TABLE: usize = 20;
 

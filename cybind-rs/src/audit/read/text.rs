@@ -114,12 +114,13 @@ fn for_each_window(
     range: &Range<u64>,
     mut visit: impl FnMut(&[u8], u64) -> Result<()>,
 ) -> Result<()> {
-    let mut window = Vec::new();
+    let length_from = |start: u64| (range.end - start).min(WINDOW + LONGEST_RECORD as u64) as usize;
+    let mut buffer = vec![0; length_from(range.start)];
     for start in range.clone().step_by(WINDOW as usize) {
-        window.resize((range.end - start).min(WINDOW + LONGEST_RECORD as u64) as usize, 0);
-        let read = file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(&mut window));
+        let window = &mut buffer[..length_from(start)];
+        let read = file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(window));
         read.context(|| "cannot read it")?;
-        visit(&window, start)?;
+        visit(window, start)?;
     }
     Ok(())
 }
@@ -228,9 +229,10 @@ impl<'a> NameFinder<'a> {
     /// counts as that function's name.
     fn add_piece(&self, bytes: &[u8], found: &mut Found<'a>) -> Result<()> {
         let Some((piece, &[next, ..])) = bytes.split_at_checked(PIECE_BYTES) else { return Ok(()) };
-        // Another constant follows a piece. These bytes would instead continue a sentence or a longer identifier.
-        let is_in_text =
-            (next.is_ascii_graphic() || next.is_ascii_whitespace()) && !next.is_ascii_lowercase();
+        // Another constant follows a piece, often the next piece. Other text would continue a sentence or a longer
+        // identifier.
+        let is_next_piece = self.prefixes.iter().any(|it| bytes[PIECE_BYTES..].starts_with(it.needle()));
+        let is_in_text = (next.is_ascii_graphic() || next.is_ascii_whitespace()) && !is_next_piece;
         let piece = str::from_utf8(piece).ok().filter(|piece| !is_in_text && piece.bytes().all(is_in_name));
         let Some((library, names)) = piece.map_or(Ok(None), |it| self.knowledge.completing(it))? else {
             return Ok(());

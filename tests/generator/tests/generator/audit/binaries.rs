@@ -13,7 +13,9 @@ fn a_library_is_compared_in_both_directions() {
     let folder = TempDir::new().unwrap();
     let library = built_on("13.3", "libcufile.so.0", &folder.path().join("libmine.so"), CALLS_STATISTICS);
     let level_1 = &STATISTICS[..1];
-    let open = report(&library, &[]).is("hit", level_1, &[]).notes("--built-for");
+    // It was built either before the break or after it, so at most one of the two findings is real.
+    let open = report(&library, &[]).is("possible", level_1, &[]).notes("--built-for");
+    audit(&library, &[]).prints(&["may be hit by 1 break\n"]);
     let sides = Vec::from_iter(
         open.findings().iter().map(|it| (texts(&it["built_for"])[0], texts(&it["against"])[0])),
     );
@@ -39,6 +41,9 @@ fn a_library_is_compared_in_both_directions() {
 
     audit(&library, &[]).expect(0);
     audit(&library, &["--against", "cufil=13.4"]).expect(2).says(&["did you mean `cufile`"]);
+    for number in ["535.104.05", "535", "nvml=550.54"] {
+        audit(&library, &["--against", number]).expect(2).says(&["a display driver", "write `--driver 5"]);
+    }
     audit(&library, &["--against", "13.4,13.5"]).expect(2).says(&["13.4 and 13.5"]);
 }
 

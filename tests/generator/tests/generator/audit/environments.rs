@@ -2,30 +2,20 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::json;
 use tempfile::TempDir;
 use test_support::wheels::headers;
-use test_support::{run, toolkit, write};
+use test_support::{run, write};
 
-use super::{CALLS_STATISTICS, STATISTICS, audit, built_on, downloaded, gcc, pip, register, report};
-
-const SITE: &str = "lib/python3.11/site-packages";
-const CUFILE: &str = "nvidia/cu13/lib/libcufile.so.0";
-
-fn copy_cufile(release: &str, to: &Path) {
-    write(to, fs::read(toolkit(release).join("lib/libcufile.so.0")).unwrap());
-}
+use super::{CALLS_STATISTICS, CUFILE, SITE, STATISTICS, audit, built_on, copy_cufile, gcc, install, register, report};
 
 #[test]
 fn cuda_bindings_is_hit_with_cufile_1_19_and_not_with_1_18() {
     let with_cufile = |version: &str| {
         let venv = TempDir::new().unwrap();
-        let wheels = ["cuda-bindings==13.3.1", &format!("nvidia-cufile=={version}")].map(downloaded);
-        run(pip("install").args(wheels).args(["--no-compile", "--target"]).arg(venv.path().join(SITE)))
-            .expect(0);
+        install(&venv.path().join(SITE), &["cuda-bindings==13.3.1", &format!("nvidia-cufile=={version}")]);
         symlink("lib", venv.path().join("lib64")).unwrap();
         venv
     };
@@ -48,7 +38,7 @@ fn the_installed_version_decides() {
     built_on("13.5", "libcufile.so.0", &site.join("mine/module.so"), CALLS_STATISTICS);
     write(site.join("mine/api.pxd"), "CUDA_VERSION = 13050");
     register(site, "mine", "1.0", &[], &["mine/module.so", "mine/api.pxd"]);
-    report(site, &[]).is("no_known_break", &[], &[]).notes("the environment lacks them: `cufile`");
+    report(site, &[]).is("not_known", &[], &[]).notes("needs `libcufile.so.0`, which the target lacks");
 
     let with_cufile = |release: &str, version: &str, options: &[&str]| {
         copy_cufile(release, &site.join(CUFILE));
@@ -59,10 +49,18 @@ fn the_installed_version_decides() {
     };
     // The lock has neither patch.
     with_cufile("13.4", "1.19.0.7", &[]).is("no_known_break", &[], &[]);
+    // Without an extra, the toolkit's package installs no library.
     register(site, "strict", "2.0", &["cuda-toolkit==13.2.2"], &["strict.py"]);
-    let newer_code =
-        with_cufile("13.2", "1.17.0.44", &[]).is("hit", &STATISTICS[..1], &["nvidia-cufile>=1.19"]);
-    newer_code.notes("`strict 2.0` requires `cufile` of CUDA 13.2, which the pin rules out");
+    with_cufile("13.2", "1.17.0.44", &[]).is("hit", &STATISTICS[..1], &["nvidia-cufile>=1.19"]);
+    register(site, "strict", "2.0", &["cuda-toolkit[cufile]==13.2.2"], &["strict.py"]);
+    let ruled_out = with_cufile("13.2", "1.17.0.44", &[]).is("hit", &STATISTICS[..1], &[]);
+    ruled_out.notes("`strict 2.0` requires that of CUDA 13.2. Use a build of `mine` for CUDA 13.2.");
+    register(site, "strict", "2.0", &[], &["strict.py"]);
+    // The pin for CUDA 13 would not replace the wheel for CUDA 12.
+    copy_cufile("12.9", &site.join(CUFILE));
+    register(site, "nvidia-cufile-cu12", "1.14.1.1", &[], &[CUFILE]);
+    report(site, &[]).is("hit", &STATISTICS[..1], &[]).notes("use `cufile` of CUDA 13.4 to");
+    fs::remove_dir_all(site.join("nvidia_cufile_cu12-1.14.1.1.dist-info")).unwrap();
     with_cufile("13.2", "1.17.0.44", &["--against", "13.4"]).is("no_known_break", &[], &[]);
     with_cufile("13.5", "1.99.0.1", &[])
         .is("not_known", &[], &[])
