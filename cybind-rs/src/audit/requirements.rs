@@ -56,9 +56,9 @@ impl Requirement {
     pub fn of_wheel(text: &str, wanted: impl Fn(&str) -> bool) -> Option<Self> {
         let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
         let name = normalized(text.split(|letter| !is_in_name(letter)).next()?);
-        // pep508_rs panics on a name or an extra that ends in a separator.
+        // pep508_rs panics on some text beyond ASCII, and on a name or an extra that ends in a separator.
         let mut names = text.split([';', '@', '<', '>', '=', '!', '~']).next()?.split(|it| !is_in_name(it));
-        if !wanted(&name) || names.any(|name| name.ends_with(['-', '_', '.'])) {
+        if !wanted(&name) || !text.is_ascii() || names.any(|name| name.ends_with(['-', '_', '.'])) {
             return None;
         }
         let parsed: pep508_rs::Requirement = text.parse().ok()?;

@@ -45,11 +45,15 @@ pub fn read_all<'a>(
     while let Some(mut part) = pending.pop_front() {
         let shown = part.name.display().to_string();
         let mut reader = Reader::new(knowledge, shown, TargetKind::Folder, Supply::Anywhere);
-        let listed = list(&mut reader, &mut part);
+        let listed = list(&mut reader, &part);
         let listing = match part.name == path {
             true => listed?,
             false => reader.or_doubt(&part.name.to_string_lossy(), listed)?.unwrap_or_default(),
         };
+        reader.read_folder(&part.tree, &part.real, &listing)?;
+        for library in reader.inventory.installed.iter().filter(|_| part.tree.is_image) {
+            part.index.insert(library.soname.clone(), part.tree.shown(&part.real.join(&library.path)));
+        }
         for (name, real) in listing.nested.iter().filter(|(_, real)| seen.insert(real.clone())) {
             let (tree, index) = match walk::is_image(real) {
                 true => (Tree { root: real.clone(), is_image: true }, FileIndex::default()),
@@ -57,7 +61,6 @@ pub fn read_all<'a>(
             };
             pending.push_back(Part { name: part.name.join(name), real: real.clone(), tree, index });
         }
-        reader.read_folder(&part.tree, &part.real, &listing)?;
         let search = Search::in_folder(&part.tree, &part.real, library_path, &part.index, &reader.inventory);
         reader.follow_search_paths(&search)?;
         let folder = reader.finish();
@@ -82,13 +85,9 @@ fn is_related(inventory: &Inventory<'_>) -> bool {
     !inventory.binaries.is_empty() || !inventory.notes.doubts.is_empty() || has_requirement
 }
 
-fn list(reader: &mut Reader<'_>, part: &mut Part) -> Result<Listing> {
+fn list(reader: &mut Reader<'_>, part: &Part) -> Result<Listing> {
     let mut listing = reader.list(&part.tree, &part.real)?;
-    if part.tree.is_image {
-        let libraries =
-            listing.files.iter().filter(|(name, _)| reader.knowledge.is_vendor_file(file_name(name)));
-        part.index.extend(libraries.map(|(_, file)| part.tree.shown(&file.path)));
-    } else if !walk::is_environment(&part.real) {
+    if !part.tree.is_image && !walk::is_environment(&part.real) {
         separate_sites(&mut listing, &part.real);
     }
     let has_content = listing.files.values().any(|file| file.is_binary)

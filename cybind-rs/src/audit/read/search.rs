@@ -27,8 +27,8 @@ const DEFAULT_FOLDERS: [&str; 8] = [
 /// The limit for the loader's configuration files, and for the folders that they name.
 const MOST_CONFIGURED: usize = 256;
 
-/// The paths of the vendor's files in an image.
-pub type FileIndex = BTreeSet<String>;
+/// The path of each of the vendor's files in an image, by its soname.
+pub type FileIndex = BTreeMap<String, String>;
 
 #[derive(Default)]
 pub struct Search<'t> {
@@ -160,8 +160,7 @@ impl Reader<'_> {
                 found = self.find(search, &system, &file)?;
                 let on_host =
                     search.host_folders.iter().map(|folder| folder.join(&file)).find(|it| it.is_file());
-                let mut in_image = search.index.into_iter().flatten();
-                let in_image = in_image.find(|path| file_name(path).starts_with(&file)).cloned();
+                let in_image = search.index.and_then(|index| index.get(&file)).cloned();
                 elsewhere = on_host.map(|path| path.display().to_string()).or(in_image);
             }
             let binary = &mut self.inventory.binaries[at];

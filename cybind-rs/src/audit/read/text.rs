@@ -219,7 +219,9 @@ impl<'a> NameFinder<'a> {
                 break;
             }
             if !is_whole && (offset + start as u64).is_multiple_of(PIECE_BYTES as u64) {
-                self.add_piece(rest, found)?;
+                // The last piece of a section has nothing after it. Elsewhere, the next window sees what follows.
+                let is_last = rest.len() == PIECE_BYTES && window.len() < WINDOW as usize + LONGEST_RECORD;
+                self.add_piece(&[rest, if is_last { &[0] } else { &[] }].concat(), found)?;
             }
         }
         Ok(())

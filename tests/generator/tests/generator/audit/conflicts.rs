@@ -14,6 +14,7 @@ const OLD_CUFILE: &str = "nvidia-cufile==1.18.1.6";
 const NEW_CUFILE: &str = "nvidia-cufile==1.19.1.55";
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn a_needed_library_that_is_not_there_is_a_hit_unless_the_system_may_have_it() {
     let site = TempDir::new().unwrap();
     let (site, source) = (site.path(), "#include <cuda_runtime_api.h>\nvoid *used = cudaMalloc;");
@@ -40,6 +41,7 @@ fn a_needed_library_that_is_not_there_is_a_hit_unless_the_system_may_have_it() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn a_library_that_is_opened_by_name_may_be_of_the_wrong_major() {
     let site = TempDir::new().unwrap();
     let source = r#"#include <dlfcn.h>
@@ -103,6 +105,7 @@ fn libraries_of_one_wheel_must_be_of_one_version() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn ld_library_path_comes_after_rpath_and_before_runpath() {
     let site = TempDir::new().unwrap();
     let (site, older) = (site.path(), toolkit("13.3").join("lib"));

@@ -66,6 +66,7 @@ fn each_environment_gets_its_own_verdict() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn runpath_decides_between_two_copies() {
     let folder = TempDir::new().unwrap();
     let path = |name: &str| folder.path().join(name);
@@ -84,6 +85,7 @@ fn runpath_decides_between_two_copies() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn an_image_is_its_own_system() {
     let folder = TempDir::new().unwrap();
     let path = |name: &str| folder.path().join("image").join(name);

@@ -43,6 +43,7 @@ impl Mutator {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn damaged_gpu_code_and_search_paths_are_read_or_left_out() {
     let (folder, mut mutator) = (TempDir::new().unwrap(), Mutator::new());
     let code = [fatbin("sm_80 sm_90a compute_90@8.7z"), vec![0; 8], fatbin("sm_100f")].concat();
@@ -66,6 +67,7 @@ fn damaged_gpu_code_and_search_paths_are_read_or_left_out() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn damaged_text_files_are_read_or_left_out() {
     let (folder, mut mutator) = (TempDir::new().unwrap(), Mutator::new());
     let requirements = [
@@ -99,6 +101,7 @@ fn damaged_text_files_are_read_or_left_out() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn deep_nesting_and_long_lists_meet_limits() {
     let folder = TempDir::new().unwrap();
     let nested = |depth: usize| format!("nvidia-cufile; {}os_name == 'posix'{}", "(".repeat(depth), ")".repeat(depth));

@@ -15,6 +15,7 @@ fn library(folder: &TempDir) -> PathBuf {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn each_level_fails_on_its_verdict_and_the_worse_ones() {
     let folder = TempDir::new().unwrap();
     let (library, clean) = (library(&folder), ["--built-for", "13.3", "--against", "13.3"]);

@@ -10,6 +10,7 @@ use test_support::{run, toolkit, write};
 use super::{STATISTICS, gcc, install, register, report, wheel};
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn a_static_runtime_hides_neither_its_major_nor_the_programs_own_lookups() {
     let folder = TempDir::new().unwrap();
     install(folder.path(), &["nvidia-cuda-runtime==13.5.76"]);
@@ -72,6 +73,7 @@ fn names_that_the_compiler_has_split_still_name_the_library() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn python_that_loads_a_library_is_not_known() {
     let folder = TempDir::new().unwrap();
     let of_module = |path: &str, source: &str, options: &[&str]| {

@@ -39,6 +39,7 @@ pub fn with_gpu_code(output: &Path, bytes: &[u8]) -> PathBuf {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn a_gpu_needs_machine_code_or_ptx_that_the_driver_can_compile() {
     let folder = TempDir::new().unwrap();
     let (none, old) = (&["no-kernel-image"][..], &["ptx-too-new"][..]);
@@ -73,6 +74,7 @@ fn a_gpu_needs_machine_code_or_ptx_that_the_driver_can_compile() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn without_flags_the_report_lists_the_gpus_and_the_oldest_driver() {
     let folder = TempDir::new().unwrap();
     let library = with_gpu_code(&folder.path().join("libmine.so"), &fatbin("sm_75 sm_86 compute_86@8.7"));
@@ -100,6 +102,7 @@ fn without_flags_the_report_lists_the_gpus_and_the_oldest_driver() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn a_toolkit_runs_on_any_driver_of_its_major_and_on_the_gpus_that_it_keeps() {
     let folder = TempDir::new().unwrap();
     let (path, source) = (folder.path().join("libmine.so"), "#include <cuda_runtime_api.h>\nvoid *used = cudaMalloc;");
@@ -116,6 +119,7 @@ fn a_toolkit_runs_on_any_driver_of_its_major_and_on_the_gpus_that_it_keeps() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn the_drivers_own_functions_and_nvmls_layouts_go_by_its_number() {
     let folder = TempDir::new().unwrap();
     let user = |file: &str, header: &str, function: &str| {

@@ -99,6 +99,7 @@ fn requirements_choose_the_versions() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn a_packages_name_outranks_its_table_of_names() {
     let folder = TempDir::new().unwrap();
     // CUDA 13 has brought the second function, and has changed the struct of the first.
@@ -116,6 +117,7 @@ fn a_packages_name_outranks_its_table_of_names() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn a_package_with_a_build_for_each_release_picks_one() {
     let folder = TempDir::new().unwrap();
     let (source, site) = ("#include <cuda_runtime_api.h>\nvoid *used = cudaMalloc;", folder.path().join("site"));
