@@ -170,7 +170,8 @@ pub fn impacts<'s, 'a>(
     let is_whole_api = usage.is_whole_api();
     let may_load_any_file =
         usage.is_portable() || usage.evidence == Evidence::Dlsym && assessment.compared.other_file.is_some();
-    let offered = assessment.required.offered.as_ref().filter(|_| assessment.compared.basis == Basis::EveryVersion);
+    let offered =
+        assessment.required.offered.as_ref().filter(|_| assessment.compared.basis == Basis::EveryVersion);
     let is_disowned = |loaded: usize| offered.is_some_and(|offered| !offered.positions.contains(&loaded));
     let mut impacts = Impacts::default();
     if group.calls.is_empty() {

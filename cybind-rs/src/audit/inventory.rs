@@ -194,7 +194,8 @@ impl Use<'_> {
     pub fn is_whole_api(&self) -> bool {
         // Any user of a small library calls half of it.
         const SHORTEST_TABLE: usize = 20;
-        self.evidence.is_by_name() && self.calls.len() >= SHORTEST_TABLE.max(self.library.fewest_functions() / 2)
+        self.evidence.is_by_name()
+            && self.calls.len() >= SHORTEST_TABLE.max(self.library.fewest_functions() / 2)
     }
 
     /// The versions that it can load.

@@ -87,18 +87,18 @@ impl Numbering {
     fn allowed(&self, specifiers: &VersionSpecifiers) -> Allowed {
         let known =
             self.numbers.iter().flat_map(|(_, number)| [number.clone(), self.leading(number).to_vec()]);
+        // A named version is kept whole, since it may be a post-release.
         let named = specifiers.iter().flat_map(|specifier| {
-            let number = specifier.version().release();
-            [number.to_vec(), [number, &[0, 0, 1]].concat()]
+            let version = specifier.version();
+            [version.clone(), PackageVersion::new([version.release(), &[0, 0, 1]].concat())]
         });
         let later = self.numbers.last().map(|(_, newest)| successor(self.leading(newest)));
         let mut allowed = Allowed::default();
-        for number in known.chain(named).chain(later) {
-            let placed = self.place(&number);
-            if specifiers.contains(&PackageVersion::new(&number)) && placed.beyond != Some(OutOfRange::Older)
-            {
+        for version in known.chain(later).map(PackageVersion::new).chain(named) {
+            let (number, placed) = (version.release(), self.place(version.release()));
+            if specifiers.contains(&version) && placed.beyond != Some(OutOfRange::Older) {
                 let is_of_newest =
-                    self.numbers.last().is_some_and(|it| self.leading(&it.1) == self.leading(&number));
+                    self.numbers.last().is_some_and(|it| self.leading(&it.1) == self.leading(number));
                 match placed.beyond.is_none() || is_of_newest {
                     true => allowed.positions.extend(placed.positions.last()),
                     false => allowed.allows_newer = true,
@@ -156,8 +156,8 @@ pub fn allowed(knowledge: &Knowledge<'_>, known: &Known<'_>, requirement: &Requi
         return None;
     }
     let mut among = known.positions(|it| it.wheel.as_ref().is_some_and(|it| it.0 == requirement.name));
-    if among.is_empty() {
-        // The wheels `NAME-cu12` and `NAME` continue one sequence of version numbers.
+    if among.is_empty() || !known.is_in_toolkit() {
+        // The wheels `NAME-cu12` and `NAME-cu13` share one sequence of version numbers.
         let major = major_suffix(&requirement.name);
         among = major.map_or_else(|| known.in_file(None), |major| for_major(knowledge, known, major));
     }

@@ -21,7 +21,12 @@ pub fn note(facts: &TargetFacts<'_, '_>, assessments: &[Assessment<'_, '_>], not
             note_risks(uses, notes);
         }
     }
-    let absent = || shown().filter(|it| it.compared.basis == Basis::NotInstalled && (it.library.comes_with_system() || !it.usage.evidence.is_weak()));
+    let absent = || {
+        shown().filter(|it| {
+            it.compared.basis == Basis::NotInstalled
+                && (it.library.comes_with_system() || !it.usage.evidence.is_weak())
+        })
+    };
     for (comes_with_system, why, flag) in [
         (true, "the machine, and not the target, has", "`--driver NUMBER` or `--against RELEASE`"),
         (false, "the environment lacks", "`--against RELEASE`"),
@@ -67,8 +72,11 @@ fn note_weak_evidence(uses: &[Assessment<'_, '_>], has_only_weak_evidence: bool,
     let is_binding = uses.iter().any(|it| it.usage.calls.len() >= FEWEST_OF_A_BINDING);
     let is_doubt = is_all_weak && is_binding || has_only_weak_evidence;
     // A module that names a library's file and none of its functions loads it for the package's binaries.
-    if let Some(names) = libraries(&|it| it.usage.evidence == Evidence::Ctypes && (is_doubt || !it.usage.calls.is_empty())) {
-        let sentence = format!("{user} calls {names} through `ctypes`, so the layouts that it expects are not seen.");
+    if let Some(names) =
+        libraries(&|it| it.usage.evidence == Evidence::Ctypes && (is_doubt || !it.usage.calls.is_empty()))
+    {
+        let sentence =
+            format!("{user} calls {names} through `ctypes`, so the layouts that it expects are not seen.");
         if is_doubt { notes.doubt(sentence) } else { notes.note(sentence) }
     }
 }
@@ -92,7 +100,8 @@ fn note_risks(uses: &[Assessment<'_, '_>], notes: &mut Notes) {
         uses.iter().filter(|it| !it.library.comes_with_system() && it.usage.evidence != Evidence::LinkedIn)
     };
     let is_needed = |it: &&Assessment| {
-        it.usage.evidence == Evidence::Dlsym && (it.usage.is_whole_api() || !it.usage.opens.is_empty() || it.required.enforced.is_some())
+        it.usage.evidence == Evidence::Dlsym
+            && (it.usage.is_whole_api() || !it.usage.opens.is_empty() || it.required.enforced.is_some())
             || it.usage.evidence == Evidence::Imports && it.usage.file.is_none()
     };
     let names = BTreeSet::from_iter(packaged().filter(is_needed).map(|it| &it.library.spec.name));

@@ -83,8 +83,9 @@ fn assert_records(folder: &Path) {
         ]
     );
 
-    let audit =
-        |name: &str| run(cybind().args(["audit", "--verbose", "--fail-on", "breaking"]).arg(folder.join(name))).expect(0);
+    let audit = |name: &str| {
+        run(cybind().args(["audit", "--verbose", "--fail-on", "breaking"]).arg(folder.join(name))).expect(0)
+    };
     audit("two_calls").prints(&["Needs CUDA 12.0 or later: driver 12.0 (for cuStreamGetId)", "2 records"]);
     audit("guarded_call").prints(&["1 break handled", "CUfileStatsLevel1_t", "The bindings translate"]);
     audit("portable_calls").prints(&["Needs CUDA 12.0 or later: driver 12.0 (for cuStreamGetId)"]);

@@ -167,11 +167,13 @@ fn demands<'s, 'a>(
         |it: &Binary| machine.spec.auxiliary.iter().any(|name| spec::matches(name, file_name(&it.path)));
     let has_other_code =
         facts.inventory.binaries.iter().any(|it| !it.gpu_code.fatbins.is_empty() && !is_auxiliary(it));
-    let library_of = |binary: &Binary| facts.copies.at_path(&binary.path).and_then(|copy| copy.installed.library);
+    let library_of =
+        |binary: &Binary| facts.copies.at_path(&binary.path).and_then(|copy| copy.installed.library);
     let demands = components.iter().zip(toolkits).map(|(component, toolkit)| {
         // The toolkit's libraries keep some kernels outside fat binaries, so the table of GPUs speaks for them.
         let is_toolkit = |binary: &&Binary| library_of(binary).is_some_and(|library| library.is_in_toolkit());
-        let (is_packaged, has_toolkit) = (component.owner.package.is_real(), component.binaries.iter().any(is_toolkit));
+        let (is_packaged, has_toolkit) =
+            (component.owner.package.is_real(), component.binaries.iter().any(is_toolkit));
         let counts = |binary: &&Binary| {
             let is_own = match is_packaged {
                 true if component.is_vendor() => !has_toolkit,

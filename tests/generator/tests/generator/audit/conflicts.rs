@@ -7,7 +7,8 @@ use tempfile::TempDir;
 use test_support::{toolkit, write};
 
 use super::{
-    CALLS_STATISTICS, CUFILE, Report, audit_command, built_on, copy_cufile, gcc, install, loads, register, report,
+    CALLS_STATISTICS, CUFILE, Report, audit_command, built_on, copy_cufile, gcc, install, loads, register,
+    report,
 };
 
 const OLD_CUFILE: &str = "nvidia-cufile==1.18.1.6";
@@ -30,7 +31,8 @@ fn a_needed_library_that_is_not_there_is_a_hit_unless_the_system_may_have_it() {
 
     install(site, &["nvidia-cuda-runtime==13.5.76"]);
     assert!(!loads(&module, site.join("nvidia/cu13/lib").as_ref()));
-    let wrong_major = with_requirements(&[]).finds("hit", &["file-missing"]).says("has only `libcudart.so.13`");
+    let wrong_major =
+        with_requirements(&[]).finds("hit", &["file-missing"]).says("has only `libcudart.so.13`");
     wrong_major.is("hit", &[], &[]).notes("Use a build of `mine` for CUDA 13");
 
     let folder = toolkit("12.9").join("lib");
@@ -61,13 +63,20 @@ fn a_file_is_held_against_its_packages_record() {
     report(site, &[]).finds("no_known_break", &[]);
 
     copy_cufile("13.4", &site.join(CUFILE));
-    report(site, &[]).finds("hit", &["file-replaced"]).says("it is from CUDA 13.4").notes("--force-reinstall");
+    report(site, &[])
+        .finds("hit", &["file-replaced"])
+        .says("it is from CUDA 13.4")
+        .notes("--force-reinstall");
     fs::remove_file(site.join(CUFILE)).unwrap();
-    report(site, &[]).finds("hit", &["file-missing"]).says(CUFILE).notes("Reinstall `nvidia-cufile 1.18.1.6`");
+    report(site, &[])
+        .finds("hit", &["file-missing"])
+        .says(CUFILE)
+        .notes("Reinstall `nvidia-cufile 1.18.1.6`");
 
     for (order, last) in [([OLD_CUFILE, NEW_CUFILE], "1.19.1.55"), ([NEW_CUFILE, OLD_CUFILE], "1.18.1.6")] {
         install(site, &order);
-        let found = report(site, &[]).finds("hit", &["file-conflict"]).notes("install only the one that you need");
+        let found =
+            report(site, &[]).finds("hit", &["file-conflict"]).notes("install only the one that you need");
         let found = found.says(&format!("`libcufile.so.0` is that of `nvidia-cufile {last}`"));
         assert_eq!(found.target()["installed"][0]["version"], last);
     }
@@ -83,8 +92,12 @@ fn a_hash_tells_whose_file_it_is_when_the_sizes_are_equal() {
         let source = format!("int ncclGetVersion(void) {{ return {major}; }}");
         let library = gcc(&site.join(file), &source, &["-Wl,-soname,libnccl.so.2".as_ref()]);
         register(site, &format!("nvidia-nccl-cu{major}"), "2.28.9", &[], &[]);
-        let hashed = test_support::run(std::process::Command::new("python3").args(["-c", script]).arg(library));
-        write(site.join(format!("nvidia_nccl_cu{major}-2.28.9.dist-info/RECORD")), format!("{file},{}", hashed.stdout));
+        let hashed =
+            test_support::run(std::process::Command::new("python3").args(["-c", script]).arg(library));
+        write(
+            site.join(format!("nvidia_nccl_cu{major}-2.28.9.dist-info/RECORD")),
+            format!("{file},{}", hashed.stdout),
+        );
     }
     report(site, &[]).finds("hit", &["file-conflict"]).says("is that of `nvidia-nccl-cu12 2.28.9`");
 }
@@ -101,7 +114,9 @@ fn libraries_of_one_wheel_must_be_of_one_version() {
     report(folder.path(), &[]).finds("no_known_break", &[]);
     fs::remove_file(matching).unwrap();
     library("libcublasLt", "12.1.3.1");
-    report(folder.path(), &[]).finds("hit", &["version-mismatch"]).says("`libcublasLt.so.12.1.3.1` (version 12.1.3.1)");
+    report(folder.path(), &[])
+        .finds("hit", &["version-mismatch"])
+        .says("`libcublasLt.so.12.1.3.1` (version 12.1.3.1)");
 }
 
 #[test]
@@ -114,18 +129,31 @@ fn ld_library_path_comes_after_rpath_and_before_runpath() {
     let with_search_path = |kind: &str, source: &str| {
         let (include, linked) = (toolkit("13.4").join("include"), site.join(CUFILE));
         let flags = format!("-Wl,--{kind}-new-dtags,-rpath,$ORIGIN/../nvidia/cu13/lib");
-        let module = gcc(&site.join("mine/module.so"), source, &["-I".as_ref(), include.as_ref(), linked.as_ref(), flags.as_ref()]);
-        (loads(&module, older.as_ref()), Report::of_command(audit_command(site).env("LD_LIBRARY_PATH", &older)))
+        let module = gcc(
+            &site.join("mine/module.so"),
+            source,
+            &["-I".as_ref(), include.as_ref(), linked.as_ref(), flags.as_ref()],
+        );
+        (
+            loads(&module, older.as_ref()),
+            Report::of_command(audit_command(site).env("LD_LIBRARY_PATH", &older)),
+        )
     };
     let named = |path: &Path| format!("`LD_LIBRARY_PATH` puts `{}`", path.join("libcufile.so.0").display());
     let vectored = "#include <cufile.h>\nvoid *used = cuFileReadv;";
     let (loaded, found) = with_search_path("enable", vectored);
     assert!(!loaded);
-    found.is("hit", &["cuFileReadv"], &[]).finds("hit", &["symbol-missing", "library-shadowed"]).says(&named(&older));
+    found
+        .is("hit", &["cuFileReadv"], &[])
+        .finds("hit", &["symbol-missing", "library-shadowed"])
+        .says(&named(&older));
     let (loaded, found) = with_search_path("disable", vectored);
     assert!(loaded);
     found.finds("no_known_break", &[]);
-    let (loaded, found) = with_search_path("enable", &CALLS_STATISTICS.replace("cuFileGetStatsL1(stats)", "cuFileDriverOpen()"));
+    let (loaded, found) = with_search_path(
+        "enable",
+        &CALLS_STATISTICS.replace("cuFileGetStatsL1(stats)", "cuFileDriverOpen()"),
+    );
     assert!(loaded);
     found.finds("possible", &["library-shadowed"]).notes("out of `LD_LIBRARY_PATH`");
 }

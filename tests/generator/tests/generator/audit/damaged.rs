@@ -134,8 +134,9 @@ fn names_stay_text() {
     write(site.join(format!("{NAME}\n::error::.so")), b"\x7fELF");
     register(&site, NAME, "1.0", &[], &["mine/module.so"]);
     let in_format = |format: &str| {
-        let text =
-            audit(&site, &["--built-for", "13.3", "--against", "13.4", "-v", "--format", format]).expect(0).stdout;
+        let text = audit(&site, &["--built-for", "13.3", "--against", "13.4", "-v", "--format", format])
+            .expect(0)
+            .stdout;
         assert!(
             text.contains("CUfileStatsLevel1_t") && text.contains("img src=x") && !text.contains('\x1b'),
             "{text}"

@@ -9,7 +9,9 @@ use tempfile::TempDir;
 use test_support::wheels::headers;
 use test_support::{run, write};
 
-use super::{CALLS_STATISTICS, CUFILE, SITE, STATISTICS, audit, built_on, copy_cufile, gcc, install, register, report};
+use super::{
+    CALLS_STATISTICS, CUFILE, SITE, STATISTICS, audit, built_on, copy_cufile, gcc, install, register, report,
+};
 
 #[test]
 fn cuda_bindings_is_hit_with_cufile_1_19_and_not_with_1_18() {

@@ -8,7 +8,8 @@ use tempfile::TempDir;
 use test_support::{toolkit, write};
 
 use super::{
-    CALLS_STATISTICS, CUFILE, LINUX, SITE, STATISTICS, built_on, copy_cufile, downloaded, gcc, register, report, wheel,
+    CALLS_STATISTICS, CUFILE, LINUX, SITE, STATISTICS, built_on, copy_cufile, downloaded, gcc, register,
+    report, wheel,
 };
 
 /// Installs a package that was built for 13.3, and that calls a function whose struct grew in 13.4.
@@ -24,14 +25,16 @@ fn wheels_are_audited_as_the_environment_that_they_would_make() {
     let (site, dist) = (folder.path().join("site"), folder.path().join("dist"));
     install_mine(&site);
     let module = fs::read(site.join("mine/module.so")).unwrap();
-    let files = [("mine-1.0.data/platlib/mine/module.so", &module[..]), ("mine/api.pxd", b"CUDA_VERSION = 13030")];
+    let files =
+        [("mine-1.0.data/platlib/mine/module.so", &module[..]), ("mine/api.pxd", b"CUDA_VERSION = 13030")];
     wheel(&dist, "mine", "cp312-cp312-win_amd64", &[], &[]);
     report(&dist, &[]).finds("not_known", &[]).notes("not a Linux wheel");
     wheel(&dist, "mine", LINUX, &["nvidia-cufile"], &files);
     report(&dist, &[]).is("hit", &STATISTICS[..1], &["nvidia-cufile<1.19"]);
 
     let add = |requirement: &str| {
-        let (published, link) = (downloaded(requirement), dist.join(downloaded(requirement).file_name().unwrap()));
+        let (published, link) =
+            (downloaded(requirement), dist.join(downloaded(requirement).file_name().unwrap()));
         symlink(published, &link).map(|()| link).unwrap()
     };
     let old = add("nvidia-cufile==1.18.1.6");

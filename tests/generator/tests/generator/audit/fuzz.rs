@@ -48,22 +48,36 @@ fn damaged_gpu_code_and_search_paths_are_read_or_left_out() {
     let (folder, mut mutator) = (TempDir::new().unwrap(), Mutator::new());
     let code = [fatbin("sm_80 sm_90a compute_90@8.7z"), vec![0; 8], fatbin("sm_100f")].concat();
     let with_code = fs::read(with_gpu_code(&folder.path().join("sound.so"), &code)).unwrap();
-    let (strings, search_path) = (r"cuFileHandleRegi\1libcufile.so.0\0cuInit\0cuFileGetStatsL1", "$ORIGIN/../a:/b:${ORIGIN}");
-    let source = format!("#include <dlfcn.h>\n_Alignas(16) const char names[] = \"{strings}\"; void *used = dlsym;");
-    let (flags, cufile) = (format!("-Wl,--no-as-needed,-rpath,{search_path}"), toolkit("13.3").join("lib/libcufile.so.0"));
-    let with_names = fs::read(gcc(&folder.path().join("sound.so"), &source, &[flags.as_ref(), cufile.as_ref()])).unwrap();
-    let parts =
-        [(&with_code, &code[..], code.len()), (&with_names, b"cuFileHandleRegi", 56), (&with_names, search_path.as_bytes(), 24)];
+    let (strings, search_path) =
+        (r"cuFileHandleRegi\1libcufile.so.0\0cuInit\0cuFileGetStatsL1", "$ORIGIN/../a:/b:${ORIGIN}");
+    let source =
+        format!("#include <dlfcn.h>\n_Alignas(16) const char names[] = \"{strings}\"; void *used = dlsym;");
+    let (flags, cufile) =
+        (format!("-Wl,--no-as-needed,-rpath,{search_path}"), toolkit("13.3").join("lib/libcufile.so.0"));
+    let with_names =
+        fs::read(gcc(&folder.path().join("sound.so"), &source, &[flags.as_ref(), cufile.as_ref()])).unwrap();
+    let parts = [
+        (&with_code, &code[..], code.len()),
+        (&with_names, b"cuFileHandleRegi", 56),
+        (&with_names, search_path.as_bytes(), 24),
+    ];
     for (part, (sound, start, length)) in parts.into_iter().enumerate() {
         let at = sound.windows(start.len()).position(|bytes| bytes == start).unwrap();
         for case in 0..CASES {
-            let bytes = [&sound[..at], &mutator.mutated(&sound[at..at + length]), &sound[at + length..]].concat();
+            let bytes =
+                [&sound[..at], &mutator.mutated(&sound[at..at + length]), &sound[at + length..]].concat();
             write(folder.path().join(format!("{part}/{case}.so")), bytes);
         }
     }
-    let found = report(folder.path(), &["--driver", "535.104.05", "--gpu", "10.3", "--built-for", "12.9", "--against", "12.9"]);
+    let found = report(
+        folder.path(),
+        &["--driver", "535.104.05", "--gpu", "10.3", "--built-for", "12.9", "--against", "12.9"],
+    );
     let found = found.notes("no sound header");
-    assert!(found.ids().contains(&"ptx-too-new") && found.target()["components"].as_array().unwrap().len() > 3 * CASES);
+    assert!(
+        found.ids().contains(&"ptx-too-new")
+            && found.target()["components"].as_array().unwrap().len() > 3 * CASES
+    );
 }
 
 #[test]
@@ -77,9 +91,12 @@ fn damaged_text_files_are_read_or_left_out() {
     ];
     let module = "import ctypes\nctypes.CDLL('libcufile.so.0').cuFileGetStatsL1(stats)\n";
     let (site, wheels) = (folder.path().join("site"), folder.path().join("wheels"));
-    let sound_wheel = fs::read(wheel(&wheels, "app", "cp312-abi3-any", &requirements, &[("app.py", module.as_bytes())])).unwrap();
+    let sound_wheel =
+        fs::read(wheel(&wheels, "app", "cp312-abi3-any", &requirements, &[("app.py", module.as_bytes())]))
+            .unwrap();
     for case in 0..CASES {
-        let (info, text) = (site.join(format!("app{case}-1.dist-info")), metadata("app-cu13", "1+cu130", &requirements));
+        let (info, text) =
+            (site.join(format!("app{case}-1.dist-info")), metadata("app-cu13", "1+cu130", &requirements));
         write(info.join("METADATA"), mutator.mutated(text.as_bytes()));
         let record = format!("app{case}.py,sha256=AAAA,70\n\"../lib/libcufile.so.{case}\",sha256=-_8,12\n");
         write(info.join("RECORD"), mutator.mutated(record.as_bytes()));
@@ -90,13 +107,23 @@ fn damaged_text_files_are_read_or_left_out() {
         fs::create_dir(folder.path().join(format!("images/{case}/usr"))).unwrap();
     }
     let found = report(folder.path(), &[]);
-    assert!(found.0["targets"].as_array().unwrap().iter().all(|it| it["components"].as_array().unwrap().len() > CASES / 10));
+    assert!(
+        found.0["targets"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|it| it["components"].as_array().unwrap().len() > CASES / 10)
+    );
 
-    let (file, sound) = (folder.path().join("accepted.toml"), b"[[accepted]]\nitem = '{a,b}*[c]'\nreason = \"Why\"\n");
+    let (file, sound) =
+        (folder.path().join("accepted.toml"), b"[[accepted]]\nitem = '{a,b}*[c]'\nreason = \"Why\"\n");
     for _ in 0..CASES / 20 {
         write(&file, mutator.mutated(sound));
         let ended = audit(folder.path().join("images/0"), &["--accept", file.to_str().unwrap()]);
-        assert!(ended.code == Some(0) || ended.code == Some(2) && ended.stderr.contains("accepted.toml"), "{ended:?}");
+        assert!(
+            ended.code == Some(0) || ended.code == Some(2) && ended.stderr.contains("accepted.toml"),
+            "{ended:?}"
+        );
     }
 }
 
@@ -104,7 +131,8 @@ fn damaged_text_files_are_read_or_left_out() {
 #[ignore = "needs an optimised generator, as it audits many times"]
 fn deep_nesting_and_long_lists_meet_limits() {
     let folder = TempDir::new().unwrap();
-    let nested = |depth: usize| format!("nvidia-cufile; {}os_name == 'posix'{}", "(".repeat(depth), ")".repeat(depth));
+    let nested =
+        |depth: usize| format!("nvidia-cufile; {}os_name == 'posix'{}", "(".repeat(depth), ")".repeat(depth));
     for (depth, verdict) in [(200, "not_known"), (100_000, "unrelated")] {
         report(wheel(folder.path(), "app", "py3-none-any", &[&nested(depth)], &[]), &[]).finds(verdict, &[]);
     }
@@ -123,5 +151,6 @@ fn deep_nesting_and_long_lists_meet_limits() {
     let links = folder.path().join("links");
     fs::create_dir(&links).unwrap();
     (0..100).for_each(|link| symlink(format!("{}", link + 1), links.join(link.to_string())).unwrap());
-    Report::of_command(audit_command(&links).env("LD_LIBRARY_PATH", links.join("0"))).notes("`0` is a link that loops");
+    Report::of_command(audit_command(&links).env("LD_LIBRARY_PATH", links.join("0")))
+        .notes("`0` is a link that loops");
 }

@@ -22,7 +22,8 @@ fn each_level_fails_on_its_verdict_and_the_worse_ones() {
     let verdicts: [&[&str]; 4] = [&HIT, &[], &NOT_KNOWN, &clean];
     for (level, failing) in [("hit", 1), ("possible", 2), ("breaking", 2), ("source", 2), ("unknown", 3)] {
         for (position, options) in verdicts.iter().enumerate() {
-            audit(&library, &[options, &["--fail-on", level][..]].concat()).expect((position < failing).into());
+            audit(&library, &[options, &["--fail-on", level][..]].concat())
+                .expect((position < failing).into());
         }
     }
 }
@@ -47,12 +48,17 @@ fn an_accepted_finding_is_shown_with_its_reason_and_does_not_count() {
     };
     let entry = "[[accepted]]\ncomponent = 'libmine.so'\nitem = 'CUfileStats*'\nreason = 'We never ask.'\n";
     // As Notepad saves it.
-    gate(&format!("\u{feff}{}", entry.replace('\n', "\r\n")), &HIT).expect(0).prints(&["1 break accepted", "We never ask."]);
-    let found = report(&library, &[&HIT[..], &accept].concat()).is("no_known_break", &["cuFileGetStatsL1"], &[]);
+    gate(&format!("\u{feff}{}", entry.replace('\n', "\r\n")), &HIT)
+        .expect(0)
+        .prints(&["1 break accepted", "We never ask."]);
+    let found =
+        report(&library, &[&HIT[..], &accept].concat()).is("no_known_break", &["cuFileGetStatsL1"], &[]);
     assert!(found.findings()[0]["status"] == "accepted" && found.findings()[0]["reason"] == "We never ask.");
     gate(&entry.replace("libmine", "libother"), &HIT).expect(1).says(&["accepts nothing", "accepted.toml:1"]);
     gate(entry, &NOT_KNOWN).expect(1);
-    gate("[[accepted]]\nnot_known = 'CUDA 13.99 is newer'\nreason = 'Tested.'", &NOT_KNOWN).expect(0).prints(&["Tested."]);
+    gate("[[accepted]]\nnot_known = 'CUDA 13.99 is newer'\nreason = 'Tested.'", &NOT_KNOWN)
+        .expect(0)
+        .prints(&["Tested."]);
 
     for (text, complaint) in [
         ("[[accepted]]\nid = 'size-changed'", "missing field `reason`"),

@@ -56,20 +56,32 @@ fn tools(name: &str, wheels: &[&str]) -> PathBuf {
 
 /// The program is kept for the next run, and for a machine that has a GPU but no network.
 fn built(release: &str, codes: &str) -> PathBuf {
-    let program = target_folder().join("tmp/gpu-programs").join(format!("{release} {codes}").replace(' ', "-"));
+    let program =
+        target_folder().join("tmp/gpu-programs").join(format!("{release} {codes}").replace(' ', "-"));
     if program.exists() {
         return program;
     }
     let wheels = match release {
-        "13.0" => ["nvidia-cuda-nvcc==13.0.88", "nvidia-nvvm==13.0.88", "nvidia-cuda-crt==13.0.88", "nvidia-cuda-runtime==13.0.96"],
-        _ => ["nvidia-cuda-nvcc==13.5.79.post1", "nvidia-nvvm==13.5.79", "nvidia-cuda-crt==13.5.79", "nvidia-cuda-runtime==13.5.76"],
+        "13.0" => [
+            "nvidia-cuda-nvcc==13.0.88",
+            "nvidia-nvvm==13.0.88",
+            "nvidia-cuda-crt==13.0.88",
+            "nvidia-cuda-runtime==13.0.96",
+        ],
+        _ => [
+            "nvidia-cuda-nvcc==13.5.79.post1",
+            "nvidia-nvvm==13.5.79",
+            "nvidia-cuda-crt==13.5.79",
+            "nvidia-cuda-runtime==13.5.76",
+        ],
     };
     let (toolkit, scratch) = (tools(release, &wheels), tempfile::tempdir().unwrap());
     write(scratch.path().join("main.cu"), SOURCE);
     let nvcc = |arguments: &[String]| {
         run(Command::new(toolkit.join("bin/nvcc")).args(arguments).current_dir(scratch.path())).expect(0)
     };
-    let gencode = |code: &str| format!("--generate-code=arch=compute_{},code={code}", code.split_once('_').unwrap().1);
+    let gencode =
+        |code: &str| format!("--generate-code=arch=compute_{},code={code}", code.split_once('_').unwrap().1);
     nvcc(&Vec::from_iter(codes.split(' ').map(gencode).chain(["-c".to_owned(), "main.cu".to_owned()])));
     // Linking in a step of its own adds a fat binary without kernels, for nvcc's default architecture.
     nvcc(&["main.o".to_owned(), format!("-L{}", toolkit.join("lib").display())]);
@@ -80,14 +92,17 @@ fn built(release: &str, codes: &str) -> PathBuf {
 
 /// Each image in `binary` according to `cuobjdump`, as `sm_90a` or `sm_90 PTX 8.7`.
 pub fn by_cuobjdump(binary: &Path) -> BTreeSet<String> {
-    static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| tools("cuobjdump", &["nvidia-cuda-cuobjdump==13.5.76"]));
+    static TOOLS: LazyLock<PathBuf> =
+        LazyLock::new(|| tools("cuobjdump", &["nvidia-cuda-cuobjdump==13.5.76"]));
     let dump = run(Command::new(TOOLS.join("bin/cuobjdump")).arg(binary)).stdout;
     let images = dump.split("Fatbin ").filter_map(|entry| {
         let field = |name: &str| entry.lines().find_map(|line| line.strip_prefix(name));
         let (architecture, version) = (field("arch = ")?, field("code version = ")?);
         match entry.split(' ').next()? {
             "elf" => Some(architecture.to_owned()),
-            "ptx" => Some(format!("{architecture} PTX {}", version.trim_matches(['[', ']']).replace(',', "."))),
+            "ptx" => {
+                Some(format!("{architecture} PTX {}", version.trim_matches(['[', ']']).replace(',', ".")))
+            }
             _ => None,
         }
     });
@@ -108,7 +123,11 @@ fn the_architectures_and_ptx_versions_are_those_of_cuobjdump() {
     for (release, codes) in PROGRAMS.into_iter().filter(|(release, _)| *release == "13.5") {
         let program = built(release, codes);
         let found = report(&program, &[]);
-        assert_eq!(by_audit(&found.target()["components"][0]["gpu_code"][0]), by_cuobjdump(&program), "{codes}");
+        assert_eq!(
+            by_audit(&found.target()["components"][0]["gpu_code"][0]),
+            by_cuobjdump(&program),
+            "{codes}"
+        );
         // The fat binary that the linker adds has code for 7.5, but no kernel.
         let runs_on_turing = report(&program, &["--gpu", "7.5"]).target()["verdict"] != "hit";
         assert_eq!(runs_on_turing, codes.contains("75"), "{codes}");
@@ -123,7 +142,8 @@ fn gpu_programs_run_or_fail_as_audit_says() {
     let machine = run(Command::new("nvidia-smi").args(query)).expect(0).stdout;
     let (driver, gpu) = machine.trim().split_once(", ").unwrap();
     for program in programs {
-        let (found, ran) = (report(&program, &["--driver", driver, "--gpu", gpu]), run(&mut Command::new(&program)));
+        let (found, ran) =
+            (report(&program, &["--driver", driver, "--gpu", gpu]), run(&mut Command::new(&program)));
         let expected: &[&str] = match ran.stdout.trim() {
             "cudaSuccess" if ran.code == Some(0) => &[],
             "cudaErrorNoKernelImageForDevice" => &["no-kernel-image"],
@@ -131,7 +151,12 @@ fn gpu_programs_run_or_fail_as_audit_says() {
             "cudaErrorInsufficientDriver" => &["driver-too-old"],
             _ => panic!("{}: {ran:?}", program.display()),
         };
-        println!("{} on {gpu} with {driver}: {}, and audit finds {:?}", program.display(), ran.stdout.trim(), found.ids());
+        println!(
+            "{} on {gpu} with {driver}: {}, and audit finds {:?}",
+            program.display(),
+            ran.stdout.trim(),
+            found.ids()
+        );
         found.finds(if expected.is_empty() { "no_known_break" } else { "hit" }, expected);
     }
 }

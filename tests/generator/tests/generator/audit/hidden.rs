@@ -14,22 +14,35 @@ use super::{STATISTICS, gcc, install, register, report, wheel};
 fn a_static_runtime_hides_neither_its_major_nor_the_programs_own_lookups() {
     let folder = TempDir::new().unwrap();
     install(folder.path(), &["nvidia-cuda-runtime==13.5.76"]);
-    let (include, runtime) = (toolkit("13.5").join("include"), folder.path().join("nvidia/cu13/lib/libcudart_static.a"));
+    let (include, runtime) =
+        (toolkit("13.5").join("include"), folder.path().join("nvidia/cu13/lib/libcudart_static.a"));
     let program = |optimisation: &str, statements: &str| {
         let source = format!(
             "#include <cuda_runtime_api.h>\n#include <dlfcn.h>\nint main(void) {{ {statements} return cudaFree(0); }}"
         );
-        let arguments = [optimisation.as_ref(), "-I".as_ref(), include.as_os_str(), runtime.as_ref(), "-lstdc++".as_ref()];
+        let arguments = [
+            optimisation.as_ref(),
+            "-I".as_ref(),
+            include.as_os_str(),
+            runtime.as_ref(),
+            "-lstdc++".as_ref(),
+        ];
         gcc(&folder.path().join("app"), &source, &arguments)
     };
     let plain = program("-O2", "");
-    let libraries = &report(&plain, &[]).finds("no_known_break", &[]).0["targets"][0]["components"][0]["libraries"];
-    assert_eq!((libraries.as_array().unwrap().len(), &libraries[0]["evidence"]), (1, &json!("linked_in")), "{libraries:#}");
+    let libraries =
+        &report(&plain, &[]).finds("no_known_break", &[]).0["targets"][0]["components"][0]["libraries"];
+    assert_eq!(
+        (libraries.as_array().unwrap().len(), &libraries[0]["evidence"]),
+        (1, &json!("linked_in")),
+        "{libraries:#}"
+    );
     report(&plain, &["--against", "12.2"]).finds("hit", &["driver-too-old"]).says("needs driver 580.65.06");
     report(&plain, &["--against", "13.0"]).finds("no_known_break", &[]);
 
     let names = ["cuFuncGetParamInfo", "cuInit", "cuOccupancyMaxActiveBlocksPerMultiprocessor"];
-    let lookups = String::from_iter(names.map(|name| format!(r#"dlsym(dlopen("libcuda.so.1", 2), "{name}");"#)));
+    let lookups =
+        String::from_iter(names.map(|name| format!(r#"dlsym(dlopen("libcuda.so.1", 2), "{name}");"#)));
     for optimisation in ["-O0", "-O2"] {
         assert_eq!(report(program(optimisation, &lookups), &[]).usage("driver")["functions"], json!(names));
     }
@@ -46,7 +59,8 @@ fn optimised_cplusplus(output: &Path, statements: &str) {
             void load(void **to) {{ {statements} }}"
         ),
     );
-    run(Command::new("g++").args(["-O2", "-s", "-shared", "-fPIC"]).arg(source).arg("-o").arg(output)).expect(0);
+    run(Command::new("g++").args(["-O2", "-s", "-shared", "-fPIC"]).arg(source).arg("-o").arg(output))
+        .expect(0);
 }
 
 #[test]
@@ -59,7 +73,8 @@ fn names_that_the_compiler_has_split_still_name_the_library() {
     };
     optimised_cplusplus(&library, r#"to[0] = find(to[1], "cuFileHandleRegister");"#);
     assert!(!is_whole("cuFileHandleRegister"), "this g++ does not split names, so the test shows nothing");
-    let found = report(&library, &[]).finds("not_known", &[]).notes("uses `cufile`, but its compiler has split");
+    let found =
+        report(&library, &[]).finds("not_known", &[]).notes("uses `cufile`, but its compiler has split");
     assert_eq!(found.usage("cufile")["functions"], json!(["cuFileHandleRegister"]));
 
     optimised_cplusplus(&library, r#"to[0] = find(open_library("libcufile.so.0"), "cuFileRead");"#);
@@ -80,11 +95,14 @@ fn python_that_loads_a_library_is_not_known() {
         report(wheel(folder.path(), "mine", "py3-none-any", &[], &[(path, source.as_bytes())]), options)
     };
     let source = "import ctypes\nnvml = ctypes.CDLL('libnvidia-ml.so.1')\nnvml.nvmlDeviceGetComputeRunningProcesses_v3()\n";
-    let found = of_module("mine.py", source, &[]).finds("not_known", &[]).notes("calls `nvml` through `ctypes`");
+    let found =
+        of_module("mine.py", source, &[]).finds("not_known", &[]).notes("calls `nvml` through `ctypes`");
     assert_eq!(found.usage("nvml")["evidence"], "ctypes");
     // These drivers write 32 bytes for each process, where all others write 24.
     let found = of_module("mine.py", source, &["--driver", "535.54.03"]);
-    assert!(found.findings().iter().any(|it| it["item"] == "nvmlProcessInfo_t" && it["status"] == "possible"));
+    assert!(
+        found.findings().iter().any(|it| it["item"] == "nvmlProcessInfo_t" && it["status"] == "possible")
+    );
     of_module("mine.py", "import cffi\nffi.dlopen(f'libcudart.so.{major}')", &[]).finds("not_known", &[]);
     of_module("mine/tests/test_it.py", source, &[]).finds("unrelated", &[]);
     of_module("mine.py", "# cuInit\nctypes.CDLL('libc.so.6').current()", &[]).finds("unrelated", &[]);

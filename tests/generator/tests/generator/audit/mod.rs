@@ -1,8 +1,8 @@
 //! `audit`, on NVIDIA's wheels and libraries, and on programs that gcc builds from their headers.
 
 mod binaries;
-mod cusparselt;
 mod conflicts;
+mod cusparselt;
 mod damaged;
 mod environments;
 mod folders;
@@ -63,7 +63,9 @@ impl Report {
     fn of(run: Run) -> Self {
         let report = Self(serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{run:?}")));
         assert_eq!(report.0["format"], 1);
-        run.expect(report.findings().iter().any(|it| it["status"] == "hit" || it["status"] == "possible").into());
+        run.expect(
+            report.findings().iter().any(|it| it["status"] == "hit" || it["status"] == "possible").into(),
+        );
         report
     }
 
@@ -89,7 +91,12 @@ impl Report {
     /// Asserts the verdict and the id of each finding.
     #[track_caller]
     fn finds(self, verdict: &str, ids: &[&str]) -> Self {
-        assert_eq!((self.target()["verdict"].as_str().unwrap(), &self.ids()[..]), (verdict, ids), "{:#}", self.0);
+        assert_eq!(
+            (self.target()["verdict"].as_str().unwrap(), &self.ids()[..]),
+            (verdict, ids),
+            "{:#}",
+            self.0
+        );
         self
     }
 
@@ -225,7 +232,8 @@ fn downloaded(requirement: &str) -> PathBuf {
     if !folder.exists() {
         fs::create_dir_all(&cache).unwrap();
         let partial = tempfile::tempdir_in(&cache).unwrap();
-        run(pip("download").args(["--no-deps", "--no-cache-dir", requirement, "--dest"]).arg(partial.path())).expect(0);
+        run(pip("download").args(["--no-deps", "--no-cache-dir", requirement, "--dest"]).arg(partial.path()))
+            .expect(0);
         // Another test may have been quicker.
         _ = fs::rename(partial.path(), &folder);
     }

@@ -60,7 +60,9 @@ const WHEELS: [(&str, &str, &str, Option<u32>, &[&str]); 20] = [
 fn published_wheels_get_neither_false_hits_nor_false_all_clears() {
     let pending = Mutex::new(WHEELS.into_iter());
     let next = || pending.lock().unwrap().next();
-    thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| std::iter::from_fn(next).for_each(check_wheel))));
+    thread::scope(|scope| {
+        (0..4).for_each(|_| _ = scope.spawn(|| std::iter::from_fn(next).for_each(check_wheel)))
+    });
 }
 
 fn check_wheel((requirement, verdict, library, major, on_h100): (&str, &str, &str, Option<u32>, &[&str])) {
@@ -79,14 +81,16 @@ fn check_wheel((requirement, verdict, library, major, on_h100): (&str, &str, &st
     let linked = linked.filter_map(|file| file.strip_prefix("libcudart.so.")?[..2].parse().ok()).min();
     assert!(linked.is_none() || linked == major, "{requirement} links to CUDA {linked:?}");
     let components = found.target()["components"].as_array().unwrap();
-    let codes = Vec::from_iter(components.iter().flat_map(|component| component["gpu_code"].as_array().unwrap()));
+    let codes =
+        Vec::from_iter(components.iter().flat_map(|component| component["gpu_code"].as_array().unwrap()));
     for binary in binaries {
         let ours = codes.iter().find(|code| code["binary"] == binary).map(|code| by_audit(code));
         assert_eq!(ours.unwrap_or_default(), by_cuobjdump(&site.path().join(&binary)), "{binary}");
     }
 
     let found = report(site.path(), &["--driver", "535.104.05", "--gpu", "9.0"]);
-    let is_of_machine = |it: &&Value| it["library"] == "driver" && it["functions"] == Value::Array(Vec::new());
+    let is_of_machine =
+        |it: &&Value| it["library"] == "driver" && it["functions"] == Value::Array(Vec::new());
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let findings = found.findings().iter().filter(is_of_machine);
     let findings = findings.map(|it| format!("{} {}", text(&it["status"]), text(&it["id"])));
@@ -117,7 +121,8 @@ fn needed_files(binary: &Path) -> Vec<String> {
 fn assert_resolves(found: &Report, requirements: &[&str]) {
     let (pins, folder) = (texts(&found.0["pins"]), TempDir::new().unwrap());
     if !pins.is_empty() {
-        run(pip("install").args(["--dry-run", "--target"]).arg(folder.path()).args(requirements).args(pins)).expect(0);
+        run(pip("install").args(["--dry-run", "--target"]).arg(folder.path()).args(requirements).args(pins))
+            .expect(0);
     }
 }
 
@@ -161,21 +166,31 @@ fn cusparse_is_hit_just_where_the_loader_refuses_it() {
 #[test]
 #[ignore = "needs the wheels of faiss, CTranslate2 and bitsandbytes, and the newest cuBLAS"]
 fn packages_for_cuda_12_are_hit_beside_the_libraries_of_13() {
-    for (requirement, verdict) in
-        [("faiss-gpu-cu12==1.14.1.post1", "hit"), ("ctranslate2==4.9.5", "possible"), ("bitsandbytes==0.51.0", CLEAN)]
-    {
+    for (requirement, verdict) in [
+        ("faiss-gpu-cu12==1.14.1.post1", "hit"),
+        ("ctranslate2==4.9.5", "possible"),
+        ("bitsandbytes==0.51.0", CLEAN),
+    ] {
         let site = TempDir::new().unwrap();
         let site = site.path();
         install(site, &[requirement, "nvidia-cuda-runtime==13.5.76"]);
         let blas = link_library(site, "cublas", &[]);
         let lt = "libcublasLt.so.13";
         symlink(fs::read_link(&blas).unwrap().with_file_name(lt), blas.with_file_name(lt)).unwrap();
-        register(site, "nvidia-cublas", &spec("cublas").wheel_version(spec("cublas").newest()), &[], &[
-            "nvidia/cu13/lib/libcublas.so.13",
-            "nvidia/cu13/lib/libcublasLt.so.13",
-        ]);
+        register(
+            site,
+            "nvidia-cublas",
+            &spec("cublas").wheel_version(spec("cublas").newest()),
+            &[],
+            &["nvidia/cu13/lib/libcublas.so.13", "nvidia/cu13/lib/libcublasLt.so.13"],
+        );
         let found = report(site, &[]);
-        assert_eq!((found.target()["verdict"].as_str(), texts(&found.0["pins"]).len()), (Some(verdict), 0), "{:#}", found.0);
+        assert_eq!(
+            (found.target()["verdict"].as_str(), texts(&found.0["pins"]).len()),
+            (Some(verdict), 0),
+            "{:#}",
+            found.0
+        );
 
         let binary = site.join(found.usage("cublas")["binaries"][0].as_str().unwrap());
         let is_loaded = loads(&binary, blas.parent().unwrap().as_ref());

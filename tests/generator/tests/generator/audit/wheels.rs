@@ -8,7 +8,10 @@ use serde_json::json;
 use tempfile::TempDir;
 use test_support::cufile::{Process, finish, libraries, scratch};
 
-use super::{CALLS_STATISTICS, LINUX, STATISTICS, audit, built_on, downloaded, gcc, install, register, report, texts, wheel};
+use super::{
+    CALLS_STATISTICS, LINUX, STATISTICS, audit, built_on, downloaded, gcc, install, register, report, texts,
+    wheel,
+};
 
 /// Asks for the statistics in a struct that ends at an unreadable page.
 const FENCED: &str = "#include <cufile.h>
@@ -77,7 +80,9 @@ fn requirements_choose_the_versions() {
     ] {
         of_13_3(hit).is("hit", &STATISTICS[..1], &["nvidia-cufile<1.19"]);
     }
-    of_13_3(&["cuda-toolkit[cufile]==13.4.1"]).is("hit", &STATISTICS[..1], &[]).notes("No pin of `cufile` helps");
+    of_13_3(&["cuda-toolkit[cufile]==13.4.1"])
+        .is("hit", &STATISTICS[..1], &[])
+        .notes("No pin of `cufile` helps");
     for spared in [
         &["cuda-toolkit[cufile]==13.*; extra == 'all'", "nvidia-cufile<1.19"][..],
         &["cuda-toolkit[cufile]~=13.3.0"],
@@ -107,7 +112,8 @@ fn a_packages_name_outranks_its_table_of_names() {
         const char *names[] = { "cudaPointerGetAttributes", "cudaMemGetDefaultMemPool" }; void *used = dlsym;"#;
     let module = fs::read(gcc(&folder.path().join("module.so"), source, &["-ldl".as_ref()])).unwrap();
     let built = |name: &str, requirements: &[&str]| {
-        let found = report(wheel(folder.path(), name, LINUX, requirements, &[("app/module.so", &module)]), &[]);
+        let found =
+            report(wheel(folder.path(), name, LINUX, requirements, &[("app/module.so", &module)]), &[]);
         let found = found.is("no_known_break", &[], &[]);
         (found.usage("runtime")["built_for"][0].clone(), found.target()["oldest_driver"].clone())
     };
@@ -120,10 +126,13 @@ fn a_packages_name_outranks_its_table_of_names() {
 #[ignore = "needs an optimised generator, as it audits many times"]
 fn a_package_with_a_build_for_each_release_picks_one() {
     let folder = TempDir::new().unwrap();
-    let (source, site) = ("#include <cuda_runtime_api.h>\nvoid *used = cudaMalloc;", folder.path().join("site"));
+    let (source, site) =
+        ("#include <cuda_runtime_api.h>\nvoid *used = cudaMalloc;", folder.path().join("site"));
     let files = ["app/libapp_cuda129.so", "app/libapp_cuda133.so"];
     let builds = [("12.9", "libcudart.so.12", files[0]), ("13.3", "libcudart.so.13", files[1])];
-    let bytes = builds.map(|(release, library, file)| fs::read(built_on(release, library, &site.join(file), source)).unwrap());
+    let bytes = builds.map(|(release, library, file)| {
+        fs::read(built_on(release, library, &site.join(file), source)).unwrap()
+    });
     let both = wheel(folder.path(), "app", LINUX, &[], &[(files[0], &bytes[0]), (files[1], &bytes[1])]);
     assert_eq!(report(&both, &[]).finds("no_known_break", &[]).needs("runtime")["release"], "12.0");
     report(&both, &["--driver", "535.104.05"]).finds("no_known_break", &[]).notes("Audited: 12.9.");
