@@ -107,13 +107,8 @@ fn damaged_text_files_are_read_or_left_out() {
         fs::create_dir(folder.path().join(format!("images/{case}/usr"))).unwrap();
     }
     let found = report(folder.path(), &[]);
-    assert!(
-        found.0["targets"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|it| it["components"].as_array().unwrap().len() > CASES / 10)
-    );
+    assert_eq!(found.verdicts()[1..], [("wheels", "not_known")]);
+    assert!(found.target()["components"].as_array().unwrap().len() > CASES / 10);
 
     let (file, sound) =
         (folder.path().join("accepted.toml"), b"[[accepted]]\nitem = '{a,b}*[c]'\nreason = \"Why\"\n");

@@ -126,41 +126,52 @@ fn assert_resolves(found: &Report, requirements: &[&str]) {
     }
 }
 
-/// Adds a library of the newest release to `site`, as a link to the file that the other tests have fetched.
-fn link_library(site: &Path, library: &str, requirements: &[&str]) -> PathBuf {
-    let (spec, release) = (spec(library), spec(library).newest());
-    let file = format!("nvidia/cu13/lib/{}", spec.soname(release));
-    fs::create_dir_all(site.join("nvidia/cu13/lib")).unwrap();
-    symlink(whole(library, release).join("lib").join(spec.soname(release)), site.join(&file)).unwrap();
-    register(site, &format!("nvidia-{library}"), &spec.wheel_version(release), requirements, &[&file]);
-    site.join(file)
+/// Adds a package to `site`, with links to the libraries that the other tests have fetched. Returns the first.
+fn link_libraries(
+    site: &Path,
+    package: &str,
+    release: &str,
+    libraries: &[&str],
+    requirements: &[&str],
+) -> PathBuf {
+    let (folder, mut files) = (format!("nvidia/{}/lib", libraries[0]), Vec::new());
+    fs::create_dir_all(site.join(&folder)).unwrap();
+    for library in libraries {
+        let soname = spec(library).soname(release);
+        files.push(format!("{folder}/{soname}"));
+        symlink(whole(library, release).join("lib").join(&soname), site.join(&folder).join(&soname)).unwrap();
+    }
+    let listed = Vec::from_iter(files.iter().map(String::as_str));
+    register(site, package, &spec(libraries[0]).wheel_version(release), requirements, &listed);
+    site.join(&files[0])
 }
 
 #[test]
-#[ignore = "needs the newest cuSPARSE and an older nvJitLink, of 200 MB"]
+#[ignore = "needs cuSPARSE and two versions of nvJitLink, of 430 MB"]
 fn cusparse_is_hit_just_where_the_loader_refuses_it() {
     let (site, older) = (TempDir::new().unwrap(), TempDir::new().unwrap());
-    let (site, older) = (site.path(), older.path());
-    let (sparse, nothing) = (link_library(site, "cusparse", &["nvidia-nvjitlink"]), "".as_ref());
+    let (site, older, nothing) = (site.path(), older.path(), "".as_ref());
+    let sparse =
+        link_libraries(site, "nvidia-cusparse-cu12", "12.9", &["cusparse"], &["nvidia-nvjitlink-cu12"]);
     assert!(!loads(&sparse, nothing));
-    report(site, &[]).finds("hit", &["file-missing"]).notes("Install `nvidia-nvjitlink`");
+    report(site, &[]).finds("hit", &["file-missing"]).notes("Install `nvidia-nvjitlink-cu12`");
 
-    install(site, &["nvidia-nvjitlink==13.0.88"]);
-    let (is_loaded, found) = (loads(&sparse, nothing), report(site, &[]));
-    assert_eq!(found.target()["verdict"], if is_loaded { CLEAN } else { "hit" }, "{:#}", found.0);
+    install(site, &["nvidia-nvjitlink-cu12==12.1.105"]);
+    assert!(!loads(&sparse, nothing));
+    let found = report(site, &[]).finds("hit", &["symbol-missing"]);
+    assert_eq!(found.0["pins"][0], "nvidia-nvjitlink-cu12>=12.9");
     assert_resolves(&found, &[]);
 
-    fs::rename(site.join("nvidia/cu13/lib/libnvJitLink.so.13"), older.join("libnvJitLink.so.13")).unwrap();
-    assert!(!loads(&sparse, nothing));
-    report(site, &[]).finds("hit", &["file-missing"]).notes("Reinstall `nvidia-nvjitlink 13.0.88`");
+    fs::rename(site.join("nvidia/nvjitlink/lib/libnvJitLink.so.12"), older.join("libnvJitLink.so.12"))
+        .unwrap();
+    report(site, &[]).finds("hit", &["file-missing"]).notes("Reinstall `nvidia-nvjitlink-cu12 12.1.105`");
 
-    fs::remove_dir_all(site.join("nvidia_nvjitlink-13.0.88.dist-info")).unwrap();
-    link_library(site, "nvjitlink", &[]);
-    assert!(loads(&sparse, nothing));
+    fs::remove_dir_all(site.join("nvidia_nvjitlink_cu12-12.1.105.dist-info")).unwrap();
+    link_libraries(site, "nvidia-nvjitlink-cu12", "12.9", &["nvjitlink"], &[]);
+    assert!(loads(&sparse, nothing) && !loads(&sparse, older.as_ref()));
     report(site, &[]).finds(CLEAN, &[]);
     let found = Report::of_command(audit_command(site).env("LD_LIBRARY_PATH", older));
-    assert_eq!(found.target()["verdict"] == "hit", !loads(&sparse, older.as_ref()), "{:#}", found.0);
-    found.says(&older.join("libnvJitLink.so.13").display().to_string());
+    found.finds("hit", &["symbol-missing", "library-shadowed"]).says(&older.display().to_string());
 }
 
 #[test]
@@ -174,16 +185,9 @@ fn packages_for_cuda_12_are_hit_beside_the_libraries_of_13() {
         let site = TempDir::new().unwrap();
         let site = site.path();
         install(site, &[requirement, "nvidia-cuda-runtime==13.5.76"]);
-        let blas = link_library(site, "cublas", &[]);
-        let lt = "libcublasLt.so.13";
-        symlink(fs::read_link(&blas).unwrap().with_file_name(lt), blas.with_file_name(lt)).unwrap();
-        register(
-            site,
-            "nvidia-cublas",
-            &spec("cublas").wheel_version(spec("cublas").newest()),
-            &[],
-            &["nvidia/cu13/lib/libcublas.so.13", "nvidia/cu13/lib/libcublasLt.so.13"],
-        );
+        let blas =
+            link_libraries(site, "nvidia-cublas", spec("cublas").newest(), &["cublas", "cublaslt"], &[]);
+        let folders = [blas.parent().unwrap(), &site.join("nvidia/cu13/lib")];
         let found = report(site, &[]);
         assert_eq!(
             (found.target()["verdict"].as_str(), texts(&found.0["pins"]).len()),
@@ -193,7 +197,7 @@ fn packages_for_cuda_12_are_hit_beside_the_libraries_of_13() {
         );
 
         let binary = site.join(found.usage("cublas")["binaries"][0].as_str().unwrap());
-        let is_loaded = loads(&binary, blas.parent().unwrap().as_ref());
+        let is_loaded = loads(&binary, &std::env::join_paths(folders).unwrap());
         // CTranslate2 loads, and opens `libcublas.so.12` only when it first computes on a GPU.
         assert_eq!(is_loaded, verdict != "hit", "{}", binary.display());
     }
