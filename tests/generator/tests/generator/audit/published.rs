@@ -23,8 +23,11 @@ const NO_CODE: &str = "hit no-kernel-image";
 const OLD_DRIVER: &str = "hit driver-too-old";
 
 /// A wheel, its verdict, a library that it uses, the oldest major of CUDA that it runs with, and what keeps it from
-/// running on an H100 with driver 535.104.05. The largest come first, so that the threads end together.
-const WHEELS: [(&str, &str, &str, Option<u32>, &[&str]); 20] = [
+/// running on an H100 with driver 535.104.05.
+type Case = (&'static str, &'static str, &'static str, Option<u32>, &'static [&'static str]);
+
+/// The largest come first, so that the threads end together.
+const WHEELS: [Case; 20] = [
     // It pins each library to the version that it was built with.
     ("torch==2.16.0", CLEAN, "cublas", Some(13), &[OLD_DRIVER]),
     ("onnxruntime-gpu==1.32.0", CLEAN, "cudnn", Some(13), &[OLD_DRIVER]),
@@ -65,7 +68,7 @@ fn published_wheels_get_neither_false_hits_nor_false_all_clears() {
     });
 }
 
-fn check_wheel((requirement, verdict, library, major, on_h100): (&str, &str, &str, Option<u32>, &[&str])) {
+fn check_wheel((requirement, verdict, library, major, on_h100): Case) {
     let wheel = downloaded(requirement);
     let found = report(&wheel, &[]);
     assert_eq!(found.target()["verdict"], verdict, "{requirement}: {:#}", found.0);
