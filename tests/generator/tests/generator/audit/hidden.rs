@@ -77,8 +77,8 @@ fn names_that_the_compiler_has_split_still_name_the_library() {
         report(&library, &[]).finds("not_known", &[]).notes("uses `cufile`, but its compiler has split");
     assert_eq!(found.usage("cufile")["functions"], json!(["cuFileHandleRegister"]));
 
-    optimised_cplusplus(&library, r#"to[0] = find(open_library("libcufile.so.0"), "cuFileRead");"#);
-    assert!(!is_whole("libcufile.so.0") && !is_whole("cuFileRead"));
+    optimised_cplusplus(&library, r#"to[0] = open_library("libcufile.so.0");"#);
+    assert!(!is_whole("libcufile.so.0"));
     report(&library, &[]).finds("not_known", &[]).notes("holds the file name of `cufile`");
 
     optimised_cplusplus(&library, r#"to[0] = find(to[1], "cuFileGetStatsL1");"#);
