@@ -37,7 +37,7 @@ pub fn code_value(scope: &Scope<'_>, code: &Code<'_>, value: i64) -> TokenStream
     quote!(#name)
 }
 
-pub fn definitions(scope: &Scope<'_>, statuses: &[&Status<'_>]) -> TokenStream {
+pub fn definitions<'a>(scope: &Scope<'a>, statuses: &[&Status<'a>]) -> TokenStream {
     statuses
         .iter()
         .flat_map(|status| [checks(scope, status), result(scope, status), unavailable(scope, status)])
@@ -101,7 +101,7 @@ fn checks(scope: &Scope<'_>, facts: &Status<'_>) -> TokenStream {
     }
 }
 
-fn result(scope: &Scope<'_>, facts: &Status<'_>) -> TokenStream {
+fn result<'a>(scope: &Scope<'a>, facts: &Status<'a>) -> TokenStream {
     if facts.result_origin != Some(facts.origin) {
         // An earlier release has the method, so that release's file must be compiled too.
         let earlier = facts.result_origin.filter(|origin| origin.library == facts.origin.library);
