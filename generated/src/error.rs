@@ -62,6 +62,7 @@ pub struct Status {
 #[allow(dead_code, reason = "which helpers are used depends on the features")]
 pub(crate) struct StatusTable {
     pub names: Enumerators,
+    /// Each with the newest release's number for its code.
     pub hints: &'static [(i64, &'static str)],
     /// Hints that hold for one function, and go before the others.
     pub function_hints: &'static [(&'static str, i64, &'static str)],
@@ -72,15 +73,24 @@ impl StatusTable {
     #[inline]
     pub fn describe(&self, code: i32) -> Status {
         let name = self.names.name_where(|known| known as i32 == code);
-        let hint = self.hints.iter().find(|(known, _)| *known as i32 == code).map(|(_, hint)| *hint);
+        let hint = self.hints.iter().find(|(known, _)| self.means(*known, code, name)).map(|(_, hint)| *hint);
         Status { code, name, hint }
+    }
+
+    /// Whether the newest release's number `known` means what `code`, which is called `name`, does.
+    #[inline]
+    fn means(&self, known: i64, code: i32, name: Option<&str>) -> bool {
+        match name {
+            Some(name) => self.names.is_numbered(name, known),
+            None => known as i32 == code,
+        }
     }
 
     #[cold]
     #[inline]
     pub fn error(&self, function: &'static str, code: i32, cause: Option<Status>) -> Error {
-        let own = self.function_hints.iter().find(|(name, known, _)| (*name, *known as i32) == (function, code));
         let status = self.describe(code);
+        let own = self.function_hints.iter().find(|(name, known, _)| *name == function && self.means(*known, code, status.name));
         Error::Status { function, status: Status { hint: own.map(|(.., hint)| *hint).or(status.hint), ..status }, cause, log: None }
     }
 }

@@ -106,6 +106,10 @@ macro_rules! if_available {
     };
 }
 
+#[cfg(feature = "handles")]
+#[cfg_attr(docsrs, doc(auto_cfg))]
+pub mod handles;
+
 #[cfg(feature = "ctk-11-8")]
 #[allow(deprecated, unused_parens)]
 #[cfg_attr(docsrs, doc(auto_cfg))]
@@ -191,7 +195,22 @@ pub mod v13_5;
 #[cfg_attr(docsrs, doc(auto_cfg))]
 pub mod cudnn;
 
+#[cfg(feature = "cusparselt")]
+#[allow(deprecated, unused_parens)]
+#[cfg_attr(docsrs, doc(auto_cfg))]
+pub mod cusparselt;
+
+#[cfg(feature = "cutensor")]
+#[allow(deprecated, unused_parens)]
+#[cfg_attr(docsrs, doc(auto_cfg))]
+pub mod cutensor;
+
 #[cfg(feature = "nccl")]
 #[allow(deprecated, unused_parens)]
 #[cfg_attr(docsrs, doc(auto_cfg))]
 pub mod nccl;
+
+#[cfg(feature = "nvcomp")]
+#[allow(deprecated, unused_parens)]
+#[cfg_attr(docsrs, doc(auto_cfg))]
+pub mod nvcomp;

@@ -24,10 +24,16 @@ pub mod curand;
 pub mod cusolver;
 #[cfg(feature = "cusparse")]
 pub mod cusparse;
+#[cfg(feature = "cusparselt")]
+pub mod cusparselt;
+#[cfg(feature = "cutensor")]
+pub mod cutensor;
 #[cfg(feature = "driver")]
 pub mod driver;
 #[cfg(all(feature = "nccl", target_os = "linux"))]
 pub mod nccl;
+#[cfg(feature = "nvcomp")]
+pub mod nvcomp;
 #[cfg(feature = "nvfatbin")]
 pub mod nvfatbin;
 #[cfg(feature = "nvjitlink")]

@@ -20,10 +20,16 @@ pub(crate) mod curand;
 pub(crate) mod cusolver;
 #[cfg(feature = "_types-cusparse")]
 pub(crate) mod cusparse;
+#[cfg(feature = "_types-cusparselt")]
+pub(crate) mod cusparselt;
+#[cfg(feature = "_types-cutensor")]
+pub(crate) mod cutensor;
 #[cfg(feature = "_types-driver")]
 pub(crate) mod driver;
 #[cfg(all(feature = "_types-nccl", target_os = "linux"))]
 pub(crate) mod nccl;
+#[cfg(feature = "_types-nvcomp")]
+pub(crate) mod nvcomp;
 #[cfg(feature = "_types-nvfatbin")]
 pub(crate) mod nvfatbin;
 #[cfg(feature = "_types-nvjitlink")]

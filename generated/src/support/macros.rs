@@ -122,10 +122,22 @@ macro_rules! enum_into {
 }
 
 /// The names that the values of an enum have in any release.
+///
+/// Where releases number an enum differently, each `if` has the names that go first under its features.
 macro_rules! enumerators {
     ($name:ident { $($value:literal => $enumerator:literal,)* }) => {
         pub(crate) const $name: crate::support::Enumerators =
             crate::support::Enumerators { lines: concat!(stringify!($name), $("\n", $value, " ", $enumerator),*) };
+    };
+    ($name:ident $newest:tt $(if $features:tt $own:tt)+ else $all:tt) => {
+        pub(crate) const $name: crate::support::Enumerators = crate::support::Enumerators {
+            lines: $(if cfg!(all $features) { enumerators!(@lines $name $own $newest) } else)+ {
+                enumerators!(@lines $name $all $newest)
+            },
+        };
+    };
+    (@lines $name:ident $({ $($value:literal => $enumerator:literal,)* })*) => {
+        concat!(stringify!($name), $("\n", $("\n", $value, " ", $enumerator,)*)*)
     };
 }
 

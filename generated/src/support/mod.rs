@@ -46,7 +46,8 @@ pub(crate) fn symbol_of<'a>(function: &'a str, renamed: &[&[(&str, &'a str)]]) -
 
 /// What `enumerators!` makes.
 pub(crate) struct Enumerators {
-    /// The enum's name, then a line with the value and name of each enumerator.
+    /// The enum's name, then a line with the value and name of each enumerator. The names of the newest
+    /// release come last, and after a blank line if other names go before them.
     pub lines: &'static str,
 }
 
@@ -58,6 +59,12 @@ impl Enumerators {
             let (value, name) = line.split_once(' ')?;
             is_wanted(value.parse().ok()?).then_some(name)
         })
+    }
+
+    /// Whether the newest release has the number `newest` for what is called `name` here.
+    pub fn is_numbered(&self, name: &str, newest: i64) -> bool {
+        let names = Self { lines: self.lines.rsplit_once("\n\n").map_or(self.lines, |(_, newest)| newest) };
+        names.name_where(|known| known as i32 == newest as i32) == Some(name)
     }
 }
 

@@ -236,6 +236,17 @@ enumerators!(cublasLtMatmulPreferenceAttributes_t {
     14 => "CUBLASLT_MATMUL_PREF_GROUPED_DESC_D_AVERAGE_ROWS",
     15 => "CUBLASLT_MATMUL_PREF_GROUPED_DESC_D_AVERAGE_COLS",
     16 => "CUBLASLT_MATMUL_PREF_A_EQUALS_B",
+}
+if (any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0"),
+    not(any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"))) {
+    13 => "CUBLASLT_MATMUL_PREF_SM_COUNT_TARGET",
+}
+if (any(feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5", feature = "portable"),
+    not(any(feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0"))) {
+    13 => "CUBLASLT_MATMUL_PREF_GROUPED_AVERAGE_REDUCTION_DIM",
+}
+else {
+    13 => "CUBLASLT_MATMUL_PREF_SM_COUNT_TARGET or CUBLASLT_MATMUL_PREF_GROUPED_AVERAGE_REDUCTION_DIM",
 });
 
 enumerators!(cublasLtMatmulSearch_t {

@@ -399,6 +399,17 @@ enumerators!(cudnnBackendAttributeName_t {
     3412 => "CUDNN_ATTR_OPERATION_ROPE_BWD_FREQSDESC",
     3413 => "CUDNN_ATTR_OPERATION_ROPE_BWD_OUTPUT_SCALE",
     3414 => "CUDNN_ATTR_OPERATION_ROPE_BWD_ROPE_DIM",
+}
+if (any(feature = "cudnn-9-0", feature = "cudnn-9-1", feature = "cudnn-9-2", feature = "cudnn-9-3", feature = "cudnn-9-4"),
+    not(any(feature = "cudnn-9-5", feature = "cudnn-9-6", feature = "cudnn-9-7", feature = "cudnn-9-8", feature = "cudnn-9-9", feature = "cudnn-9-10", feature = "cudnn-9-11", feature = "cudnn-9-12", feature = "cudnn-9-13", feature = "cudnn-9-14", feature = "cudnn-9-15", feature = "cudnn-9-16", feature = "cudnn-9-17", feature = "cudnn-9-18", feature = "cudnn-9-19", feature = "cudnn-9-20", feature = "cudnn-9-21", feature = "cudnn-9-22", feature = "cudnn-9-23", feature = "cudnn-9-24", feature = "cudnn-9-25", feature = "cudnn-9-26", feature = "cudnn-9-27", feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "portable"))) {
+    2400 => "CUDNN_ATTR_KERNEL_CACHE_IS_ENGINECFG_KERNEL_CACHED",
+}
+if (any(feature = "cudnn-9-5", feature = "cudnn-9-6", feature = "cudnn-9-7", feature = "cudnn-9-8", feature = "cudnn-9-9", feature = "cudnn-9-10", feature = "cudnn-9-11", feature = "cudnn-9-12", feature = "cudnn-9-13", feature = "cudnn-9-14", feature = "cudnn-9-15", feature = "cudnn-9-16", feature = "cudnn-9-17", feature = "cudnn-9-18", feature = "cudnn-9-19", feature = "cudnn-9-20", feature = "cudnn-9-21", feature = "cudnn-9-22", feature = "cudnn-9-23", feature = "cudnn-9-24", feature = "cudnn-9-25", feature = "cudnn-9-26", feature = "cudnn-9-27", feature = "cudnn-9-28", feature = "cudnn-9-29", feature = "portable"),
+    not(any(feature = "cudnn-9-0", feature = "cudnn-9-1", feature = "cudnn-9-2", feature = "cudnn-9-3", feature = "cudnn-9-4"))) {
+    2400 => "CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH",
+}
+else {
+    2400 => "CUDNN_ATTR_KERNEL_CACHE_IS_ENGINECFG_KERNEL_CACHED or CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH",
 });
 
 enumerators!(cudnnBackendAttributeType_t {

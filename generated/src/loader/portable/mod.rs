@@ -2,6 +2,8 @@
 
 //! One API over every release of a library: picks the file to load.
 
+#[cfg(feature = "_handles")]
+mod attributes;
 mod optional;
 mod toolkit;
 
@@ -52,11 +54,19 @@ pub(crate) struct File {
 pub(crate) struct Choice {
     searcher: Searcher,
     file: OnceLock<&'static File>,
+    /// The releases that the file is treated as, once an attribute has asked.
+    #[cfg(feature = "_handles")]
+    releases: OnceLock<Vec<&'static str>>,
 }
 
 impl Choice {
     pub const fn new() -> Self {
-        Self { searcher: Searcher::new(), file: OnceLock::new() }
+        Self {
+            searcher: Searcher::new(),
+            file: OnceLock::new(),
+            #[cfg(feature = "_handles")]
+            releases: OnceLock::new(),
+        }
     }
 }
 

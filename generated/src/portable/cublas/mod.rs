@@ -34,3 +34,9 @@ pub fn __bind(
 ) -> Result<std::ptr::NonNull<std::ffi::c_void>, crate::LoadError> {
     LIBRARY.bind_to_call(function)
 }
+
+#[cfg(feature = "handles")]
+#[path = "handles/mod.rs"]
+mod __handles;
+#[cfg(feature = "handles")]
+pub use __handles::*;

@@ -50,3 +50,9 @@ mod symbols {
     use crate::loader::Slot;
     pub static cudnnGetTensorTransformDescriptor: &Slot = &super::__mount::v9_0::functions::symbols::cudnnGetTensorTransformDescriptor;
 }
+
+#[cfg(feature = "handles")]
+#[path = "handles/mod.rs"]
+mod __handles;
+#[cfg(feature = "handles")]
+pub use __handles::*;

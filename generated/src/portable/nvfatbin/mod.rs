@@ -44,3 +44,9 @@ mod symbols {
     use crate::loader::Slot;
     pub static nvFatbinCreate: &Slot = &super::__mount::v12_4::functions::symbols::nvFatbinCreate;
 }
+
+#[cfg(feature = "handles")]
+#[path = "handles/mod.rs"]
+mod __handles;
+#[cfg(feature = "handles")]
+pub use __handles::*;

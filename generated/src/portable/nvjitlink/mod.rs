@@ -43,3 +43,9 @@ mod symbols {
     use crate::loader::Slot;
     pub static nvJitLinkCreate: &Slot = &super::__mount::v13_5::functions::symbols::nvJitLinkCreate;
 }
+
+#[cfg(feature = "handles")]
+#[path = "handles/mod.rs"]
+mod __handles;
+#[cfg(feature = "handles")]
+pub use __handles::*;

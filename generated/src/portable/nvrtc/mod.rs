@@ -47,3 +47,9 @@ mod symbols {
     pub static nvrtcGetBundledHeadersInfo: &Slot = &super::__mount::v13_3::functions::symbols::nvrtcGetBundledHeadersInfo;
     pub static nvrtcRemoveBundledHeaders: &Slot = &super::__mount::v13_3::functions::symbols::nvrtcRemoveBundledHeaders;
 }
+
+#[cfg(feature = "handles")]
+#[path = "handles/mod.rs"]
+mod __handles;
+#[cfg(feature = "handles")]
+pub use __handles::*;

@@ -45,7 +45,7 @@ pub mod v12_1 {
     }
 }
 
-#[cfg(any(feature = "ctk-12-2", feature = "ctk-12-3"))]
+#[cfg(feature = "ctk-12-2")]
 pub mod v12_2 {
     macro_rules! revision {
         () => {
@@ -53,13 +53,7 @@ pub mod v12_2 {
         };
     }
 
-    #[cfg(feature = "ctk-12-2")]
     pub mod until_v12_2 {
-        pub mod functions;
-        pub mod wrappers;
-    }
-
-    pub mod until_v12_3 {
         pub mod functions;
         pub mod wrappers;
     }

@@ -9,13 +9,36 @@
         feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8",
         feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1",
         feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4",
-        feature = "ctk-13-5",
+        feature = "ctk-13-5", feature = "_types-cusparselt",
+        feature = "_types-cutensor",
         feature = "portable"
     )
 )]
 pub mod v11_8 {
     pub mod types;
+    #[cfg(
+        any(
+            feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1",
+            feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4",
+            feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8",
+            feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1",
+            feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4",
+            feature = "ctk-13-5", feature = "_types-cusparselt",
+            feature = "portable"
+        )
+    )]
     pub mod constants;
+    #[cfg(
+        any(
+            feature = "ctk-11-8", feature = "ctk-12-0", feature = "ctk-12-1",
+            feature = "ctk-12-2", feature = "ctk-12-3", feature = "ctk-12-4",
+            feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8",
+            feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1",
+            feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4",
+            feature = "ctk-13-5",
+            feature = "portable"
+        )
+    )]
     #[cfg(feature = "cusparse")]
     pub mod status;
 }

@@ -9,7 +9,8 @@
         feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8",
         feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1",
         feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4",
-        feature = "ctk-13-5", feature = "_types-cudnn", feature = "_types-nccl",
+        feature = "ctk-13-5", feature = "_types-cudnn", feature = "_types-cusparselt",
+        feature = "_types-cutensor", feature = "_types-nccl", feature = "_types-nvcomp",
         feature = "portable"
     )
 )]
@@ -199,11 +200,22 @@ pub mod v11_8 {
         feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9",
         feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2",
         feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5",
+        feature = "_types-cusparselt", feature = "_types-cutensor",
         feature = "portable"
     )
 )]
 pub mod v12_0 {
     pub mod types;
+    #[cfg(
+        any(
+            feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2",
+            feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5",
+            feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9",
+            feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2",
+            feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5",
+            feature = "portable"
+        )
+    )]
     pub mod constants;
     #[cfg(any(feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2"))]
     pub mod structs {

@@ -9,7 +9,8 @@
         feature = "ctk-12-5", feature = "ctk-12-6", feature = "ctk-12-8",
         feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1",
         feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4",
-        feature = "ctk-13-5", feature = "_types-cudnn", feature = "_types-nccl",
+        feature = "ctk-13-5", feature = "_types-cudnn", feature = "_types-cusparselt",
+        feature = "_types-cutensor", feature = "_types-nccl", feature = "_types-nvcomp",
         feature = "portable"
     )
 )]
@@ -23,6 +24,7 @@ pub mod v11_8 {
             feature = "ctk-12-9", feature = "ctk-13-0", feature = "ctk-13-1",
             feature = "ctk-13-2", feature = "ctk-13-3", feature = "ctk-13-4",
             feature = "ctk-13-5", feature = "_types-cudnn",
+            feature = "_types-cusparselt", feature = "_types-cutensor",
             feature = "portable"
         )
     )]
@@ -231,12 +233,33 @@ pub mod v11_8 {
         feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9",
         feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2",
         feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5",
+        feature = "_types-cusparselt", feature = "_types-cutensor",
         feature = "portable"
     )
 )]
 pub mod v12_0 {
     pub mod types;
+    #[cfg(
+        any(
+            feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2",
+            feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5",
+            feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9",
+            feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2",
+            feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5",
+            feature = "portable"
+        )
+    )]
     pub mod constants;
+    #[cfg(
+        any(
+            feature = "ctk-12-0", feature = "ctk-12-1", feature = "ctk-12-2",
+            feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5",
+            feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9",
+            feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2",
+            feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5",
+            feature = "portable"
+        )
+    )]
     pub mod structs {
         #[cfg(
             any(
@@ -403,11 +426,21 @@ pub mod v12_2 {
         feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9",
         feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2",
         feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5",
+        feature = "_types-cusparselt", feature = "_types-cutensor",
         feature = "portable"
     )
 )]
 pub mod v12_3 {
     pub mod types;
+    #[cfg(
+        any(
+            feature = "ctk-12-3", feature = "ctk-12-4", feature = "ctk-12-5",
+            feature = "ctk-12-6", feature = "ctk-12-8", feature = "ctk-12-9",
+            feature = "ctk-13-0", feature = "ctk-13-1", feature = "ctk-13-2",
+            feature = "ctk-13-3", feature = "ctk-13-4", feature = "ctk-13-5",
+            feature = "portable"
+        )
+    )]
     pub mod constants;
     #[cfg(
         any(
@@ -548,13 +581,22 @@ pub mod v12_6 {
     any(
         feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0",
         feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3",
-        feature = "ctk-13-4", feature = "ctk-13-5",
+        feature = "ctk-13-4", feature = "ctk-13-5", feature = "_types-cusparselt",
+        feature = "_types-cutensor",
         feature = "portable"
     )
 )]
 pub mod v12_8 {
     pub mod types;
     pub mod constants;
+    #[cfg(
+        any(
+            feature = "ctk-12-8", feature = "ctk-12-9", feature = "ctk-13-0",
+            feature = "ctk-13-1", feature = "ctk-13-2", feature = "ctk-13-3",
+            feature = "ctk-13-4", feature = "ctk-13-5",
+            feature = "portable"
+        )
+    )]
     pub mod structs {
         #[cfg(any(feature = "ctk-12-8", feature = "ctk-12-9"))]
         pub mod cudaLaunchAttributeValue {

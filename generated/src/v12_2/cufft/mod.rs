@@ -12,7 +12,6 @@ use crate::revisions::cufft::via_libcufft_so_11 as __mount;
 include!("../../libraries/cufft/exports/wrappers/since_v11_8.rs");
 include!("../../libraries/cufft/exports/wrappers/v12_1_to_v12_3.rs");
 include!("../../libraries/cufft/exports/wrappers/v12_2_to_v12_2.rs");
-include!("../../libraries/cufft/exports/wrappers/v12_2_to_v12_3.rs");
 use crate::libraries::cufft::loading::LIBCUFFT_SO_11 as LIBRARY;
 include!("../../support/queries.rs");
 include!("../../support/version_queries.rs");

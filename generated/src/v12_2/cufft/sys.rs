@@ -13,4 +13,3 @@ include!("../../libraries/cufft/exports/sys/v12_0_to_v12_3.rs");
 include!("../../libraries/cufft/exports/sys/v12_0_to_v12_9.rs");
 include!("../../libraries/cufft/exports/sys/v12_1_to_v12_3.rs");
 include!("../../libraries/cufft/exports/sys/v12_2_to_v12_2.rs");
-include!("../../libraries/cufft/exports/sys/v12_2_to_v12_3.rs");

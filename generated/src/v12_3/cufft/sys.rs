@@ -12,5 +12,4 @@ include!("../../libraries/cufft/exports/sys/v11_8_to_v12_9.rs");
 include!("../../libraries/cufft/exports/sys/v12_0_to_v12_3.rs");
 include!("../../libraries/cufft/exports/sys/v12_0_to_v12_9.rs");
 include!("../../libraries/cufft/exports/sys/v12_1_to_v12_3.rs");
-include!("../../libraries/cufft/exports/sys/v12_2_to_v12_3.rs");
 include!("../../libraries/cufft/exports/sys/v12_3_to_v12_3.rs");

@@ -199,18 +199,15 @@ pub unsafe fn matrix_transform_desc_init(
 ///
 /// Returns `transformDesc`.
 ///
-/// # Safety
-///
-/// - You must ensure the following. Each enum argument is one of its enumerators.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
-pub unsafe fn matrix_transform_desc_create(
+pub fn matrix_transform_desc_create(
     scale_type: cudaDataType,
 ) -> Result<cublasLtMatrixTransformDesc_t> {
     let mut transform_desc: cublasLtMatrixTransformDesc_t = core::ptr::null_mut();
-    let status = sys::cublasLtMatrixTransformDescCreate(
-        &raw mut transform_desc,
-        scale_type,
-    );
+    let status = unsafe {
+        sys::cublasLtMatrixTransformDescCreate(&raw mut transform_desc, scale_type)
+    };
     check(&symbols::cublasLtMatrixTransformDescCreate, status)?;
     Ok(transform_desc)
 }

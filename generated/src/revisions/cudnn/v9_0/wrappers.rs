@@ -268,15 +268,15 @@ pub fn graph_version_check() -> Result<()> {
 ///
 /// Returns `descriptor`.
 ///
-/// # Safety
-///
-/// - You must ensure the following. Each enum argument is one of its enumerators.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
-pub unsafe fn backend_create_descriptor(
+pub fn backend_create_descriptor(
     descriptor_type: cudnnBackendDescriptorType_t,
 ) -> Result<cudnnBackendDescriptor_t> {
     let mut descriptor: cudnnBackendDescriptor_t = core::ptr::null_mut();
-    let status = sys::cudnnBackendCreateDescriptor(descriptor_type, &raw mut descriptor);
+    let status = unsafe {
+        sys::cudnnBackendCreateDescriptor(descriptor_type, &raw mut descriptor)
+    };
     check(&symbols::cudnnBackendCreateDescriptor, status)?;
     Ok(descriptor)
 }
@@ -453,6 +453,8 @@ pub unsafe fn get_tensor_4d_descriptor(
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-ops-library.html#cudnnsettensornddescriptor>.
 ///
+/// Fails unless the number of elements is from 0 to 8.
+///
 /// # Safety
 ///
 /// - `tensor_desc` must be a live handle until this operation has finished, or a special value that C
@@ -468,6 +470,12 @@ pub unsafe fn set_tensor_nd_descriptor(
         "cudnnSetTensorNdDescriptor",
         &[Some(dim_a.len()), Some(stride_a.len())],
     )?;
+    support::within(
+        "cudnnSetTensorNdDescriptor",
+        "the number of elements",
+        nb_dims,
+        0..=8,
+    )?;
     let status = sys::cudnnSetTensorNdDescriptor(
         tensor_desc, data_type, nb_dims,
         support::slice_ptr(dim_a),
@@ -479,6 +487,8 @@ pub unsafe fn set_tensor_nd_descriptor(
 /// `cudnnStatus_t cudnnSetTensorNdDescriptorEx(cudnnTensorDescriptor_t tensorDesc, cudnnTensorFormat_t format, cudnnDataType_t dataType, int nbDims, const int *dimA)`
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-ops-library.html#cudnnsettensornddescriptorex>.
+///
+/// Fails unless the number of elements is from 0 to 8.
 ///
 /// # Safety
 ///
@@ -492,6 +502,12 @@ pub unsafe fn set_tensor_nd_descriptor_ex(
     dim_a: &[c_int],
 ) -> Result<()> {
     let nb_dims: c_int = support::to_count("cudnnSetTensorNdDescriptorEx", dim_a.len())?;
+    support::within(
+        "cudnnSetTensorNdDescriptorEx",
+        "the number of elements",
+        nb_dims,
+        0..=8,
+    )?;
     let status = sys::cudnnSetTensorNdDescriptorEx(
         tensor_desc, format, data_type, nb_dims,
         support::slice_ptr(dim_a),
@@ -505,6 +521,8 @@ pub unsafe fn set_tensor_nd_descriptor_ex(
 ///
 /// Returns `dataType`, `nbDims`, `dimA`, `strideA`.
 ///
+/// Fails unless `nb_dims_requested` is from 0 to 65536.
+///
 /// # Safety
 ///
 /// - `tensor_desc` must be a live handle until this operation has finished, or a special value that C
@@ -514,6 +532,12 @@ pub unsafe fn get_tensor_nd_descriptor(
     tensor_desc: cudnnTensorDescriptor_t,
     nb_dims_requested: c_int,
 ) -> Result<(cudnnDataType_t, c_int, Vec<c_int>, Vec<c_int>)> {
+    support::within(
+        "cudnnGetTensorNdDescriptor",
+        "`nb_dims_requested`",
+        nb_dims_requested,
+        0..=65536,
+    )?;
     let mut data_type: cudnnDataType_t = cudnnDataType_t(0);
     let mut nb_dims: c_int = 0;
     let mut dim_a: Vec<c_int> = support::filled(
@@ -622,6 +646,8 @@ pub fn create_tensor_transform_descriptor() -> Result<cudnnTensorTransformDescri
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-ops-library.html#cudnnsettensortransformdescriptor>.
 ///
+/// Fails unless the number of elements is from 0 to 8.
+///
 /// # Safety
 ///
 /// - `transform_desc` must be a live handle until this operation has finished, or a special value that
@@ -641,6 +667,12 @@ pub unsafe fn set_tensor_transform_descriptor(
     let nb_dims: u32 = support::shared_count(
         "cudnnSetTensorTransformDescriptor",
         &[Some(pad_before_a.len()), Some(pad_after_a.len())],
+    )?;
+    support::within(
+        "cudnnSetTensorTransformDescriptor",
+        "the number of elements",
+        nb_dims,
+        0..=8,
     )?;
     let status = sys::cudnnSetTensorTransformDescriptor(
         transform_desc, nb_dims, dest_format,
@@ -1188,6 +1220,8 @@ pub unsafe fn get_filter_4d_descriptor(
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-ops-library.html#cudnnsetfilternddescriptor>.
 ///
+/// Fails unless the number of elements is from 0 to 8.
+///
 /// # Safety
 ///
 /// - `filter_desc` must be a live handle until this operation has finished, or a special value that C
@@ -1203,6 +1237,12 @@ pub unsafe fn set_filter_nd_descriptor(
         "cudnnSetFilterNdDescriptor",
         filter_dim_a.len(),
     )?;
+    support::within(
+        "cudnnSetFilterNdDescriptor",
+        "the number of elements",
+        nb_dims,
+        0..=8,
+    )?;
     let status = sys::cudnnSetFilterNdDescriptor(
         filter_desc, data_type, format, nb_dims,
         support::slice_ptr(filter_dim_a),
@@ -1216,6 +1256,8 @@ pub unsafe fn set_filter_nd_descriptor(
 ///
 /// Returns `dataType`, `format`, `nbDims`, `filterDimA`.
 ///
+/// Fails unless `nb_dims_requested` is from 0 to 65536.
+///
 /// # Safety
 ///
 /// - `filter_desc` must be a live handle until this operation has finished, or a special value that C
@@ -1225,6 +1267,12 @@ pub unsafe fn get_filter_nd_descriptor(
     filter_desc: cudnnFilterDescriptor_t,
     nb_dims_requested: c_int,
 ) -> Result<(cudnnDataType_t, cudnnTensorFormat_t, c_int, Vec<c_int>)> {
+    support::within(
+        "cudnnGetFilterNdDescriptor",
+        "`nb_dims_requested`",
+        nb_dims_requested,
+        0..=65536,
+    )?;
     let mut data_type: cudnnDataType_t = cudnnDataType_t(0);
     let mut format: cudnnTensorFormat_t = cudnnTensorFormat_t(0);
     let mut nb_dims: c_int = 0;
@@ -1434,6 +1482,8 @@ pub unsafe fn get_pooling_2d_descriptor(
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-ops-library.html#cudnnsetpoolingnddescriptor>.
 ///
+/// Fails unless the number of elements is from 0 to 8.
+///
 /// # Safety
 ///
 /// - `pooling_desc` must be a live handle until this operation has finished, or a special value that C
@@ -1451,6 +1501,12 @@ pub unsafe fn set_pooling_nd_descriptor(
         "cudnnSetPoolingNdDescriptor",
         &[Some(window_dim_a.len()), Some(padding_a.len()), Some(stride_a.len())],
     )?;
+    support::within(
+        "cudnnSetPoolingNdDescriptor",
+        "the number of elements",
+        nb_dims,
+        0..=8,
+    )?;
     let status = sys::cudnnSetPoolingNdDescriptor(
         pooling_desc, mode, maxpooling_nan_opt, nb_dims,
         support::slice_ptr(window_dim_a),
@@ -1465,6 +1521,8 @@ pub unsafe fn set_pooling_nd_descriptor(
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-ops-library.html#cudnngetpoolingnddescriptor>.
 ///
 /// Returns `mode`, `maxpoolingNanOpt`, `nbDims`, `windowDimA`, `paddingA`, `strideA`.
+///
+/// Fails unless `nb_dims_requested` is from 0 to 65536.
 ///
 /// # Safety
 ///
@@ -1482,6 +1540,12 @@ pub unsafe fn get_pooling_nd_descriptor(
         Vec<c_int>,
     ),
 > {
+    support::within(
+        "cudnnGetPoolingNdDescriptor",
+        "`nb_dims_requested`",
+        nb_dims_requested,
+        0..=65536,
+    )?;
     let mut mode: cudnnPoolingMode_t = cudnnPoolingMode_t(0);
     let mut maxpooling_nan_opt: cudnnNanPropagation_t = cudnnNanPropagation_t(0);
     let mut nb_dims: c_int = 0;
@@ -2080,6 +2144,8 @@ pub fn create_spatial_transformer_descriptor() -> Result<
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-ops-library.html#cudnnsetspatialtransformernddescriptor>.
 ///
+/// Fails unless the number of elements is from 0 to 8.
+///
 /// # Safety
 ///
 /// - `st_desc` must be a live handle until this operation has finished, or a special value that C
@@ -2094,6 +2160,12 @@ pub unsafe fn set_spatial_transformer_nd_descriptor(
     let nb_dims: c_int = support::to_count(
         "cudnnSetSpatialTransformerNdDescriptor",
         dim_a.len(),
+    )?;
+    support::within(
+        "cudnnSetSpatialTransformerNdDescriptor",
+        "the number of elements",
+        nb_dims,
+        0..=8,
     )?;
     let status = sys::cudnnSetSpatialTransformerNdDescriptor(
         st_desc, sampler_type, data_type, nb_dims,
@@ -3682,6 +3754,8 @@ pub unsafe fn destroy_seq_data_descriptor(
 ///
 /// See <https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudnn-adv-library.html#cudnnsetseqdatadescriptor>.
 ///
+/// Fails unless the number of elements is from 0 to 8.
+///
 /// # Safety
 ///
 /// - `seq_data_desc` must be a live handle until this operation has finished, or a special value that C
@@ -3699,6 +3773,12 @@ pub unsafe fn set_seq_data_descriptor(
         &[Some(dim_a.len()), Some(axes.len())],
     )?;
     let seq_length_array_size: usize = seq_length_array.len();
+    support::within(
+        "cudnnSetSeqDataDescriptor",
+        "the number of elements",
+        nb_dims,
+        0..=8,
+    )?;
     let status = sys::cudnnSetSeqDataDescriptor(
         seq_data_desc, data_type, nb_dims,
         support::slice_ptr(dim_a),
@@ -3716,6 +3796,8 @@ pub unsafe fn set_seq_data_descriptor(
 ///
 /// Returns `dataType`, `nbDims`, `dimA`, `axes`, `seqLengthArraySize`, `seqLengthArray`.
 ///
+/// Fails unless `nb_dims_requested` is from 0 to 65536.
+///
 /// # Safety
 ///
 /// - `seq_data_desc` must be a live handle until this operation has finished, or a special value that C
@@ -3728,6 +3810,12 @@ pub unsafe fn get_seq_data_descriptor(
 ) -> Result<
     (cudnnDataType_t, c_int, Vec<c_int>, Vec<cudnnSeqDataAxis_t>, usize, Vec<c_int>),
 > {
+    support::within(
+        "cudnnGetSeqDataDescriptor",
+        "`nb_dims_requested`",
+        nb_dims_requested,
+        0..=65536,
+    )?;
     let mut data_type: cudnnDataType_t = cudnnDataType_t(0);
     let mut nb_dims: c_int = 0;
     let mut dim_a: Vec<c_int> = support::filled(
@@ -4802,6 +4890,8 @@ pub unsafe fn set_convolution_nd_descriptor(
 ///
 /// Returns `arrayLength`, `padA`, `strideA`, `dilationA`, `mode`, `computeType`.
 ///
+/// Fails unless `array_length_requested` is from 0 to 65536.
+///
 /// # Safety
 ///
 /// - `conv_desc` must be a live handle until this operation has finished, or a special value that C
@@ -4813,6 +4903,12 @@ pub unsafe fn get_convolution_nd_descriptor(
 ) -> Result<
     (c_int, Vec<c_int>, Vec<c_int>, Vec<c_int>, cudnnConvolutionMode_t, cudnnDataType_t),
 > {
+    support::within(
+        "cudnnGetConvolutionNdDescriptor",
+        "`array_length_requested`",
+        array_length_requested,
+        0..=65536,
+    )?;
     let mut array_length: c_int = 0;
     let mut pad_a: Vec<c_int> = support::filled(
         "cudnnGetConvolutionNdDescriptor",
@@ -5690,15 +5786,15 @@ pub unsafe fn convolution_backward_bias(
 ///
 /// Returns `constPack`.
 ///
-/// # Safety
-///
-/// - You must ensure the following. Each enum argument is one of its enumerators.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
-pub unsafe fn create_fused_ops_const_param_pack(
+pub fn create_fused_ops_const_param_pack(
     ops: cudnnFusedOps_t,
 ) -> Result<cudnnFusedOpsConstParamPack_t> {
     let mut const_pack: cudnnFusedOpsConstParamPack_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateFusedOpsConstParamPack(&raw mut const_pack, ops);
+    let status = unsafe {
+        sys::cudnnCreateFusedOpsConstParamPack(&raw mut const_pack, ops)
+    };
     check(&symbols::cudnnCreateFusedOpsConstParamPack, status)?;
     Ok(const_pack)
 }
@@ -5777,15 +5873,15 @@ pub unsafe fn get_fused_ops_const_param_pack_attribute(
 ///
 /// Returns `varPack`.
 ///
-/// # Safety
-///
-/// - You must ensure the following. Each enum argument is one of its enumerators.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
-pub unsafe fn create_fused_ops_variant_param_pack(
+pub fn create_fused_ops_variant_param_pack(
     ops: cudnnFusedOps_t,
 ) -> Result<cudnnFusedOpsVariantParamPack_t> {
     let mut var_pack: cudnnFusedOpsVariantParamPack_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateFusedOpsVariantParamPack(&raw mut var_pack, ops);
+    let status = unsafe {
+        sys::cudnnCreateFusedOpsVariantParamPack(&raw mut var_pack, ops)
+    };
     check(&symbols::cudnnCreateFusedOpsVariantParamPack, status)?;
     Ok(var_pack)
 }
@@ -5859,15 +5955,11 @@ pub unsafe fn get_fused_ops_variant_param_pack_attribute(
 ///
 /// Returns `plan`.
 ///
-/// # Safety
-///
-/// - You must ensure the following. Each enum argument is one of its enumerators.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
-pub unsafe fn create_fused_ops_plan(
-    ops: cudnnFusedOps_t,
-) -> Result<cudnnFusedOpsPlan_t> {
+pub fn create_fused_ops_plan(ops: cudnnFusedOps_t) -> Result<cudnnFusedOpsPlan_t> {
     let mut plan: cudnnFusedOpsPlan_t = core::ptr::null_mut();
-    let status = sys::cudnnCreateFusedOpsPlan(&raw mut plan, ops);
+    let status = unsafe { sys::cudnnCreateFusedOpsPlan(&raw mut plan, ops) };
     check(&symbols::cudnnCreateFusedOpsPlan, status)?;
     Ok(plan)
 }

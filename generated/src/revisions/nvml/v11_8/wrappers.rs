@@ -489,6 +489,8 @@ pub unsafe fn device_get_serial(device: nvmlDevice_t) -> Result<CString> {
 ///
 /// Returns `nodeSet`.
 ///
+/// Fails unless `node_set_size` is from 0 to 65536.
+///
 /// # Safety
 ///
 /// - `device` must be a live handle until this operation has finished, or a special value that C
@@ -499,6 +501,12 @@ pub unsafe fn device_get_memory_affinity(
     node_set_size: c_uint,
     scope: nvmlAffinityScope_t,
 ) -> Result<Vec<c_ulong>> {
+    support::within(
+        "nvmlDeviceGetMemoryAffinity",
+        "`node_set_size`",
+        node_set_size,
+        0..=65536,
+    )?;
     let mut node_set: Vec<c_ulong> = support::filled(
         "nvmlDeviceGetMemoryAffinity",
         node_set_size, 0,
@@ -518,6 +526,8 @@ pub unsafe fn device_get_memory_affinity(
 ///
 /// Returns `cpuSet`.
 ///
+/// Fails unless `cpu_set_size` is from 0 to 65536.
+///
 /// # Safety
 ///
 /// - `device` must be a live handle until this operation has finished, or a special value that C
@@ -528,6 +538,12 @@ pub unsafe fn device_get_cpu_affinity_within_scope(
     cpu_set_size: c_uint,
     scope: nvmlAffinityScope_t,
 ) -> Result<Vec<c_ulong>> {
+    support::within(
+        "nvmlDeviceGetCpuAffinityWithinScope",
+        "`cpu_set_size`",
+        cpu_set_size,
+        0..=65536,
+    )?;
     let mut cpu_set: Vec<c_ulong> = support::filled(
         "nvmlDeviceGetCpuAffinityWithinScope",
         cpu_set_size, 0,
@@ -547,6 +563,8 @@ pub unsafe fn device_get_cpu_affinity_within_scope(
 ///
 /// Returns `cpuSet`.
 ///
+/// Fails unless `cpu_set_size` is from 0 to 65536.
+///
 /// # Safety
 ///
 /// - `device` must be a live handle until this operation has finished, or a special value that C
@@ -556,6 +574,12 @@ pub unsafe fn device_get_cpu_affinity(
     device: nvmlDevice_t,
     cpu_set_size: c_uint,
 ) -> Result<Vec<c_ulong>> {
+    support::within(
+        "nvmlDeviceGetCpuAffinity",
+        "`cpu_set_size`",
+        cpu_set_size,
+        0..=65536,
+    )?;
     let mut cpu_set: Vec<c_ulong> = support::filled(
         "nvmlDeviceGetCpuAffinity",
         cpu_set_size, 0,
@@ -2528,6 +2552,8 @@ pub unsafe fn unit_set_led_state(unit: nvmlUnit_t, color: nvmlLedColor_t) -> Res
 ///
 /// - `device` must be a live handle until this operation has finished, or a special value that C
 ///   allows.
+/// - You must ensure the following. If the call disables the mode on a GPU whose memory is a NUMA node,
+///   no existing handle of that GPU is used again.
 #[inline]
 pub unsafe fn device_set_persistence_mode(
     device: nvmlDevice_t,
@@ -3955,6 +3981,37 @@ pub unsafe fn vgpu_type_get_capabilities(
     Ok(cap_result)
 }
 
+/// `nvmlReturn_t nvmlDeviceGetPgpuMetadataString(nvmlDevice_t device, char *pgpuMetadata, unsigned int *bufferSize)`
+///
+/// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpuMigration.html#_CPPv431nvmlDeviceGetPgpuMetadataString12nvmlDevice_tPcPj>.
+///
+/// Returns `pgpuMetadata`.
+///
+/// # Safety
+///
+/// - `device` must be a live handle until this operation has finished, or a special value that C
+///   allows.
+#[inline]
+pub unsafe fn device_get_pgpu_metadata_string(device: nvmlDevice_t) -> Result<Vec<u8>> {
+    let mut sizing = support::Sizing::new("nvmlDeviceGetPgpuMetadataString", 0);
+    loop {
+        let mut pgpu_metadata: Vec<u8> = sizing.buffer(Default::default())?;
+        let mut buffer_size: c_uint = sizing.capacity()?;
+        let status = sys::nvmlDeviceGetPgpuMetadataString(
+            device,
+            support::slice_mut_ptr(&mut pgpu_metadata).cast(),
+            &raw mut buffer_size,
+        );
+        if status == NVML_ERROR_INSUFFICIENT_SIZE && sizing.grow(buffer_size) {
+            continue;
+        }
+        check(&symbols::nvmlDeviceGetPgpuMetadataString, status)?;
+        if sizing.was_enough(buffer_size)? {
+            return Ok(support::truncated(pgpu_metadata, buffer_size));
+        }
+    }
+}
+
 /// `nvmlReturn_t nvmlGetVgpuVersion(nvmlVgpuVersion_t *supported, nvmlVgpuVersion_t *current)`
 ///
 /// See <https://docs.nvidia.com/deploy/nvml-api/api/group__nvmlVgpuMigration.html#_CPPv418nvmlGetVgpuVersionP17nvmlVgpuVersion_tP17nvmlVgpuVersion_t>.
@@ -4344,7 +4401,8 @@ pub unsafe fn device_create_gpu_instance_with_placement(
 ///
 /// - `gpu_instance` must be a live handle until this operation has finished, or a special value that C
 ///   allows.
-/// - You must ensure the following. No thread uses `gpu_instance` during or after the call.
+/// - You must ensure the following. No thread uses `gpu_instance`, or a handle that came from it,
+///   during or after the call.
 #[inline]
 pub unsafe fn gpu_instance_destroy(gpu_instance: nvmlGpuInstance_t) -> Result<()> {
     let status = sys::nvmlGpuInstanceDestroy(gpu_instance);
@@ -4513,7 +4571,8 @@ pub unsafe fn gpu_instance_create_compute_instance(
 ///
 /// - `compute_instance` must be a live handle until this operation has finished, or a special value
 ///   that C allows.
-/// - You must ensure the following. No thread uses `compute_instance` during or after the call.
+/// - You must ensure the following. No thread uses `compute_instance`, or the handle of its MIG device,
+///   during or after the call.
 #[inline]
 pub unsafe fn compute_instance_destroy(
     compute_instance: nvmlComputeInstance_t,

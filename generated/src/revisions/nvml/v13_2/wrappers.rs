@@ -19,6 +19,8 @@ use super::functions::{self as sys, symbols};
 ///
 /// - `device` must be a live handle until this operation has finished, or a special value that C
 ///   allows.
+/// - You must ensure the following. No work or allocation on the GPU is still needed, because the call
+///   stops the GPU's firmware.
 #[inline]
 pub unsafe fn device_vgpu_force_gsp_unload(device: nvmlDevice_t) -> Result<()> {
     let status = sys::nvmlDeviceVgpuForceGspUnload(device);

@@ -100,7 +100,8 @@ pub unsafe fn destroy_program(prog: &mut nvvmProgram) -> Result<()> {
 /// # Safety
 ///
 /// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
-/// - You must ensure the following. `buffer` is text, or well-formed bitcode.
+/// - You must ensure the following. `buffer` is valid NVVM IR, as text or as bitcode. The library can
+///   crash on a module that parses but is not valid.
 #[inline]
 pub unsafe fn add_module_to_program(
     prog: nvvmProgram,
@@ -124,7 +125,8 @@ pub unsafe fn add_module_to_program(
 /// # Safety
 ///
 /// - `prog` must be a live handle until this operation has finished, or a special value that C allows.
-/// - You must ensure the following. `buffer` is text, or well-formed bitcode.
+/// - You must ensure the following. `buffer` is valid NVVM IR, as text or as bitcode. The library can
+///   crash on a module that parses but is not valid.
 #[inline]
 pub unsafe fn lazy_add_module_to_program(
     prog: nvvmProgram,

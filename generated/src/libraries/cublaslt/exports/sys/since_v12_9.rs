@@ -2,7 +2,11 @@
 
 // The modules from 12.9 on include this list.
 
-pub use crate::revisions::cublas::v12_9::constants::CUBLAS_COMPUTE_32F_EMULATED_16BFX9;
+pub use crate::revisions::cublas::v12_9::types::cublasEmulationStrategy_t;
+pub use crate::revisions::cublas::v12_9::constants::{
+    CUBLAS_COMPUTE_32F_EMULATED_16BFX9, CUBLAS_EMULATION_STRATEGY_DEFAULT,
+    CUBLAS_EMULATION_STRATEGY_EAGER, CUBLAS_EMULATION_STRATEGY_PERFORMANT,
+};
 pub use crate::revisions::cublaslt::v12_9::types::cublasLtBatchMode_t;
 pub use crate::revisions::cublaslt::v12_9::constants::{
     CUBLASLT_ALGO_CAP_FLOATING_POINT_EMULATION_SUPPORT,

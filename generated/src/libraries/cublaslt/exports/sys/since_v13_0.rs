@@ -21,3 +21,13 @@ pub use __mount::v13_0::functions::{
     cublasLtEmulationDescGetAttribute, cublasLtEmulationDescInit,
     cublasLtEmulationDescInit_internal, cublasLtEmulationDescSetAttribute,
 };
+pub use crate::revisions::runtime::v13_0::types::{
+    cudaEmulationMantissaControl, cudaEmulationMantissaControl_t,
+    cudaEmulationSpecialValuesSupport, cudaEmulationSpecialValuesSupport_t,
+};
+pub use crate::revisions::runtime::v13_0::constants::{
+    CUDA_EMULATION_MANTISSA_CONTROL_DYNAMIC, CUDA_EMULATION_MANTISSA_CONTROL_FIXED,
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_DEFAULT,
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_INFINITY,
+    CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_NAN, CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_NONE,
+};

@@ -105,19 +105,16 @@ pub unsafe fn matmul_desc_init(
 ///
 /// Returns `matmulDesc`.
 ///
-/// # Safety
-///
-/// - You must ensure the following. Each enum argument is one of its enumerators.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
-pub unsafe fn matmul_desc_create(
+pub fn matmul_desc_create(
     compute_type: cublasComputeType_t,
     scale_type: cudaDataType_t,
 ) -> Result<cublasLtMatmulDesc_t> {
     let mut matmul_desc: cublasLtMatmulDesc_t = core::ptr::null_mut();
-    let status = sys::cublasLtMatmulDescCreate(
-        &raw mut matmul_desc,
-        compute_type, scale_type,
-    );
+    let status = unsafe {
+        sys::cublasLtMatmulDescCreate(&raw mut matmul_desc, compute_type, scale_type)
+    };
     check(&symbols::cublasLtMatmulDescCreate, status)?;
     Ok(matmul_desc)
 }

@@ -98,21 +98,18 @@ pub unsafe fn matrix_layout_init(
 ///
 /// Returns `matLayout`.
 ///
-/// # Safety
-///
-/// - You must ensure the following. Each enum argument is one of its enumerators.
+/// Why this is safe: It only creates an object. Using the returned handle is unsafe.
 #[inline]
-pub unsafe fn matrix_layout_create(
+pub fn matrix_layout_create(
     type_: cudaDataType,
     rows: u64,
     cols: u64,
     ld: i64,
 ) -> Result<cublasLtMatrixLayout_t> {
     let mut mat_layout: cublasLtMatrixLayout_t = core::ptr::null_mut();
-    let status = sys::cublasLtMatrixLayoutCreate(
-        &raw mut mat_layout,
-        type_, rows, cols, ld,
-    );
+    let status = unsafe {
+        sys::cublasLtMatrixLayoutCreate(&raw mut mat_layout, type_, rows, cols, ld)
+    };
     check(&symbols::cublasLtMatrixLayoutCreate, status)?;
     Ok(mat_layout)
 }

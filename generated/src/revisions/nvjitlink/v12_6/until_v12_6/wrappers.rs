@@ -79,6 +79,9 @@ pub unsafe fn add_file(
 ///
 /// - `handle` must be a live handle until this operation has finished, or a special value that C
 ///   allows.
+/// - You must ensure the following. This thread made the linker. If the link has LTO IR, no later
+///   linker of this thread gets two definitions of one symbol: nvJitLink would crash on a pointer that
+///   this call leaves in the thread's storage.
 #[inline]
 pub unsafe fn complete(handle: nvJitLinkHandle) -> Result<()> {
     let status = sys::nvJitLinkComplete(handle);
