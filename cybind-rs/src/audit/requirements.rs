@@ -54,11 +54,8 @@ pub struct Required {
 impl Requirement {
     /// Reads a requirement as PEP 508 writes it. `None` if it is malformed, or if its name is not `wanted`.
     pub fn of_wheel(text: &str, wanted: impl Fn(&str) -> bool) -> Option<Self> {
-        let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
         let name = normalized(text.split(|letter| !is_in_name(letter)).next()?);
-        // pep508_rs panics on some text beyond ASCII, and on a name or an extra that ends in a separator.
-        let mut names = text.split([';', '@', '<', '>', '=', '!', '~']).next()?.split(|it| !is_in_name(it));
-        if !wanted(&name) || !text.is_ascii() || names.any(|name| name.ends_with(['-', '_', '.'])) {
+        if !wanted(&name) || would_panic(text) {
             return None;
         }
         let parsed: pep508_rs::Requirement = text.parse().ok()?;
@@ -95,6 +92,26 @@ impl Requirement {
             || extras.is_empty()
             || self.parts.as_ref().is_none_or(|parts| parts.iter().any(installs))
     }
+}
+
+fn is_in_name(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "-_.".contains(letter)
+}
+
+/// pep508_rs panics on some text beyond ASCII, on a name or an extra that ends in a separator, and on a marker that
+/// applies `~=` to anything but Python's version.
+fn would_panic(requirement: &str) -> bool {
+    let head = requirement.split([';', '@', '<', '>', '=', '!', '~']).next().unwrap_or_default();
+    let marker = requirement.split_once(';').map_or("", |(_, marker)| marker);
+    let follows_version = |at: usize| {
+        let before = marker[..at].trim_end();
+        ["python_version", "python_full_version", "implementation_version"]
+            .iter()
+            .any(|it| before.ends_with(it))
+    };
+    !requirement.is_ascii()
+        || head.split(|letter| !is_in_name(letter)).any(|name| name.ends_with(['-', '_', '.']))
+        || marker.match_indices("~=").any(|(at, _)| !follows_version(at))
 }
 
 /// The distinct ways to install `package`. `processor` is `None` if the target does not tell.
@@ -188,6 +205,8 @@ mod tests {
         assert!(allows(requirement("kit (>=1.2, <2)"), "1.9"));
         assert!(!allows(requirement("kit (>=1.2, <2)"), "2.0"));
         assert!(allows(requirement("kit[a]"), "7"));
+        assert!(allows(requirement("kit ~=1.2; python_version ~= '3.9'"), "1.9"));
+        assert!(requirement("kit; os_name ~= 'a'").is_none() && requirement("kit; 'a' ~= os_name").is_none());
         assert!(requirement("kit-[a]").is_none() && requirement("kit[a.]").is_none());
         assert!(allows(Requirement::of_conda("kit 12.9.* h1_0"), "12.9.1"));
         assert!(!allows(Requirement::of_conda("kit >=1.14.1.1,<2.0a0"), "1.13"));

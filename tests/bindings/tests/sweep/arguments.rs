@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::CString;
 
-const EXTREMES: [i64; 9] =
+pub const EXTREMES: [i64; 9] =
     [i64::MIN, i32::MIN as i64, -100_000_000, -1, 1000, 65_537, 100_000_000, i32::MAX as i64, i64::MAX];
 /// The rest of a larger struct is an array that the library fills.
 const MOST_WORDS: usize = 64;

@@ -83,7 +83,7 @@ fn gpu_a_handle_outlives_the_release_of_the_primary_context() {
         for kind in ON_A_GPU.iter().filter(|it| it.name.ends_with("Handle") || it.name.starts_with("cufft")) {
             assert_none_crashes(&[kind.name.to_owned()], |_, note| {
                 use_gpu();
-                let object = match (kind.make)() {
+                let mut object = match (kind.make)() {
                     Err(Error::Load(error)) => return println!("{}: not tried: {error}", kind.name),
                     made => made.unwrap(),
                 };
@@ -91,6 +91,12 @@ fn gpu_a_handle_outlives_the_release_of_the_primary_context() {
                 unsafe { driver::device_primary_ctx_release(device).unwrap() };
                 let (_, is_active) = driver::device_primary_ctx_get_state(device).unwrap();
                 println!("{} keeps the context: {is_active:?}", kind.name);
+                if let Some(plan) = object.downcast_mut::<cybind_cuda::cufft::Plan>() {
+                    note(&"the plan's methods");
+                    let property = cybind_cuda::cufft::sys::NVFFT_PLAN_PROPERTY_INT64_PATIENT_JIT;
+                    let _ = (plan.set_auto_allocation(0), plan.set_property_int64(property, 1));
+                    let _ = (plan.property_int64(property), plan.reset_property(property));
+                }
                 note(&"the drop");
                 drop(object);
             });

@@ -6,7 +6,7 @@ use cybind_cuda::handles::{Attribute, Writable};
 use cybind_cuda::{Error, Result, cusparselt as lt, cutensor};
 use half::f16;
 
-use super::arguments::{Arguments, call_with_extremes};
+use super::arguments::{Arguments, EXTREMES};
 use super::in_own_process;
 use super::samples::{Sample, shared};
 use super::sweep::assert_none_crashes;
@@ -255,10 +255,12 @@ fn gpu_no_attribute_crashes_the_making_of_a_plan() {
     in_own_process(|| {
         let (names, setters): (Vec<String>, Vec<Set>) = of_both!(writable).unzip();
         assert_none_crashes(&names, |position, note| {
-            call_with_extremes(|arguments| {
-                note(arguments);
-                setters[position](arguments);
-            });
+            // Each attribute is one number, and a plan is slow to make, so each extreme is tried only once.
+            for number in EXTREMES.into_iter().chain([0, 1]) {
+                note(&number);
+                setters[position](&Arguments::all(number));
+            }
+            println!("{}: swept", names[position]);
         });
     });
 }
