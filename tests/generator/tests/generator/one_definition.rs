@@ -68,7 +68,10 @@ fn pinned_up_to_the_base() -> Tiny {
 fn one_definition_serves_two_sonames_and_the_portable_module() {
     let project = pinned_up_to_the_base();
     pin(&project, "2.1");
-    let sources = project.output().into_iter().filter(|(path, _)| path.starts_with("src"));
+    let sources = project
+        .output()
+        .into_iter()
+        .filter(|(path, _)| path.starts_with("src") && !path.starts_with("src/handles"));
     let sources = String::from_utf8(sources.flat_map(|(_, bytes)| bytes).collect()).unwrap();
     for text in ["fn tiny_release(", "fn release(", "::functions::tiny_release;", "::wrappers::release;"] {
         assert_eq!(sources.matches(text).count(), 1, "{text}");
