@@ -15,15 +15,26 @@ pub(crate) enum Code {
     Ptx(CString),
 }
 
+/// Whether `$size_of` reports any code. An older NVRTC lacks the function and makes no such code, so the call is
+/// optional, and `audit` does not take it for a need.
+macro_rules! has_code {
+    ($program:expr, $size_of:ident) => {{
+        let mut size: usize = 0;
+        // SAFETY: the program is live, and the function writes only the size.
+        let _ = unsafe { crate::if_available!(nvrtc::$size_of($program.as_raw(), &mut size)) };
+        size > 0
+    }};
+}
+
 impl Program {
     /// Compiles the program, on a thread with a large stack. If that fails, [`Self::log`] has the messages.
     ///
     /// A program that already has code is refused, because NVRTC would keep parts of that code beside the new one.
     #[doc(alias = "nvrtcCompileProgram")]
     pub fn compile(&mut self, options: &[&CStr]) -> Result<()> {
-        // The size of PTX counts a closing zero. An older NVRTC lacks some of these functions, and makes no such code.
-        let binaries = [self.cubin_size(), self.ltoir_size(), self.optix_ir_size(), self.tile_ir_size()];
-        if self.ptx_size().is_ok_and(|size| size > 1) || binaries.into_iter().flatten().any(|size| size > 0) {
+        let has_later_code = has_code!(self, nvrtcGetLTOIRSize) || has_code!(self, nvrtcGetOptiXIRSize) || has_code!(self, nvrtcGetTileIRSize);
+        // The size of PTX counts a closing zero.
+        if has_later_code || self.ptx_size().is_ok_and(|size| size > 1) || self.cubin_size().is_ok_and(|size| size > 0) {
             return Err(Error::rejected("nvrtcCompileProgram", "the program is already compiled, so make a new one"));
         }
         // SAFETY: the program is live, and no other thread uses it meanwhile.
@@ -32,8 +43,7 @@ impl Program {
 
     /// The program's LTO IR, or else its machine code, or else its PTX.
     pub(crate) fn best_code(&self) -> Result<Code> {
-        // An NVRTC from before CUDA 12 lacks the function, and makes no such code.
-        if self.ltoir_size().is_ok_and(|size| size > 0) {
+        if has_code!(self, nvrtcGetLTOIRSize) {
             Ok(Code::LtoIr(self.ltoir()?))
         } else if self.cubin_size()? > 0 {
             Ok(Code::Cubin(self.cubin()?))

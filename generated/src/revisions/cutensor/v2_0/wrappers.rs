@@ -50,6 +50,8 @@ pub unsafe fn destroy(handle: cutensorHandle_t) -> Result<()> {
 ///
 /// Since cuTENSOR 2.0. See <https://docs.nvidia.com/search/?term=cutensorHandleResizePlanCache>.
 ///
+/// Fails unless `num_entries` is from 0 to 1048576.
+///
 /// # Safety
 ///
 /// - `handle` must be a live handle until this operation has finished, or a special value that C
@@ -59,6 +61,12 @@ pub unsafe fn handle_resize_plan_cache(
     handle: cutensorHandle_t,
     num_entries: u32,
 ) -> Result<()> {
+    support::within(
+        "cutensorHandleResizePlanCache",
+        "`num_entries`",
+        num_entries,
+        0..=1048576,
+    )?;
     let status = sys::cutensorHandleResizePlanCache(handle, num_entries);
     check(&symbols::cutensorHandleResizePlanCache, status)
 }
