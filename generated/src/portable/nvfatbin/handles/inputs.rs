@@ -31,8 +31,12 @@ impl Fatbin {
     pub fn add_program(&mut self, program: &crate::nvrtc::Program, arch: &CStr, name: &CStr) -> Result<()> {
         // SAFETY: the code is NVRTC's whole output.
         match program.best_code()? {
-            crate::nvrtc::Code::LtoIr(code) => unsafe { library::add_ltoir(self.as_raw(), &code, arch, name, c"") },
-            crate::nvrtc::Code::Cubin(code) => unsafe { library::add_cubin(self.as_raw(), &code, arch, name) },
+            crate::nvrtc::Code::LtoIr(code) => unsafe {
+                library::add_ltoir(self.as_raw(), &code, arch, name, c"")
+            },
+            crate::nvrtc::Code::Cubin(code) => unsafe {
+                library::add_cubin(self.as_raw(), &code, arch, name)
+            },
             crate::nvrtc::Code::Ptx(ptx) => self.add_ptx(&ptx, arch, name, c""),
         }
     }

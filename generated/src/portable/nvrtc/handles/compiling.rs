@@ -32,13 +32,23 @@ impl Program {
     /// A program that already has code is refused, because NVRTC would keep parts of that code beside the new one.
     #[doc(alias = "nvrtcCompileProgram")]
     pub fn compile(&mut self, options: &[&CStr]) -> Result<()> {
-        let has_later_code = has_code!(self, nvrtcGetLTOIRSize) || has_code!(self, nvrtcGetOptiXIRSize) || has_code!(self, nvrtcGetTileIRSize);
+        let has_later_code = has_code!(self, nvrtcGetLTOIRSize)
+            || has_code!(self, nvrtcGetOptiXIRSize)
+            || has_code!(self, nvrtcGetTileIRSize);
         // The size of PTX counts a closing zero.
-        if has_later_code || self.ptx_size().is_ok_and(|size| size > 1) || self.cubin_size().is_ok_and(|size| size > 0) {
-            return Err(Error::rejected("nvrtcCompileProgram", "the program is already compiled, so make a new one"));
+        if has_later_code
+            || self.ptx_size().is_ok_and(|size| size > 1)
+            || self.cubin_size().is_ok_and(|size| size > 0)
+        {
+            return Err(Error::rejected(
+                "nvrtcCompileProgram",
+                "the program is already compiled, so make a new one",
+            ));
         }
         // SAFETY: the program is live, and no other thread uses it meanwhile.
-        on_new_thread("nvrtcCompileProgram", move || unsafe { library::compile_program(self.as_raw(), options) })
+        on_new_thread("nvrtcCompileProgram", move || unsafe {
+            library::compile_program(self.as_raw(), options)
+        })
     }
 
     /// The program's LTO IR, or else its machine code, or else its PTX.
