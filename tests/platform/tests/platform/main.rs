@@ -60,5 +60,6 @@ fn leak_per_call(body: impl Fn()) -> usize {
         unsafe { libc::mallinfo2() }.uordblks
     };
     let (before, after) = (allocated_after_calls(), allocated_after_calls());
-    after.saturating_sub(before) / CALLS
+    // The allocator's own caches fill up over many calls. A leak takes a whole block each time, which is 32 bytes or more.
+    Some(after.saturating_sub(before) / CALLS).filter(|bytes| *bytes >= 16).unwrap_or(0)
 }

@@ -19,8 +19,9 @@ fn stopping_at_13_4() -> Tiny {
         // This keeps what NVIDIA publishes later out of the test.
         let spec =
             read(format!("specs/{library}.toml")).replacen("[library]\n", "[library]\nuntil = \"13.5\"\n", 1);
-        let tables =
-            spec.split("\n[").filter(|table| !table.starts_with(&format!("function.{WITHOUT_ENTRY}]")));
+        // The project has no portable base, and so no handles.
+        let left_out = [&format!("function.{WITHOUT_ENTRY}]"), "handle", "attributes."];
+        let tables = spec.split("\n[").filter(|table| !left_out.iter().any(|start| table.starts_with(start)));
         project.write(&format!("specs/{library}.toml"), Vec::from_iter(tables).join("\n["));
         let snapshot = format!("generated/abi/{library}.jsonl");
         project.write(&snapshot, read(snapshot.clone()));
