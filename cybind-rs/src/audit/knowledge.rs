@@ -4,7 +4,9 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use super::known::{Known, Name, has_prefix, split_file_name};
+use rayon::prelude::*;
+
+use super::known::{Known, Loaded, Name, has_prefix, split_file_name};
 use super::packages::{NamedRelease, plain_name};
 use crate::base::error::Result;
 use crate::headers::sources::Sources;
@@ -59,6 +61,26 @@ impl<'a> Knowledge<'a> {
     /// The library that a file of this name holds, in whichever version.
     pub fn library_in_file(&'a self, file_name: &str) -> Result<Option<&'a Known<'a>>> {
         self.entry_of_file(file_name).map_or(Ok(None), |entry| self.load(entry))
+    }
+
+    /// Loads the libraries that these files hold, on all cores. One that fails is left for its first use to report.
+    pub fn read_ahead<'n>(&'a self, file_names: impl Iterator<Item = &'n str>) {
+        let names = BTreeSet::from_iter(file_names.filter_map(|file| self.library_name(file)));
+        let is_wanted =
+            |entry: &&Entry<'a>| entry.loaded.get().is_none() && names.contains(entry.spec.name.as_str());
+        let (entries, specs, sources) =
+            (Vec::from_iter(self.libraries.iter().filter(is_wanted)), self.specs, self.sources);
+        let wanted = Vec::from_iter(entries.iter().map(|entry| entry.spec));
+        let loaded: Vec<_> = wanted
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|spec| Loaded::read(specs, sources, spec).ok())
+            .collect();
+        for (entry, loaded) in entries.into_iter().zip(loaded) {
+            if let Some(known) = loaded.and_then(|loaded| Known::new(specs, loaded)) {
+                _ = entry.loaded.set(known);
+            }
+        }
     }
 
     /// The name of the library that a file of this name holds.
@@ -157,7 +179,7 @@ impl<'a> Knowledge<'a> {
 
     fn load(&self, entry: &'a Entry<'a>) -> Result<Option<&'a Known<'a>>> {
         if entry.loaded.get().is_none()
-            && let Some(known) = Known::read(self.specs, self.sources, entry.spec)?
+            && let Some(known) = Known::new(self.specs, Loaded::read(self.specs, self.sources, entry.spec)?)
         {
             _ = entry.loaded.set(known);
         }

@@ -11,7 +11,8 @@ use super::packages::PackageVersion;
 use crate::base::error::Result;
 use crate::compat::calls::CallTable;
 use crate::compat::layout::Declarations;
-use crate::headers::sources::Sources;
+use crate::headers::sources::{Origin, Sources};
+use crate::model::Library;
 use crate::model::release::{Release, Series};
 use crate::model::{Function, Kind};
 use crate::review::layout_diff::Pairs;
@@ -53,12 +54,25 @@ pub struct Version<'a> {
     pub declarations: &'a Declarations<'a>,
 }
 
-impl<'a> Known<'a> {
-    pub fn read(specs: &'a Specs, sources: &'a Sources<'_>, spec: &'a LibrarySpec) -> Result<Option<Self>> {
+/// A library's models and its call table. Making them is the slow part, which any thread can do.
+pub struct Loaded<'a> {
+    stored: &'a [(Origin<'a>, Library)],
+    table: &'a CallTable<'a>,
+}
+
+impl<'a> Loaded<'a> {
+    pub fn read(specs: &'a Specs, sources: &'a Sources<'_>, spec: &'a LibrarySpec) -> Result<Self> {
         // Leaked, because everything that follows borrows from them until the command ends.
         let stored = &*sources.versions_of(spec)?.leak();
         let models = stored.iter().map(|(origin, model)| (origin.version, !origin.is_other_patch(), model));
-        let table = &*Box::leak(Box::new(CallTable::new(specs, spec, models)?));
+        Ok(Self { stored, table: Box::leak(Box::new(CallTable::new(specs, spec, models)?)) })
+    }
+}
+
+impl<'a> Known<'a> {
+    /// `None` if no release has the library.
+    pub fn new(specs: &'a Specs, Loaded { stored, table }: Loaded<'a>) -> Option<Self> {
+        let spec = table.spec;
         let versions = Vec::from_iter(stored.iter().zip(&table.versions).map(|((origin, _), version)| {
             let package = spec.packages(origin.release).next();
             let wheel = origin.pin.zip(package).and_then(|(pin, package)| pin.wheel(&package.name));
@@ -80,7 +94,7 @@ impl<'a> Known<'a> {
         let product = if spec.series() == Series::Toolkit { specs.product(spec) } else { &spec.name };
         let known =
             Self { spec, product, versions, pairs: Pairs::new(table), names, sorted_names: OnceCell::new() };
-        Ok(Some(known).filter(|known| !known.versions.is_empty()))
+        Some(known).filter(|known| !known.versions.is_empty())
     }
 
     pub fn name(&self, text: &str) -> Option<Name<'a>> {

@@ -17,7 +17,10 @@ pub fn is_pattern(key: &str) -> bool {
 }
 
 pub fn matches(key: &str, name: &str) -> bool {
-    fast_glob::glob_match(key, name)
+    // Most names already differ from the pattern's plain start, which is far quicker to see.
+    let mut start =
+        key.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').zip(name.bytes());
+    start.all(|(one, other)| one == other) && fast_glob::glob_match(key, name)
 }
 
 /// A table whose keys are C names or patterns of them.

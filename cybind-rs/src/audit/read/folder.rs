@@ -83,6 +83,8 @@ impl Reader<'_> {
         if tree.is_image && self.inventory.supply != Supply::BasePython {
             self.inventory.supply = Supply::Nowhere;
         }
+        let binaries = listing.files.iter().filter(|(_, file)| file.is_binary);
+        self.knowledge.read_ahead(binaries.filter_map(|(name, _)| name.rsplit('/').next()));
         let (claims, without_files) = self.read_packages(listing)?;
         let mut owners = self.check_claims(tree, root, listing, &claims);
         for (name, _) in listing.files.iter().filter(|(_, file)| file.is_binary) {
