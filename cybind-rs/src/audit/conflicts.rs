@@ -1,5 +1,6 @@
 //! Finds library files that are not the ones that an environment's packages meant it to have: files that two
-//! packages own, that are gone or replaced, that do not match their neighbours, or that another copy hides.
+//! packages own, that are gone or replaced, that do not match their neighbours, that another copy hides, or that
+//! are fakes.
 
 use std::collections::BTreeSet;
 
@@ -18,6 +19,7 @@ const FILE_CONFLICT: &str = "file-conflict";
 const FILE_REPLACED: &str = "file-replaced";
 const VERSION_MISMATCH: &str = "version-mismatch";
 const LIBRARY_SHADOWED: &str = "library-shadowed";
+const FAKE_LIBRARY: &str = "fake-library";
 const REINSTALL: &str = "`pip install --force-reinstall --no-deps`";
 const MIXES_BUILDS: &str = "gets a build that it did not ask for, and may fail to load or compute wrongly";
 
@@ -32,7 +34,19 @@ pub fn findings(facts: &TargetFacts<'_, '_>, notes: &mut Notes) -> Vec<Finding> 
     let mut findings = Vec::from_iter(groups.map(|files| of_listed_files(facts, &files)));
     findings.extend(mismatched_neighbours(facts));
     findings.extend(shadowed(facts, notes));
+    findings.extend(inventory.fakes.iter().map(|(path, owner)| fake(facts, path, *owner)));
     findings
+}
+
+fn fake(facts: &TargetFacts<'_, '_>, path: &str, owner: usize) -> Finding {
+    let name = file_name(path);
+    let library = facts.knowledge.library_name(name).unwrap_or(name);
+    let summary = format!("{} is a fake for tests, which `cybind fake` built", quoted(path));
+    let cause = Cause::missing(FAKE_LIBRARY, library, name, BTreeSet::new(), summary);
+    let (label, effect) =
+        (&facts.inventory.owners[owner].label, "is told that each call succeeds, though nothing is done");
+    let advice = Some(format!("Keep {} out of what you ship.", quoted(path)));
+    Finding { advice, ..facts.hit(label, Evidence::Files, cause, effect) }
 }
 
 /// `files` have the same owners, and either all or none of them are gone.

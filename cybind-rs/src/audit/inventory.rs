@@ -22,6 +22,8 @@ pub struct Inventory<'a> {
     pub binaries: Vec<Binary<'a>>,
     pub installed: Vec<Installed<'a>>,
     pub mismatches: Vec<Mismatch>,
+    /// The path of each library that `cybind fake` built, with the position of its owner.
+    pub fakes: Vec<(String, usize)>,
     pub notes: Notes,
 }
 

@@ -27,6 +27,7 @@ Examples:
   {cybind} diff 13.3 13.4           Show what changed between two releases
   {cybind} history CUmemLocation    Follow one name through every release
   {cybind} audit .venv              Say whether what is built is hit by a break
+  {cybind} fake --ctk 12.2          Build fake libraries, to test without a GPU
   {cybind} api-diff --base main     Show what changed in the Rust API
   {cybind} init zlib-rs --header /usr/include/zlib.h --soname libz.so.1
 
@@ -55,6 +56,7 @@ enum Command {
     Diff(commands::diff::Args),
     History(commands::history::Args),
     Audit(commands::audit::Args),
+    Fake(commands::fake::Args),
     Draft(commands::draft::Args),
     Fetch(commands::fetch::Args),
     Init(commands::init::Args),
@@ -107,6 +109,7 @@ fn dispatch(cli: Cli, front: Front) -> Result<Exit> {
         Command::Diff(args) => commands::diff::run(args, &project_to_read()?),
         Command::History(args) => commands::history::run(args, &project_to_read()?),
         Command::Audit(args) => commands::audit::run(args, &project_to_read()?),
+        Command::Fake(args) => commands::fake::run(args, &project_to_read()?),
         Command::Fetch(args) => commands::fetch::run(args, &project()?),
         Command::Init(args) => commands::init::run(args, &front),
         Command::Completions(args) => commands::completions::run(args, Cli::command()),

@@ -10,10 +10,12 @@
 //! - `output` compares the result with the project's files, and replaces them.
 //! - `last_run` tells which parts of the output need not be made again.
 //! - `draft` proposes spec entries for the functions that have no wrapper yet.
+//! - `fake` builds shared libraries that stand in for the real ones in tests.
 
 pub mod bind;
 pub mod draft;
 pub mod emit;
+pub mod fake;
 pub mod handles;
 pub mod last_run;
 pub mod output;

@@ -24,3 +24,6 @@ pub use items::*;
 pub use target::{Layout, PerTarget, Target};
 pub use types::{Exotic, Parameter, Primitive, Signature, Type};
 pub use validate::MOST_NESTED_TYPES;
+
+/// The ELF section that marks a library as a fake. It holds the title of the release.
+pub const FAKE_SECTION: &str = ".cybind_fake";

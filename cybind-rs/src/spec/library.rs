@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::entries::OneOrMany;
+use super::fake::FakeSpec;
 use super::handles::{AttributesSpec, HandleSpec, HandlesSpec};
 use super::loading::LoadingSpec;
 use super::portable::PortableSpec;
@@ -49,6 +50,8 @@ pub struct LibrarySpec {
     pub carried: Vec<super::CarriedSpec>,
     #[serde(default)]
     pub portable: PortableSpec,
+    #[serde(default)]
+    pub fake: FakeSpec,
     #[serde(default)]
     pub handles: HandlesSpec,
     /// By the name of the Rust type.

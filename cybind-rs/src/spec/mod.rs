@@ -8,6 +8,7 @@ mod all;
 mod audit;
 mod checks;
 mod entries;
+mod fake;
 mod handles;
 mod library;
 mod load;

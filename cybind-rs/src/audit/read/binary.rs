@@ -34,6 +34,7 @@ impl<'a> Reader<'a> {
         if !elf.has_sections {
             self.doubt(format!("{} has no section headers, so its imports are not known.", quoted(path)));
         }
+        self.inventory.fakes.extend(elf.is_fake.then(|| (path.to_owned(), owner)));
         self.add_imports(&mut binary, library, &elf)?;
         // The vendor's libraries hold the names of whole APIs, to trace or to forward them.
         if !is_vendor_file && !self.inventory.owners[owner].is_vendor {

@@ -12,6 +12,7 @@ use object::{LittleEndian as LE, ReadCache, ReadRef};
 
 use crate::audit::requirements::PROCESSORS;
 use crate::base::error::{Error, Result};
+use crate::model::FAKE_SECTION;
 
 pub const MAGIC: &[u8] = b"\x7fELF";
 /// The largest real libraries have about half as much in their tables.
@@ -46,6 +47,8 @@ pub struct Elf {
     pub gpu_code: Range<u64>,
     /// If the file has no section headers, only `text` is known.
     pub has_sections: bool,
+    /// Whether `cybind fake` built it.
+    pub is_fake: bool,
 }
 
 pub struct Import {
@@ -144,6 +147,7 @@ fn parse<'d>(data: impl ReadRef<'d>, with_exports: bool, gpu_section: Option<&st
     let place = |name: &str| sections.section_by_name(LE, name.as_bytes())?.1.file_range(LE).map(range);
     (parsed.code, parsed.gpu_code) =
         (place(".text").unwrap_or(0..0), gpu_section.and_then(place).unwrap_or(0..0));
+    parsed.is_fake = place(FAKE_SECTION).is_some();
     // Most of a large library is machine code, for the host or for a GPU.
     let holds_strings = |section: &&<Header as FileHeader>::SectionHeader| {
         let name = sections.section_name(LE, section).unwrap_or_default();

@@ -5,6 +5,7 @@ pub mod audit;
 pub mod completions;
 pub mod diff;
 pub mod draft;
+pub mod fake;
 pub mod fetch;
 pub mod history;
 pub mod init;
