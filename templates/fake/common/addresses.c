@@ -3,11 +3,11 @@
 
 #include <pthread.h>
 
-/* Linux maps nothing in this range unless a program asks for it, so reading a handle crashes at once. The addresses
- * still fit in 47 bits, like real ones. Each library of the project has a part of its own. */
-#define FIRST_ADDRESS 0x200000000000
-#define LIBRARIES 32
-#define PART_SIZE ((uint64_t)1 << 40)
+/* Linux gives a process no address this high unless the process asks for one. So none of the program's own memory is
+ * taken for a device's, and reading a handle crashes at once. Each library of the project has a part of its own. */
+#define FIRST_ADDRESS ((uint64_t)1 << 50)
+#define LIBRARIES 64
+#define PART_SIZE ((uint64_t)1 << 44)
 /* A part starts with the numbered handles. The other handles follow, and then the ranges of addresses. */
 #define HANDLES_SIZE ((uint64_t)1 << 36)
 #define RANGES_SIZE (PART_SIZE - 2 * HANDLES_SIZE)
@@ -29,7 +29,7 @@ uint64_t new_handle(void) {
 
 uint64_t new_addresses(uint64_t size) {
     static uint64_t used;
-    /* Addresses come round again after 896 GiB. The odd step keeps allocations of one size from meeting there. */
+    /* Addresses come round again after about 16 TiB. The odd step keeps allocations of one size from meeting there. */
     uint64_t step = ((size % RANGES_SIZE / RANGE_ALIGNMENT + 1) | 1) * RANGE_ALIGNMENT;
     return part() + 2 * HANDLES_SIZE + __atomic_fetch_add(&used, step, __ATOMIC_RELAXED) % RANGES_SIZE;
 }

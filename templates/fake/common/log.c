@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #define FORMAT 1
-/* The log shows no more elements of an output array than this. */
+/* The log shows no more elements of an array than this. */
 #define MOST_ELEMENTS 256
 
 static char *path;
@@ -44,10 +44,28 @@ static void put_key(FILE *out, const char *key, bool is_first) {
     fputc(':', out);
 }
 
-static void put_value(FILE *, const struct type *, const unsigned char *bytes, size_t offset, size_t width);
+/* Where a value lies. If `mask` is not null, a struct shows only the fields that have bits in the mask. */
+struct place {
+    const unsigned char *bytes, *mask;
+    size_t bit_offset, bit_width;
+};
 
-static void put_elements(FILE *out, const struct type *element, const unsigned char *bytes, size_t count) {
+static struct place moved(struct place place, size_t bit_offset, size_t bit_width) {
+    return (struct place){place.bytes, place.mask, place.bit_offset + bit_offset, bit_width};
+}
+
+static bool has_value(const struct type *type, struct place place) {
+    if (place.mask && place.bit_width) return read_bits(place.mask, place.bit_offset, place.bit_width);
+    for (size_t at = 0; place.mask && at < type->size; at++)
+        if (place.mask[place.bit_offset / 8 + at]) return true;
+    return !place.mask;
+}
+
+static void put_value(FILE *, const struct type *, struct place);
+
+static void put_elements(FILE *out, const struct type *element, struct place place, size_t count) {
     if (element->kind == CHARACTER) {
+        const unsigned char *bytes = place.bytes + place.bit_offset / 8;
         while (count && !bytes[count - 1]) count--;
         put_text(out, bytes, count);
         return;
@@ -55,7 +73,7 @@ static void put_elements(FILE *out, const struct type *element, const unsigned c
     fputc('[', out);
     for (size_t at = 0; at < count; at++) {
         if (at) fputc(',', out);
-        put_value(out, element, bytes + at * element->size, 0, 0);
+        put_value(out, element, moved(place, at * element->size * 8, 0));
     }
     fputc(']', out);
 }
@@ -68,10 +86,10 @@ static void put_float(FILE *out, const struct type *type, const unsigned char *b
     fprintf(out, !__builtin_isfinite(wide) ? "\"%.*g\"" : "%.*g", type->size == 4 ? 9 : 17, wide);
 }
 
-static void put_value(FILE *out, const struct type *type, const unsigned char *bytes, size_t offset, size_t width) {
-    const unsigned char *start = bytes + offset / 8;
+static void put_value(FILE *out, const struct type *type, struct place place) {
+    const unsigned char *start = place.bytes + place.bit_offset / 8;
     if (type->kind == ARRAY) {
-        put_elements(out, type->element, start, type->count);
+        put_elements(out, type->element, place, type->count);
     } else if (type->kind == FLOATING) {
         put_float(out, type, start);
     } else if (type->kind == UNION) {
@@ -79,14 +97,18 @@ static void put_value(FILE *out, const struct type *type, const unsigned char *b
         for (size_t at = 0; at < type->size; at++) fprintf(out, "%02x", start[at]);
         fputc('"', out);
     } else if (type->kind == STRUCT) {
+        bool is_first = true;
         fputc('{', out);
         for (const struct field *field = type->fields; field < type->fields + type->count; field++) {
-            put_key(out, field->name, field == type->fields);
-            put_value(out, field->type, start, field->bit_offset, field->bit_width);
+            struct place own = moved(place, field->bit_offset, field->bit_width);
+            if (!has_value(field->type, own)) continue;
+            put_key(out, field->name, is_first);
+            put_value(out, field->type, own);
+            is_first = false;
         }
         fputc('}', out);
     } else {
-        __int128 number = read_number(type, bytes, offset, width);
+        __int128 number = read_number(type, place.bytes, place.bit_offset, place.bit_width);
         const char *name = enumerator_name(type, number);
         if (name) put_string(out, name);
         else if (type->kind == BOOLEAN) fputs(number ? "true" : "false", out);
@@ -98,16 +120,24 @@ static void put_value(FILE *out, const struct type *type, const unsigned char *b
 }
 
 /* Only a whole argument, output or result is known to be a string. A field may hold any address. */
-static void put_whole(FILE *out, const struct type *type, const void *bytes, bool may_read) {
-    if (may_read && type->kind == STRING && *(char *const *)bytes) put_string(out, *(char *const *)bytes);
-    else put_value(out, type, bytes, 0, 0);
+static void put_whole(FILE *out, const struct type *type, struct place place, bool may_read) {
+    const char *text = may_read && type->kind == STRING ? *(char *const *)place.bytes : NULL;
+    if (text) put_string(out, text);
+    else put_value(out, type, place);
 }
 
-/* Shows the value that an input points to. The kernel does the reading, so that a bad address is still logged. */
-static bool put_input(FILE *out, const struct type *type, const struct output *input) {
-    struct iovec copy = {allocate(type->size, 1), input->size}, original = {input->memory, input->size};
-    bool is_read = input->size && process_vm_readv(getpid(), &copy, 1, &original, 1, 0) == (ssize_t)input->size;
-    if (is_read) put_value(out, type, copy.iov_base, 0, 0);
+/* Shows the value or the short array that an input points to. Bytes are left out, since they are the program's data.
+ * The kernel does the reading, so that a call with a bad address is still logged. */
+static bool put_input(FILE *out, const struct parameter *parameter, const struct output *input) {
+    const struct type *type = parameter->target;
+    if ((parameter->access != READS && parameter->access != UPDATES) || !input->size) return false;
+    if (parameter->shape != ONE && (type->size == 1 || input->room > MOST_ELEMENTS)) return false;
+    size_t size = (input->room - 1) * type->size + input->size;
+    struct iovec copy = {allocate(input->room, type->size), size}, original = {input->memory, size};
+    bool is_read = process_vm_readv(getpid(), &copy, 1, &original, 1, 0) == (ssize_t)size;
+    struct place place = {.bytes = copy.iov_base};
+    if (is_read && parameter->shape == ONE) put_value(out, type, place);
+    else if (is_read) put_elements(out, type, place, input->room);
     free(copy.iov_base);
     return is_read;
 }
@@ -161,9 +191,9 @@ static void put_arguments(FILE *out, const struct call *call) {
     for (int at = 0; at < call->function->parameter_count; at++) {
         const struct parameter *parameter = &call->function->parameters[at];
         put_key(out, parameter->name, !at);
-        bool is_input = parameter->shape == ONE && (parameter->access == READS || parameter->access == UPDATES);
-        if (!is_input || !put_input(out, parameter->target, &call->outputs[at]))
-            put_whole(out, parameter->type, call->arguments[at], parameter->access == READS_STRING);
+        if (!put_input(out, parameter, &call->outputs[at]))
+            put_whole(out, parameter->type, (struct place){.bytes = call->arguments[at]},
+                      parameter->access == READS_STRING);
     }
     fputc('}', out);
 }
@@ -178,10 +208,9 @@ static void put_outputs(FILE *out, const struct call *call) {
         if (!value->count || (!call->outputs[at].is_set && parameter->target->kind >= ARRAY)) continue;
         put_key(out, parameter->name, is_first);
         is_first = false;
-        if (parameter->shape == ONE && value->count == 1) put_whole(out, parameter->target, value->bytes, true);
-        else
-            put_elements(out, parameter->target, value->bytes,
-                         value->count < MOST_ELEMENTS ? value->count : MOST_ELEMENTS);
+        struct place place = {.bytes = value->bytes, .mask = value->mask};
+        if (parameter->shape == ONE && value->count == 1) put_whole(out, parameter->target, place, true);
+        else put_elements(out, parameter->target, place, value->count < MOST_ELEMENTS ? value->count : MOST_ELEMENTS);
     }
     fputc('}', out);
 }
@@ -198,10 +227,11 @@ void log_call(const struct call *call) {
     put_arguments(out, call);
     put_outputs(out, call);
     if (function->returns) {
+        struct place result = {.bytes = call->result.value.bytes};
         bool is_status = function->returns == fake_library.status;
         put_key(out, is_status ? "status" : "returns", false);
-        if (is_status && code) put_value(out, code->type, call->result.value.bytes, code->bit_offset, code->bit_width);
-        else put_whole(out, function->returns, call->result.value.bytes, true);
+        if (is_status && code) put_value(out, code->type, moved(result, code->bit_offset, code->bit_width));
+        else put_whole(out, function->returns, result, true);
     }
     put_source(out);
     append(out, &line, &length);

@@ -1,7 +1,6 @@
 //! Arrays, text and copies stay within their storage, whatever the counts say.
 
 use std::process::Command;
-use std::sync::Once;
 use std::{env, ptr};
 
 use cybind_cuda::v13_4::cufile::sys::{CUfilePerGpuStats_t, CUfileStatsLevel3_t};
@@ -10,21 +9,26 @@ use cybind_cuda::v13_4::nvml::sys::{
     nvmlMemory_v2, nvmlMemory_v2_t, nvmlNvlinkFirmwareInfo_t, nvmlNvlinkFirmwareVersion_t,
 };
 use cybind_cuda::v13_4::{driver, runtime};
-use test_support::{repository, run, toolkit};
+use test_support::{fakes, run};
 
-/// The loader prefers a copy that is already loaded.
-fn load_odd_driver() {
-    static LOADED: Once = Once::new();
-    LOADED.call_once(|| {
-        let folder = tempfile::tempdir().unwrap();
-        let library = folder.path().join("libcuda.so.1");
-        let mut gcc = Command::new("gcc");
-        gcc.args(["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o"]).arg(&library);
-        gcc.arg("-I").arg(toolkit("13.4").join("include"));
-        run(gcc.arg(repository().join("tests/bindings/tests/fakes/odd_driver.c"))).expect(0);
-        std::mem::forget(unsafe { libloading::Library::new(library) }.unwrap());
-    });
+/// Answers that a real driver gives only on hardware that CI lacks. Device 0 has a name in Latin-1, and the name of
+/// device 1 leaves no room for a final zero. A graph's handle is its number of nodes.
+fn odd_answers() -> String {
+    let name = |device: u32, bytes: &[u8]| {
+        format!("[[driver.cuDeviceGetName]]\nwhen.dev = {device}\noutputs.name = {bytes:?}\n")
+    };
+    let graph = |count: usize| {
+        format!(
+            "[[driver.cuGraphGetNodes]]\nwhen.hGraph = {count}\noutputs.nodes = {:?}\n",
+            Vec::from_iter(1..=count)
+        )
+    };
+    let uuid = "driver.cuDeviceGetUuid.outputs.uuid.bytes = [0xf0, 0xf1, 0xf2, 0, 0xf4, 0xf5]\n";
+    [uuid.to_owned(), name(0, b"Carte \xe9clair"), name(1, &[b'x'; 256]), NODE_COUNTS.map(graph).concat()]
+        .concat()
 }
+
+const NODE_COUNTS: [usize; 5] = [0, 1, 128, 129, 5000];
 
 #[test]
 fn a_counted_array_shows_only_its_valid_entries() {
@@ -71,27 +75,22 @@ fn a_versioned_struct_starts_with_its_version() {
 }
 
 #[test]
-fn a_uuid_keeps_what_follows_a_zero_byte() {
-    load_odd_driver();
-    assert_eq!(driver::device_get_uuid(0).unwrap().bytes()[2..6], [0xf2, 0, 0xf4, 0xf5]);
+fn odd_uuids_names_and_lists_arrive_whole() {
+    fakes::with(&[("13.4", "driver")], &odd_answers(), |_| {
+        assert_eq!(driver::device_get_uuid(0).unwrap().bytes()[2..6], [0xf2, 0, 0xf4, 0xf5]);
+        assert_eq!(driver::device_get_name(0).unwrap().as_bytes(), b"Carte \xe9clair");
+        assert_eq!(driver::device_get_name(1).unwrap().as_bytes(), [b'x'; 256]);
+        for count in NODE_COUNTS {
+            let nodes = unsafe { driver::graph_get_nodes(ptr::without_provenance_mut(count)) }.unwrap();
+            assert!(nodes.iter().map(|node| node.addr()).eq(1..=count), "{count}");
+        }
+    });
 }
 
 #[test]
-fn text_need_not_be_utf8_or_end_in_a_zero() {
-    load_odd_driver();
-    assert_eq!(driver::device_get_name(0).unwrap().as_bytes(), b"Carte \xe9clair");
-    assert_eq!(driver::device_get_name(1).unwrap().as_bytes(), [b'x'; 256]);
+fn a_fields_text_need_not_be_utf8_or_end_in_a_zero() {
     let properties = runtime::sys::cudaDeviceProp { name: [0xe9_u8 as _; 256], ..Default::default() };
     assert_eq!(properties.name().as_bytes(), [0xe9; 256]);
-}
-
-#[test]
-fn count_then_fetch_gets_every_item() {
-    load_odd_driver();
-    for count in [0, 1, 128, 129, 5000] {
-        let nodes = unsafe { driver::graph_get_nodes(ptr::without_provenance_mut(count)) }.unwrap();
-        assert!(nodes.iter().map(|node| node.addr()).eq(1..=count), "{count}");
-    }
 }
 
 #[test]
@@ -99,5 +98,7 @@ fn count_then_fetch_gets_every_item() {
 fn all_of_this_is_clean_under_valgrind() {
     let mut valgrind = Command::new("valgrind");
     valgrind.args(["--quiet", "--error-exitcode=9", "--leak-check=full", "--errors-for-leak-kinds=definite"]);
-    run(valgrind.arg(env::current_exe().unwrap())).expect(0).prints(&["7 passed"]);
+    // The fake is used in a process of its own, but the generator that builds it is not checked.
+    valgrind.args(["--trace-children=yes", "--trace-children-skip=*/xtask,*/cargo"]);
+    run(valgrind.arg(env::current_exe().unwrap())).expect(0).prints(&["6 passed"]);
 }

@@ -70,6 +70,24 @@ impl Process {
             command.env("LD_PRELOAD", build_shim(stand_in));
         }
         command.envs(self.variables.iter().cloned());
+        #[cfg(target_os = "linux")]
+        separate_shared_memory(command);
+    }
+}
+
+/// cuFile keeps its counters in System V shared memory, under the process's id. A process that crashes leaves that
+/// memory behind, and the next process with that id then cannot count. In an IPC namespace of its own, a process meets
+/// no such memory and leaves none. Only root can make one, so other users go without.
+#[cfg(target_os = "linux")]
+fn separate_shared_memory(command: &mut Command) {
+    use std::os::unix::process::CommandExt;
+
+    // SAFETY: the closure makes one system call, which is allowed between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(|| {
+            libc::unshare(libc::CLONE_NEWIPC);
+            Ok(())
+        });
     }
 }
 

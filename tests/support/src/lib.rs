@@ -4,6 +4,7 @@ pub mod built;
 pub mod child;
 pub mod cufile;
 pub mod drivers;
+pub mod fakes;
 pub mod library;
 pub mod specs;
 pub mod wheels;

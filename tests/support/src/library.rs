@@ -136,7 +136,8 @@ impl Library {
         Some((corrected["from"].as_integer()?, corrected["to"].as_integer()?))
     }
 
-    fn declared_with(&self, flags: &[&str]) -> BTreeMap<String, String> {
+    /// The same as `declared_functions`, with further flags for gcc.
+    pub fn declared_with(&self, flags: &[&str]) -> BTreeMap<String, String> {
         let (list, own) = (tempfile::NamedTempFile::new().unwrap(), self.own_headers());
         self.gcc("", &[&["-fsyntax-only", "-aux-info", list.path().to_str().unwrap()], flags].concat());
         // Lines read `/* include/cuda.h:12:NC */ extern CUresult cuInit (unsigned int);`.

@@ -187,3 +187,19 @@ fn the_stats_example_runs_on_both_layouts() {
 fn safe_wrappers_hold_for_extreme_values() {
     crate::extremes::sweep(|release, body| with_library(release, body));
 }
+
+#[test]
+fn shared_memory_that_a_killed_process_left_is_named_as_the_cause() {
+    with_library("13.4", |folder| {
+        let leftover = unsafe {
+            libc::shmget(std::process::id() as i32, 4096, libc::IPC_CREAT | libc::IPC_EXCL | 0o644)
+        };
+        assert!(leftover >= 0);
+        let stats = Driver::open().and_then(|driver| driver.start_stats(2)).and_then(|stats| {
+            registered(&folder.join("data"), b"text").read_at(&mut [0; 4], 0)?;
+            stats.level2()
+        });
+        unsafe { libc::shmctl(leftover, libc::IPC_RMID, ptr::null_mut()) };
+        assert_says(&stats, "`ipcrm -M PID` removes it");
+    });
+}

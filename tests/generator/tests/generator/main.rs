@@ -13,6 +13,7 @@ mod diff;
 mod draft;
 mod enumerator_names;
 mod exports;
+mod fake;
 mod faults;
 mod further_features;
 mod handles;
