@@ -48,7 +48,23 @@ pub(crate) static STATUS: StatusTable = StatusTable {
             "cuFile before 1.16 cannot open without NVIDIA's driver (libcuda.so.1); cufile.log has the cause",
         ),
     ],
-    function_hints: &[],
+    function_hints: &[
+        (
+            "cuFileGetStatsL1",
+            5022,
+            "Check that the statistics are running at this level. They cannot start if a killed process that had the same process id left its shared memory behind: `ipcs -m` lists that, and `ipcrm -M PID` removes it.",
+        ),
+        (
+            "cuFileGetStatsL2",
+            5022,
+            "Check that the statistics are running at this level. They cannot start if a killed process that had the same process id left its shared memory behind: `ipcs -m` lists that, and `ipcrm -M PID` removes it.",
+        ),
+        (
+            "cuFileGetStatsL3",
+            5022,
+            "Check that the statistics are running at this level. They cannot start if a killed process that had the same process id left its shared memory behind: `ipcs -m` lists that, and `ipcrm -M PID` removes it.",
+        ),
+    ],
 };
 
 /// The names of the codes that a status passes on.
