@@ -92,7 +92,9 @@ static const struct {
 } first_versions[] = {
     {"cuStreamGetCaptureInfo_v2", 11030}, {"cuCtxCreate_v3", 11040},         {"cuDeviceGetUuid_v2", 11040},
     {"cuStreamWaitValue32_v2", 11070},    {"cuStreamWaitValue64_v2", 11070}, {"cuStreamWriteValue32_v2", 11070},
-    {"cuStreamWriteValue64_v2", 11070},   {"cuStreamBatchMemOp_v2", 11070},
+    {"cuStreamWriteValue64_v2", 11070},   {"cuStreamBatchMemOp_v2", 11070},  {"cuMemBatchDecompressAsync", 12060},
+    {"cuGreenCtxGetId", 12090},           {"cuLaunchHostFunc_v2", 13010},    {"cuStreamBeginCaptureToCig", 13010},
+    {"cuStreamEndCaptureToCig", 13010},
 };
 
 static unsigned first_version(const struct function *function) {

@@ -33,7 +33,7 @@ fn the_narrowest_rule_sets_the_status_and_a_failed_call_writes_nothing() {
         cuFileWrite.returns = "-CU_FILE_IO_NOT_SUPPORTED"
         cuFileRead = { returns = -1, errno = 5 }"#;
     let output = Program::of_13_4("", main).run(script).expect(0).stdout;
-    assert_eq!(output, "0 999! 0 0 2! 0 2! 5011 100 -5006 -1 5");
+    assert_eq!(output, "0 999! 0 0 2! 0 2! 5011 100 -5008 -1 5");
 }
 
 #[test]
