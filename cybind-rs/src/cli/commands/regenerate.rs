@@ -49,7 +49,7 @@ pub struct Args {
     /// Read the release's libraries from this folder, as for one that is in no wheel
     #[arg(long, value_name = "DIR", requires_all = ["exports", "ctk"])]
     library_dir: Option<PathBuf>,
-    /// Write and pin nothing; show each stale, missing or orphaned file
+    /// Write and pin nothing. Fail for each stale, missing or orphaned file, and each break that no spec acknowledges
     #[arg(long)]
     check: bool,
     /// Take the release's headers from an installed toolkit: its root or its include/
