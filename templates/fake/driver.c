@@ -1,5 +1,6 @@
 /* The parts of the driver that a program cannot start without: devices, the stack of contexts, allocations and the
  * look-up of functions. */
+#include <stdio.h>
 #include <string.h>
 
 /* A context's handle holds its device, so that no table is needed. */
@@ -21,11 +22,25 @@ static bool is_device(struct call *call, int position) {
     return false;
 }
 
+/* Negative numbers stand for the host, or for no device. */
+static void check_devices(struct call *call) {
+    for (int position = 1; position <= argument_count(call); position++)
+        if (!strcmp(parameter_type(call, position), "CUdevice") && (int)argument(call, position) >= 0)
+            is_device(call, position);
+}
+
 static void get_device(struct call *call) {
     if (is_device(call, 2)) set_output(call, 1, argument(call, 2));
 }
 
 static void get_bus_id(struct call *call) { set_text(call, 1, "0000:%02X:00.0", (unsigned)argument(call, 3) + 1); }
+
+static void get_by_bus_id(struct call *call) {
+    unsigned bus = 0;
+    const char *id = (const char *)argument(call, 2);
+    if (id && sscanf(id, "%*x:%x:", &bus) == 1 && bus - 1 < device_count()) set_output(call, 1, bus - 1);
+    else set_status(call, "CUDA_ERROR_INVALID_DEVICE");
+}
 
 /* The first bytes are those of the UUID that the fake NVML gives the device. */
 static void get_uuid(struct call *call) { set_output(call, 1, __builtin_bswap32(argument(call, 2) + 1)); }
@@ -85,6 +100,35 @@ static void allocate_on_host(struct call *call) {
 
 static void get_device_pointer(struct call *call) { set_output(call, 1, argument(call, 2)); }
 
+static void allocate_in_graph(struct call *call) {
+    set_field(call, 5, 0, "dptr", new_addresses(input_field(call, 5, 0, "bytesize")));
+}
+
+/* A fake keeps no list of its allocations. An address with no memory behind it is on the current device, and any other
+ * is taken for the host's. The attributes that are not listed here are left alone. */
+static void describe_address(uint64_t address, long long attribute, void *answer) {
+    bool is_on_device = is_fake_address(address);
+    int type = constant_value(is_on_device ? "CU_MEMORYTYPE_DEVICE" : "CU_MEMORYTYPE_HOST");
+    if (!answer) return;
+    if (attribute == constant_value("CU_POINTER_ATTRIBUTE_MEMORY_TYPE")) *(int *)answer = type;
+    if (attribute == constant_value("CU_POINTER_ATTRIBUTE_CONTEXT")) *(uint64_t *)answer = current_context();
+    if (attribute == constant_value("CU_POINTER_ATTRIBUTE_DEVICE_POINTER")) *(uint64_t *)answer = address;
+    if (attribute == constant_value("CU_POINTER_ATTRIBUTE_HOST_POINTER"))
+        *(uint64_t *)answer = is_on_device ? 0 : address;
+    if (attribute == constant_value("CU_POINTER_ATTRIBUTE_IS_MANAGED")) *(bool *)answer = false;
+    if (attribute == constant_value("CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL"))
+        *(int *)answer = handle_number(current_context()) % MOST_DEVICES;
+}
+
+static void get_address_attribute(struct call *call) {
+    describe_address(argument(call, 3), argument(call, 2), (void *)argument(call, 1));
+}
+
+static void get_address_attributes(struct call *call) {
+    for (size_t at = 0; at < argument(call, 1) && argument(call, 2) && argument(call, 3); at++)
+        describe_address(argument(call, 4), ((const int *)argument(call, 2))[at], ((void **)argument(call, 3))[at]);
+}
+
 /* From which version on the real driver gives a symbol, where the pinned releases do not show that. */
 static const struct {
     const char *symbol;
@@ -136,9 +180,11 @@ static void get_proc_address(struct call *call) {
 }
 
 const struct behaviour fake_behaviours[] = {
+    {"*", check_devices},
     {"cuInit", init},
     {"cuDeviceGet", get_device},
     {"cuDeviceGetPCIBusId", get_bus_id},
+    {"cuDeviceGetByPCIBusId", get_by_bus_id},
     {"cuDeviceGetUuid", get_uuid},
     {"cuDevicePrimaryCtxRetain", retain_primary_context},
     {"cuDeviceGetDefaultMemPool", get_default_pool},
@@ -163,6 +209,9 @@ const struct behaviour fake_behaviours[] = {
     {"cuMemFreeAsync", free_memory},
     {"cuMemFreeHost", free_memory},
     {"cuMemHostGetDevicePointer", get_device_pointer},
+    {"cuGraphAddMemAllocNode", allocate_in_graph},
+    {"cuPointerGetAttribute", get_address_attribute},
+    {"cuPointerGetAttributes", get_address_attributes},
     {"cuGetProcAddress", get_proc_address},
     {0},
 };

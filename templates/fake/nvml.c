@@ -1,4 +1,4 @@
-/* A device has one handle and one UUID, however often a program asks for them. */
+/* A device has one handle, one UUID and one bus, however often a program asks for them. */
 #include <stdio.h>
 
 #define UUID "GPU-%08x-0000-0000-0000-000000000000"
@@ -18,6 +18,30 @@ static void get_by_uuid(struct call *call) {
     give_device(call, end ? number - 1 : 0, "NVML_ERROR_NOT_FOUND");
 }
 
+static void get_by_bus_id(struct call *call) {
+    unsigned bus = 0;
+    if (argument(call, 1)) sscanf((const char *)argument(call, 1), "%*x:%x:", &bus);
+    give_device(call, bus - 1, "NVML_ERROR_NOT_FOUND");
+}
+
+static void get_bus(struct call *call) {
+    char id[32];
+    unsigned bus = handle_number(argument(call, 1)) % 255 + 1;
+    snprintf(id, sizeof id, "00000000:%02X:00.0", bus);
+    set_field(call, 2, 0, "bus", bus);
+    set_text_field(call, 2, "busId", id);
+    set_text_field(call, 2, "busIdLegacy", id + 4);
+}
+
+/* Each field has a status of its own. */
+static void get_fields(struct call *call) {
+    for (int at = 0; at < (int)argument(call, 2) && argument(call, 3); at++) {
+        set_field(call, 3, at, "nvmlReturn", constant_value("NVML_SUCCESS"));
+        set_field(call, 3, at, "valueType", constant_value("NVML_VALUE_TYPE_UNSIGNED_LONG_LONG"));
+        set_field(call, 3, at, "value.ullVal", 0);
+    }
+}
+
 static void get_index(struct call *call) { set_output(call, 2, handle_number(argument(call, 1))); }
 
 static void get_uuid(struct call *call) { set_text(call, 2, UUID, handle_number(argument(call, 1)) + 1); }
@@ -25,6 +49,10 @@ static void get_uuid(struct call *call) { set_text(call, 2, UUID, handle_number(
 const struct behaviour fake_behaviours[] = {
     {"nvmlDeviceGetHandleByIndex", get_by_index},
     {"nvmlDeviceGetHandleByUUID", get_by_uuid},
+    {"nvmlDeviceGetHandleByPciBusId", get_by_bus_id},
+    {"nvmlDeviceGetPciInfo", get_bus},
+    {"nvmlDeviceGetPciInfoExt", get_bus},
+    {"nvmlDeviceGetFieldValues", get_fields},
     {"nvmlDeviceGetIndex", get_index},
     {"nvmlDeviceGetUUID", get_uuid},
     {0},

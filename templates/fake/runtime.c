@@ -1,6 +1,7 @@
 /* The parts of the runtime that a program cannot start without: the current device, allocations and the look-up of the
  * driver's functions. */
 #include <dlfcn.h>
+#include <stdio.h>
 
 static __thread uint64_t current_device;
 
@@ -26,6 +27,24 @@ static void get_device(struct call *call) {
 
 static void check_last_is_device(struct call *call) { is_device(call, argument(call, argument_count(call))); }
 
+/* A device has the bus and the UUID that the fake driver and NVML give it. */
+static void get_properties(struct call *call) {
+    if (!is_device(call, argument(call, 2))) return;
+    set_field(call, 1, 0, "pciBusID", argument(call, 2) + 1);
+    set_field(call, 1, 0, "uuid.bytes", __builtin_bswap32(argument(call, 2) + 1));
+}
+
+static void get_bus_id(struct call *call) {
+    if (is_device(call, argument(call, 3))) set_text(call, 1, "0000:%02X:00.0", (unsigned)argument(call, 3) + 1);
+}
+
+static void get_by_bus_id(struct call *call) {
+    unsigned bus = 0;
+    const char *id = (const char *)argument(call, 2);
+    if (id && sscanf(id, "%*x:%x:", &bus) == 1 && bus - 1 < device_count()) set_output(call, 1, bus - 1);
+    else set_status(call, "cudaErrorInvalidDevice");
+}
+
 static void allocate_on_device(struct call *call) {
     if (is_device(call, current_device)) allocate_addresses(call);
 }
@@ -35,6 +54,29 @@ static void allocate_on_host(struct call *call) {
 }
 
 static void get_device_pointer(struct call *call) { set_output(call, 1, argument(call, 2)); }
+
+static void allocate_3d(struct call *call) {
+    uint64_t width = input_field(call, 2, 0, "width"), height = input_field(call, 2, 0, "height");
+    uint64_t pitch = (width + 511) / 512 * 512;
+    set_field(call, 1, 0, "ptr", new_addresses(pitch * height * input_field(call, 2, 0, "depth")));
+    set_field(call, 1, 0, "pitch", pitch);
+    set_field(call, 1, 0, "xsize", width);
+    set_field(call, 1, 0, "ysize", height);
+}
+
+/* Bytes are only copied from the host's memory to the host's memory. */
+static void copy(struct call *call) {
+    uint64_t to = argument(call, 1), from = argument(call, 2);
+    if (to && from && !is_fake_address(to) && !is_fake_address(from))
+        set_bytes(call, 1, (const void *)from, argument(call, 3));
+}
+
+static void get_pointer_attributes(struct call *call) {
+    if (!is_fake_address(argument(call, 2))) return;
+    set_field(call, 1, 0, "type", constant_value("cudaMemoryTypeDevice"));
+    set_field(call, 1, 0, "device", current_device);
+    set_field(call, 1, 0, "devicePointer", argument(call, 2));
+}
 
 /* The runtime asks whichever driver the system finds. Its flags and its outcomes have the driver's numbers. */
 static void look_up(struct call *call, int version, int flags_position) {
@@ -64,12 +106,18 @@ const struct behaviour fake_behaviours[] = {
     {"cudaGetDeviceCount", get_device_count},
     {"cudaSetDevice", set_device},
     {"cudaGetDevice", get_device},
-    {"cudaGetDeviceProperties", check_last_is_device},
+    {"cudaGetDeviceProperties", get_properties},
+    {"cudaDeviceGetPCIBusId", get_bus_id},
+    {"cudaDeviceGetByPCIBusId", get_by_bus_id},
     {"cudaDeviceGetAttribute", check_last_is_device},
     {"cudaMalloc", allocate_on_device},
     {"cudaMallocAsync", allocate_on_device},
     {"cudaMallocFromPoolAsync", allocate_on_device},
     {"cudaMallocPitch", allocate_rows},
+    {"cudaMalloc3D", allocate_3d},
+    {"cudaMemcpy", copy},
+    {"cudaMemcpyAsync", copy},
+    {"cudaPointerGetAttributes", get_pointer_attributes},
     {"cudaMallocHost", allocate_on_host},
     {"cudaHostAlloc", allocate_on_host},
     {"cudaMallocManaged", allocate_on_host},

@@ -1,12 +1,12 @@
-/* The course of one call, and what a library's own code may do with it. */
+/* The start of a fake, and the course of one call. */
 #include "internal.h"
 
 #include <errno.h>
 #include <locale.h>
 #include <pthread.h>
-#include <stdarg.h>
 
 static locale_t c_locale;
+static void (*common_behaviour)(struct call *);
 
 static void start(void) {
     /* Numbers in scripts and in the log have a decimal point, whatever the program's locale is. */
@@ -25,6 +25,10 @@ static void start(void) {
     }
     open_log();
     read_scripts();
+    for (struct function *it = fake_library.functions; it < fake_library.functions + fake_library.function_count; it++)
+        it->reported_size = it->default_size;
+    for (const struct behaviour *behaviour = fake_behaviours; behaviour->family; behaviour++)
+        if (!strcmp(behaviour->family, "*")) common_behaviour = behaviour->run;
     uselocale(programs);
 }
 
@@ -57,13 +61,19 @@ static bool applies(const struct binding *binding, const struct call *call) {
 
 static void apply_rules(struct call *call) {
     const struct function *function = call->function;
+    bool is_failed_by_default = false;
     for (const struct binding *binding = function->bindings; binding; binding = binding->next) {
         if (!applies(binding, call)) continue;
         bool is_users = binding->rule->is_users;
         if (binding->rule->error_number) call->error_number = binding->rule->error_number;
         apply_value(&call->result, function->returns, &binding->result, is_users);
-        for (int at = 0; at < function->parameter_count; at++)
+        for (int at = 0; at < function->parameter_count; at++) {
             apply_value(&call->outputs[at], function->parameters[at].target, &binding->outputs[at], is_users);
+            /* A user who gives an answer means the call to succeed, even if it fails by default. */
+            if (is_users && binding->outputs[at].bytes && is_failed_by_default)
+                set_status_code(call, fake_library.success);
+        }
+        is_failed_by_default |= !is_users && binding->result.bytes;
     }
 }
 
@@ -88,6 +98,8 @@ void set_status_code(struct call *call, long long value) {
 static void release(struct output *output) {
     free(output->value.bytes);
     free(output->value.mask);
+    free(output->users.bytes);
+    free(output->users.mask);
 }
 
 void fake_call(struct function *function, void **arguments, void *result) {
@@ -103,6 +115,7 @@ void fake_call(struct function *function, void **arguments, void *result) {
     measure_outputs(&call);
     stage_defaults(&call);
     apply_rules(&call);
+    if (common_behaviour && !has_failed(&call)) common_behaviour(&call);
     if (function->behaviour && !has_failed(&call)) function->behaviour(&call);
     settle_outputs(&call);
 
@@ -117,41 +130,3 @@ void fake_call(struct function *function, void **arguments, void *result) {
     for (int at = 0; at < function->parameter_count; at++) release(&outputs[at]);
     errno = call.error_number;
 }
-
-int argument_count(const struct call *call) { return call->function->parameter_count; }
-
-uint64_t argument(const struct call *call, int position) {
-    return read_number(call->function->parameters[position - 1].type, call->arguments[position - 1], 0, 0);
-}
-
-uint64_t output(const struct call *call, int position) {
-    const struct value *value = &call->outputs[position - 1].value;
-    return value->count ? read_number(call->function->parameters[position - 1].target, value->bytes, 0, 0) : 0;
-}
-
-static void set_number(struct output *output, const struct type *type, uint64_t number) {
-    if (output->is_users || !type) return;
-    grow_value(&output->value, type, 1);
-    set_bits(&output->value, 0, type->size * 8, number);
-    output->is_set = true;
-}
-
-void set_output(struct call *call, int position, uint64_t value) {
-    set_number(&call->outputs[position - 1], call->function->parameters[position - 1].target, value);
-    call->outputs[position - 1].survives_failure = true;
-}
-
-void set_text(struct call *call, int position, const char *format, ...) {
-    char text[256], mask[sizeof text];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    struct value value = {strlen(text), (unsigned char *)text, memset(mask, 0xff, sizeof mask), .is_string = true};
-    struct output *output = &call->outputs[position - 1];
-    if (!output->is_users) apply_value(output, call->function->parameters[position - 1].target, &value, false);
-}
-
-void set_result(struct call *call, uint64_t value) { set_number(&call->result, call->function->returns, value); }
-
-void set_status(struct call *call, const char *enumerator) { set_status_code(call, constant_value(enumerator)); }

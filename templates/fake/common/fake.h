@@ -42,19 +42,25 @@ struct field {
     size_t bit_offset, bit_width;
 };
 
+struct version {
+    uint32_t number;
+    size_t size;
+};
+
 struct type {
     const char *name;
     enum kind kind;
     size_t size;
-    /* The number of elements or fields. */
+    /* The number of elements or fields. For a string, it is 1 unless the characters are `const`. */
     size_t count;
     const struct type *element;
     const struct field *fields;
     /* For an enum, the name under which `constants` lists its enumerators. */
     const char *enum_name;
-    /* The fields by which the caller says which struct it has, and this release's version of the struct. */
+    /* The fields by which the caller says which struct it has. */
     const struct field *size_field, *version_field;
-    long long version;
+    /* The versions of the struct that this release has. The list ends with a size of 0. */
+    const struct version *versions;
 };
 
 /* What the function does with the memory that a parameter points to. */
@@ -102,8 +108,9 @@ struct parameter {
     /* In a list, the elements after the last one have the value `filler`. */
     bool is_list;
     long long filler;
-    /* The field that counts an array which the struct points to. */
-    const struct field *count_field;
+    /* For a struct that points to an array which the function fills, that field and the one that counts the elements.
+     */
+    const struct field *array_field, *count_field;
 };
 
 struct function {
@@ -134,18 +141,16 @@ struct library {
     /* The spec's name, the soname, and a title such as `CUDA 12.2.2`. */
     const char *name, *file, *title;
     int major, minor;
-    /* The names of all the project's libraries. The list ends with null. */
-    const char *const *project;
-    /* Its position in that list. It keeps the handles of two fakes apart. */
+    /* Its position among the project's libraries, which keeps the handles of two fakes apart. */
     int position;
     struct function *functions;
     size_t function_count;
     /* The list ends with a null name. */
     const struct constant *constants;
-    /* The status type, its field with the code if it is a struct, and two of the codes. */
+    /* The status type, its field with the code if it is a struct, and the codes that the spec names. */
     const struct type *status;
     const struct field *status_field;
-    long long success, too_small;
+    long long success, too_small, wrong_version;
     /* The script that reports the version, the one with the library's other defaults, and the latter's file. */
     const char *version_script, *defaults, *defaults_name;
 };
@@ -155,7 +160,8 @@ extern const struct library fake_library;
 void fake_call(struct function *function, void **arguments, void *result);
 
 /* A library's own code lists what it adds to the functions of each family. The list ends with a null name.
- * A behaviour runs after the scripts, and only if they let the call succeed. It never overrides the user's script. */
+ * A behaviour runs after the scripts, and only if they let the call succeed. It never overrides the user's script. One
+ * for the family "*" runs first, for every function. */
 struct behaviour {
     const char *family;
     void (*run)(struct call *);
@@ -167,9 +173,16 @@ uint64_t argument(const struct call *, int position);
 uint64_t output(const struct call *, int position);
 void set_output(struct call *, int position, uint64_t value);
 __attribute__((format(printf, 3, 4))) void set_text(struct call *, int position, const char *format, ...);
+void set_bytes(struct call *, int position, const void *bytes, size_t size);
 void set_result(struct call *, uint64_t value);
 void set_status(struct call *, const char *enumerator);
 int argument_count(const struct call *);
+const char *parameter_type(const struct call *, int position);
+/* These work on one element of the struct or array that a parameter is or points to. A path such as "u.size" names the
+ * field. A field that this release lacks reads as 0, and is not set. */
+uint64_t input_field(const struct call *, int position, size_t element, const char *path);
+void set_field(struct call *, int position, size_t element, const char *path, uint64_t value);
+void set_text_field(struct call *, int position, const char *path, const char *text);
 bool has_name(const struct function *, const char *name);
 
 /* What the scripts make every call of a function write to one output. */

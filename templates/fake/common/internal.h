@@ -98,12 +98,14 @@ void read_scripts(void);
 /* The parameter in which a function tells the size of another's output. */
 int size_parameter(const struct function *);
 
-/* call.c and outputs.c */
+/* call.c, outputs.c and writing.c */
 
 struct output {
     struct value value;
     /* Whether a script or a behaviour has set it, and whether that was the user's script. */
     bool is_set, is_users;
+    /* The part of the value that the user's script has set. */
+    struct value users;
     /* Whether it is written even if the call fails. */
     bool survives_failure;
     /* The caller's memory, and how many elements fit there. */
@@ -111,6 +113,9 @@ struct output {
     size_t room;
     /* How many elements are written, and how many bytes of each. */
     size_t written, size;
+    /* The caller's array behind `array_field`, and the bytes of it that are written. */
+    unsigned char *array;
+    size_t array_size;
 };
 
 struct call {
@@ -122,6 +127,7 @@ struct call {
 
 bool has_failed(const struct call *);
 void set_status_code(struct call *, long long code);
+uint64_t default_bits(const struct call *, const struct type *);
 void set_default(const struct call *, struct value *, const struct type *, size_t element);
 void apply_value(struct output *, const struct type *, const struct value *, bool is_users);
 void measure_outputs(struct call *);
@@ -132,6 +138,9 @@ void write_outputs(struct call *);
 /* log.c */
 
 void open_log(void);
+/* Copies the caller's memory. While there is a log, it returns false for a bad address in place of crashing, so that
+ * the call's line is still written. */
+bool peek(void *to, const void *from, size_t size);
 void log_call(const struct call *);
 
 #endif

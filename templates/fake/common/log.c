@@ -119,26 +119,40 @@ static void put_value(FILE *out, const struct type *type, struct place place) {
     }
 }
 
+/* The kernel does the reading. Where it cannot do so for any address, the memory is read directly. */
+bool peek(void *to, const void *from, size_t size) {
+    struct iovec copy = {to, size}, original = {(void *)from, size};
+    ssize_t copied = path ? process_vm_readv(getpid(), &copy, 1, &original, 1, 0) : -1;
+    if (copied >= 0 || (path && errno == EFAULT)) return copied == (ssize_t)size;
+    return memcpy(to, from, size);
+}
+
+static bool is_readable_string(const char *text) {
+    /* No piece crosses the end of a page. */
+    char piece[256];
+    for (size_t size; size = sizeof piece - (uintptr_t)text % sizeof piece, peek(piece, text, size); text += size)
+        if (memchr(piece, 0, size)) return true;
+    return false;
+}
+
 /* Only a whole argument, output or result is known to be a string. A field may hold any address. */
 static void put_whole(FILE *out, const struct type *type, struct place place, bool may_read) {
     const char *text = may_read && type->kind == STRING ? *(char *const *)place.bytes : NULL;
-    if (text) put_string(out, text);
+    if (text && is_readable_string(text)) put_string(out, text);
     else put_value(out, type, place);
 }
 
-/* Shows the value or the short array that an input points to. Bytes are left out, since they are the program's data.
- * The kernel does the reading, so that a call with a bad address is still logged. */
+/* Shows the value or the short array that an input points to. Bytes are left out, since they are the program's data. */
 static bool put_input(FILE *out, const struct parameter *parameter, const struct output *input) {
     const struct type *type = parameter->target;
     if ((parameter->access != READS && parameter->access != UPDATES) || !input->size) return false;
     if (parameter->shape != ONE && (type->size == 1 || input->room > MOST_ELEMENTS)) return false;
-    size_t size = (input->room - 1) * type->size + input->size;
-    struct iovec copy = {allocate(input->room, type->size), size}, original = {input->memory, size};
-    bool is_read = process_vm_readv(getpid(), &copy, 1, &original, 1, 0) == (ssize_t)size;
-    struct place place = {.bytes = copy.iov_base};
+    unsigned char *copy = allocate(input->room * type->size + input->size, 1);
+    bool is_read = peek(copy, input->memory, (input->room - 1) * type->size + input->size);
+    struct place place = {.bytes = copy};
     if (is_read && parameter->shape == ONE) put_value(out, type, place);
     else if (is_read) put_elements(out, type, place, input->room);
-    free(copy.iov_base);
+    free(copy);
     return is_read;
 }
 

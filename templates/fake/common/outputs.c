@@ -1,4 +1,4 @@
-/* Decides what a call writes to its caller's memory, and writes it. */
+/* Decides what a call writes to its caller's memory. */
 #include "internal.h"
 
 /* An enum's name is the likely answer of a function that takes only an enum and gives a string. */
@@ -11,7 +11,7 @@ static const char *default_text(const struct call *call) {
 }
 
 /* Each object that the library lends out is zeroed, and lasts until the process ends. */
-static uint64_t default_bits(const struct call *call, const struct type *type) {
+uint64_t default_bits(const struct call *call, const struct type *type) {
     static uint32_t small_handles;
     if (type->kind == HANDLE)
         return type->size < 8 ? __atomic_add_fetch(&small_handles, 1, __ATOMIC_RELAXED) : new_handle();
@@ -26,9 +26,7 @@ void set_default(const struct call *call, struct value *value, const struct type
     write_bits(value->bytes, element * type->size * 8, type->size * 8, default_bits(call, type));
 }
 
-void apply_value(struct output *output, const struct type *type, const struct value *given, bool is_users) {
-    if (!given->bytes) return;
-    struct value *value = &output->value;
+static void overlay(struct value *value, const struct type *type, const struct value *given) {
     grow_value(value, type, given->count);
     value->count = given->count;
     value->is_string = given->is_string;
@@ -36,33 +34,50 @@ void apply_value(struct output *output, const struct type *type, const struct va
         value->bytes[at] = (value->bytes[at] & ~given->mask[at]) | given->bytes[at];
         value->mask[at] |= given->mask[at];
     }
+}
+
+void apply_value(struct output *output, const struct type *type, const struct value *given, bool is_users) {
+    if (!given->bytes) return;
+    overlay(&output->value, type, given);
+    if (is_users) overlay(&output->users, type, given);
     output->is_set = true;
     output->is_users = output->survives_failure = is_users;
 }
 
 static size_t least(size_t one, size_t other) { return one < other ? one : other; }
 
+/* A number in the caller's memory, or 0 if that cannot be read. */
+static __int128 number_at(const struct type *type, const unsigned char *memory) {
+    uint64_t copy = 0;
+    return memory && peek(&copy, memory, least(type->size, sizeof copy)) ? read_number(type, &copy, 0, 0) : 0;
+}
+
+static __int128 field_value(const struct field *field, const unsigned char *record) {
+    return number_at(field->type, record + field->bit_offset / 8);
+}
+
 /* A length that the caller passes by value or behind a pointer. */
 static size_t length_in(const struct call *call, int position) {
-    const struct parameter *parameter = &call->function->parameters[position - 1];
-    const void *place = call->arguments[position - 1];
-    if (parameter->target) place = *(void *const *)place;
-    __int128 length = place ? read_number(parameter->target ? parameter->target : parameter->type, place, 0, 0) : 0;
+    const struct type *target = call->function->parameters[position - 1].target;
+    __int128 length = read_number(call->function->parameters[position - 1].type, call->arguments[position - 1], 0, 0);
+    if (target) length = number_at(target, (const unsigned char *)(uintptr_t)length);
     return length > 0 ? length : 0;
 }
 
-static __int128 field_value(const struct field *field, const void *record) {
-    return read_number(field->type, record, field->bit_offset, field->bit_width);
-}
-
 /* A caller that states its struct's size or version is taken at its word, as the real library would take it. */
-static size_t usable_size(const struct call *call, const struct parameter *parameter, const void *memory) {
+static size_t usable_size(struct call *call, const struct parameter *parameter, const void *memory) {
     const struct type *type = parameter->target;
     if (parameter->shape != ONE || parameter->access == UNKNOWN_ACCESS) return type->size;
     if (parameter->limit_parameter) return least(type->size, length_in(call, parameter->limit_parameter));
-    if (type->size_field) return least(type->size, field_value(type->size_field, memory));
-    if (type->version_field && (uint32_t)field_value(type->version_field, memory) != (uint32_t)type->version) return 0;
-    return type->size;
+    const struct field *stated = type->size_field ? type->size_field : type->version_field;
+    /* At a bad address, the call goes on and crashes once it is logged. */
+    if (!stated || !peek(&(char){0}, (const char *)memory + stated->bit_offset / 8, 1)) return type->size;
+    if (type->size_field) return least(type->size, field_value(stated, memory));
+    const struct version *version = type->versions;
+    while (version->size && version->number != (uint32_t)field_value(stated, memory)) version++;
+    if (!version->size && fake_library.wrong_version != fake_library.success)
+        set_status_code(call, fake_library.wrong_version);
+    return version->size;
 }
 
 static size_t room_of(const struct call *call, const struct parameter *parameter) {
@@ -142,7 +157,7 @@ static void settle_counts(struct call *call) {
         if (parameter->needs_room && array->room < count) {
             set_status_code(call, fake_library.too_small);
             array->written = 0;
-        } else if (array->memory && parameter->shape == COUNTED && parameter->room_parameter == position) {
+        } else if (array->room && parameter->shape == COUNTED && parameter->room_parameter == position) {
             count = array->written;
         }
         /* The count is what fits, even where a script has said how many elements there are. */
@@ -151,10 +166,36 @@ static void settle_counts(struct call *call) {
     }
 }
 
+/* The same for an array that a struct points to. A script can only say how many elements there are. */
+static void settle_struct_count(struct call *call, const struct parameter *parameter, struct output *output) {
+    if (!parameter->array_field || !output->size) return;
+    const struct field *array = parameter->array_field, *field = parameter->count_field;
+    size_t count = read_number(field->type, output->value.bytes, field->bit_offset, 0);
+    size_t room = field_value(field, output->memory);
+    output->array = (unsigned char *)(uintptr_t)field_value(array, output->memory);
+    if (count > room && parameter->needs_room) {
+        set_status_code(call, fake_library.too_small);
+        output->survives_failure = true;
+    } else if (output->array) {
+        set_bits(&output->value, field->bit_offset, field->type->size * 8, least(count, room));
+        output->array_size = least(count, room) * (array->type->kind == POINTER ? array->type->count : 1);
+    }
+}
+
+/* The caller may free a string that is not `const`, so it gets a copy of its own. */
+static void copy_string(struct output *output, const struct type *type) {
+    if (!type || type->kind != STRING || !type->count || output->value.count != 1) return;
+    char **text = (char **)output->value.bytes;
+    if (*text) *text = keep(strdup(*text));
+}
+
 void settle_outputs(struct call *call) {
     const struct function *function = call->function;
     bool was_failed = has_failed(call);
     if (!was_failed) settle_counts(call);
+    for (int at = 0; at < function->parameter_count && !was_failed; at++)
+        settle_struct_count(call, &function->parameters[at], &call->outputs[at]);
+    copy_string(&call->result, function->returns);
     bool failed = has_failed(call);
     for (int at = 0; at < function->parameter_count; at++) {
         const struct parameter *parameter = &function->parameters[at];
@@ -165,60 +206,13 @@ void settle_outputs(struct call *call) {
         } else if (parameter->shape != COUNTED) {
             output->written = output->room;
         }
-        if (!output->memory || (failed && (!output->survives_failure || (!was_failed && parameter->shape != ONE))))
+        if (!output->size || (failed && (!output->survives_failure || (!was_failed && parameter->shape != ONE))))
             output->written = 0;
         /* Text is cut before its final zero, unless a script has given it as an array of bytes. */
         bool keeps_zero = parameter->shape == TEXT && output->value.is_string && output->written;
         output->value.count = least(output->value.count, output->written - keeps_zero);
+        copy_string(output, parameter->target);
     }
     int position = function->reports_size && !failed ? size_parameter(function) : 0;
     if (position) __atomic_store_n(&call->function->reported_size, output(call, position), __ATOMIC_RELAXED);
-}
-
-/* Reads the memory, and writes it back if the function may write there. Both go through `memcpy`, because a sanitizer
- * checks that function even in code that was built without the sanitizer. */
-static void touch(unsigned char *memory, size_t size, bool writes) {
-    unsigned char *copy = memcpy(allocate(size, 1), memory, size);
-    if (writes) memcpy(memory, copy, size);
-    free(copy);
-}
-
-/* Gives the elements the values that they have where no script sets them. */
-static void fill(const struct call *call, const struct parameter *parameter, unsigned char *memory, size_t count) {
-    const struct type *type = parameter->target;
-    memset(memory, 0, count * type->size);
-    if (!parameter->is_list && type->kind != HANDLE && type->kind != STRING && type->kind != POINTER) return;
-    for (size_t at = 0; at < count; at++)
-        write_bits(memory + at * type->size, 0, type->size * 8,
-                   parameter->is_list ? (uint64_t)parameter->filler : default_bits(call, type));
-}
-
-static void merge(unsigned char *memory, const struct value *value, size_t size) {
-    unsigned char *merged = allocate(size, 1);
-    bool is_whole = true;
-    for (size_t at = 0; at < size; at++) is_whole &= value->mask[at] == 0xff;
-    if (!is_whole) memcpy(merged, memory, size);
-    for (size_t at = 0; at < size; at++)
-        merged[at] = (merged[at] & ~value->mask[at]) | (value->bytes[at] & value->mask[at]);
-    memcpy(memory, merged, size);
-    free(merged);
-}
-
-void write_outputs(struct call *call) {
-    for (int at = 0; at < call->function->parameter_count; at++) {
-        const struct parameter *parameter = &call->function->parameters[at];
-        const struct output *output = &call->outputs[at];
-        unsigned char *memory = output->memory;
-        if (parameter->access == LENDS && memory && !has_failed(call)) {
-            unsigned char *lent = lasting_memory(output->written, parameter->target->size);
-            memcpy(memory, &lent, sizeof lent);
-            memory = lent;
-        }
-        if (!output->written) continue;
-        if (parameter->access == READS || parameter->access == UPDATES)
-            touch(memory + (output->written - 1) * parameter->target->size, output->size, parameter->access == UPDATES);
-        else if (parameter->shape != ONE || parameter->access == LENDS) fill(call, parameter, memory, output->written);
-        if (output->value.count)
-            merge(memory, &output->value, (output->value.count - 1) * parameter->target->size + output->size);
-    }
 }

@@ -42,8 +42,8 @@ static const struct parameter *find_parameter(const struct function *function, c
 
 static bool bind_condition(struct value *value, const struct parameter *parameter, const struct node *node,
                            struct misfit *misfit) {
-    if (parameter->type->kind == STRING && parameter->access != READS_STRING && node->kind == STRING_NODE)
-        return reject(misfit, node, "`%s` is not known to be a string that the function reads", parameter->name);
+    if (parameter->type->kind == STRING && parameter->access == WRITES && node->kind == STRING_NODE)
+        return reject(misfit, node, "`%s` is an output, so it has no text to compare", parameter->name);
     return encode_one(value, parameter->type, node, misfit);
 }
 
@@ -180,15 +180,17 @@ static int rank(const struct node *table) {
     return (child_named(table, "call") ? 4 : child_named(table, "from") ? 2 : 0) + !!child_named(table, "when");
 }
 
+static void stop_outside_rule(const struct script *script, const struct node *node) {
+    FAIL(script, node, "`%s` needs a library and a function: write `[LIBRARY.FUNCTION]` above it", node->key);
+}
+
 static void add_rules(const struct script *script, const struct node *library) {
     for (int wanted = 0; wanted < RANKS; wanted++) {
         for (const struct node *entry = library->first; entry; entry = entry->next) {
             bool is_list = entry->kind == ARRAY_NODE;
             for (const struct node *table = is_list ? entry->first : entry; table;
                  table = is_list ? table->next : NULL) {
-                if (table->kind != TABLE_NODE)
-                    FAIL(script, table, "`%s` needs a function: write `[%s.FUNCTION]` above it", entry->key,
-                         library->key);
+                if (table->kind != TABLE_NODE) stop_outside_rule(script, entry);
                 if (rank(table) == wanted) add_rule(script, entry, table);
             }
         }
@@ -201,14 +203,17 @@ static struct function *find_function(const char *name) {
     return NULL;
 }
 
-/* The tables of the project's other libraries are left to their own fakes. */
-static void check_other_library(const struct script *script, const struct node *node) {
-    if (!is_listed(node->key, fake_library.project) || node->kind != TABLE_NODE)
-        FAIL(script, node, "`%s` is not a library. A rule's header names the library and then the function: `[%s.%s]`",
-             node->key, fake_library.name, find_function(node->key) ? node->key : "FUNCTION");
-    for (const struct node *entry = node->first; entry; entry = entry->next)
+/* Any other library's table is left to its own fake, which may be of another project. */
+static void check_other_library(const struct script *script, const struct node *library) {
+    if (find_function(library->key))
+        FAIL(script, library, "`%s` is not a library. A rule's header names the library first: `[%s.%s]`", library->key,
+             fake_library.name, library->key);
+    if (library->kind != TABLE_NODE) stop_outside_rule(script, library);
+    for (const struct node *entry = library->first; entry; entry = entry->next) {
+        if (entry->kind != TABLE_NODE && entry->kind != ARRAY_NODE) stop_outside_rule(script, entry);
         if (find_function(entry->key))
-            FAIL(script, entry, "`%s` is a function of `%s`, not of `%s`", entry->key, fake_library.name, node->key);
+            FAIL(script, entry, "`%s` is a function of `%s`, not of `%s`", entry->key, fake_library.name, library->key);
+    }
 }
 
 static void add_script(const struct script *script, const char *text, size_t length) {

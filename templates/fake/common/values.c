@@ -37,6 +37,10 @@ static bool is_byte(const struct type *type) { return type->size == 1 && type->k
 /* A string names a constant. With a `-` before it, it stands for the constant's negative. */
 static bool named_number(const struct type *type, const struct node *node, __int128 *number, struct misfit *misfit) {
     const char *name = node->text + (*node->text == '-');
+    char *end;
+    /* The log writes an address as a string. */
+    if (!strncmp(node->text, "0x", 2) && node->length <= 18 && (*number = strtoull(node->text, &end, 16), !*end))
+        return true;
     const struct constant *constant = find_constant(name);
     misfit->is_unknown_name = !constant;
     if (!constant) return reject(misfit, node, "%s has no constant `%s`", fake_library.title, name);
@@ -129,8 +133,8 @@ static bool encode(struct value *value, size_t offset, size_t width, const struc
     if (type->kind == ARRAY) return encode_array(value, offset, type, node, misfit);
     if (type->kind == STRUCT || type->kind == UNION) return encode_record(value, offset, type, node, misfit);
     if (type->kind == FLOATING) return encode_float(value, offset, type, node, misfit);
-    if (type->kind == STRING && node->kind == STRING_NODE)
-        return set_bits(value, offset, 64, (uintptr_t)node->text), true;
+    bool points_to_bytes = type->kind == STRING || (type->kind == POINTER && type->count == 1);
+    if (points_to_bytes && node->kind == STRING_NODE) return set_bits(value, offset, 64, (uintptr_t)node->text), true;
     if (type->kind == STRING && (node->kind != INTEGER_NODE || node->integer))
         return reject(misfit, node, "`%s` takes a string, or 0 for null", type->name);
     return encode_integer(value, offset, width ? width : type->size * 8, type, node, misfit);

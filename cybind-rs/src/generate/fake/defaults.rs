@@ -36,6 +36,11 @@ pub fn of(project: &Project, fake: &Fake<'_>, index: &Index<'_>) -> Result<Scrip
     let mut numbers = version.split('.').map(|part| part.parse().unwrap_or(0));
     let parts: [i64; 4] = std::array::from_fn(|_| numbers.next().unwrap_or(0));
 
+    for key in spec.fake.roles.keys().filter(|key| !symbols::is_known(fake, key.get_ref())) {
+        console::warnings(
+            &spec.source.error(key.span(), format!("no pinned release has a function `{key}`")),
+        );
+    }
     let mut scripts = Scripts::default();
     if let (Some(probe), Some(about)) = (probe, &spec.about.version)
         && let Some(function) = index.function(about.function.get_ref())

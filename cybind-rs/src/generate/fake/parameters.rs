@@ -50,7 +50,8 @@ pub struct Memory<'a> {
     pub limit: Option<String>,
     /// The value after the last element of a list.
     pub filler: Option<&'a Capacity>,
-    pub count_field: Option<&'a str>,
+    /// The fields of a struct that point to an array and count it.
+    pub array_fields: Option<[&'a str; 2]>,
 }
 
 /// What scripts and the log call a parameter.
@@ -65,7 +66,8 @@ pub fn arguments<'a>(
     entry: &FunctionEntry<'a>,
 ) -> Vec<Argument<'a>> {
     let params = &function.signature.params;
-    let role = |param: &Parameter| entry.role(param).map(|(_, role)| role);
+    let role =
+        |param: &Parameter| scope.spec.fake.role(name, &param.name).or_else(|| Some(entry.role(param)?.1));
     let argument = |(position, param): (usize, &'a Parameter)| Argument {
         name: name_of(position, param),
         ty: &param.ty,
@@ -153,8 +155,8 @@ fn by_role<'a>(scope: &Scope<'a>, param: &'a Parameter, role: &'a Role) -> Optio
             needs_room: matches!(role, Role::Fetch { .. }),
             ..of(Access::Writes, Shape::Counted)
         },
-        Role::FetchInStruct { count, .. } => {
-            Memory { count_field: Some(count), ..of(Access::Updates, Shape::One) }
+        Role::FetchInStruct { array, count, .. } => {
+            Memory { array_fields: Some([array, count]), needs_room: true, ..of(Access::Updates, Shape::One) }
         }
         Role::Sized { text, function, size_param } => Memory {
             room: size_param.as_ref().map(named),

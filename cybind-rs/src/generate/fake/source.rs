@@ -169,8 +169,12 @@ impl<'a> Writer<'_, 'a> {
         set("limit_parameter", memory.limit.as_deref().and_then(position).map(|at| at.to_string()));
         set("is_list", memory.filler.map(|_| "true".to_owned()));
         set("filler", memory.filler.and_then(number).map(integer));
-        let count_field = memory.target.zip(memory.count_field);
-        set("count_field", count_field.and_then(|(ty, name)| self.types.field_address(scope, ty, name)));
+        if let Some((ty, names)) = memory.target.zip(memory.array_fields)
+            && let [Some(array), Some(count)] = names.map(|name| self.types.field_address(scope, ty, name))
+        {
+            set("array_field", Some(array));
+            set("count_field", Some(count));
+        }
         format!("{{{}}}, ", fields.join(", "))
     }
 
@@ -199,7 +203,6 @@ impl<'a> Writer<'_, 'a> {
             ("title", string(title)),
             ("major", patch.major.to_string()),
             ("minor", patch.minor.to_string()),
-            ("project", strings(libraries.iter().copied())),
             ("position", libraries.iter().position(|name| *name == spec.name).unwrap_or(0).to_string()),
             ("functions", "functions".to_owned()),
             ("function_count", self.functions.len().to_string()),
@@ -214,10 +217,15 @@ impl<'a> Writer<'_, 'a> {
             let field =
                 status.field.as_ref().and_then(|name| self.types.field_address(scope, &ty, name.get_ref()));
             fields.extend(field.map(|field| ("status_field", field)));
-            fields.extend(code(status.success.get_ref()).map(|code| ("success", code)));
-            fields.extend(
-                status.too_small.as_ref().and_then(|name| code(name.get_ref())).map(|it| ("too_small", it)),
-            );
+            // A code that the spec does not name is given as success.
+            for (field, name) in [
+                ("success", None),
+                ("too_small", status.too_small.as_ref()),
+                ("wrong_version", status.wrong_version.as_ref()),
+            ] {
+                let named = name.and_then(|name| code(name.get_ref()));
+                fields.extend(named.or_else(|| code(status.success.get_ref())).map(|code| (field, code)));
+            }
         }
         let fields = String::from_iter(fields.iter().map(|(field, value)| format!(".{field} = {value},\n")));
         Ok(format!("const struct library fake_library = {{\n{fields}}};"))

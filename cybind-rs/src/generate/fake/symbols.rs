@@ -8,6 +8,7 @@ use super::Fake;
 use crate::base::error::{Error, Result};
 use crate::model::release::Release;
 use crate::model::{Declared, Item, Kind};
+use crate::spec;
 
 pub struct Symbol<'a> {
     pub symbol: &'a str,
@@ -66,10 +67,12 @@ pub fn of<'a>(fake: &'a Fake<'_>) -> Result<Vec<Symbol<'a>>> {
     Ok(symbols)
 }
 
-/// Whether a script can mean a function of any known version by `name`.
+/// Whether `name`, which may be a pattern, means a function of any known version.
 pub fn is_known(fake: &Fake<'_>, name: &str) -> bool {
     let mut items = fake.versions.iter().rev().flat_map(|version| &version.library.items);
-    items.any(|item| matches!(item.kind, Kind::Function(_)) && names_of(item).any(|known| known == name))
+    items.any(|item| {
+        matches!(item.kind, Kind::Function(_)) && names_of(item).any(|known| spec::matches(name, known))
+    })
 }
 
 /// Each symbol of `item`, with the variant that it belongs to.

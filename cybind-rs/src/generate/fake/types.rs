@@ -5,14 +5,14 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use super::c_text::{integer, string};
+use super::c_text::string;
 use crate::model::{Exotic, Index, Item, Kind, Member, Primitive, Record, Target, Type, naming};
 use crate::spec::{LibrarySpec, StructSpec};
 
 /// The declarations of one version of the library.
 pub struct Scope<'a> {
     pub index: Index<'a>,
-    spec: &'a LibrarySpec,
+    pub spec: &'a LibrarySpec,
     structs: BTreeMap<&'a str, &'a StructSpec>,
     /// The position of the version.
     version: usize,
@@ -36,6 +36,20 @@ impl<'a> Scope<'a> {
             }
             _ => false,
         }
+    }
+
+    /// The rows of `struct version` for a struct of `size` bytes whose version is the constant `own`. Where that is
+    /// `NAME_v2`, a function also takes the struct `NAME_v1_t` with the version `NAME_v1`, and so on.
+    fn versions(&self, own: &str, size: u64) -> Option<String> {
+        let row = |constant: &str, size: u64| {
+            Some(format!("{{{}, {size}}}, ", self.index.integer(constant, Target::Linux)? as u32))
+        };
+        let stem = own.rsplit_once("_v").map_or(own, |(stem, _)| stem);
+        let others = self.index.library.items.iter().filter(|item| naming::is_version_of(&item.name, stem));
+        let others = others.filter_map(|item| {
+            row(&item.name, self.index.layout(&Type::Named(format!("{}_t", item.name)), Target::Linux)?.size)
+        });
+        Some(row(own, size)? + &String::from_iter(others))
     }
 
     /// The fields that a script can name. An array of no elements holds nothing.
@@ -94,8 +108,10 @@ impl Types {
             Type::Primitive(primitive) if primitive.is_float() => "FLOATING",
             Type::Primitive(primitive) if size <= 8 && primitive.is_unsigned() => "UNSIGNED",
             Type::Primitive(_) if size <= 8 => "SIGNED",
-            Type::Pointer { to, .. } => match index.layout(to, Target::Linux) {
-                _ if index.primitive(to) == Some(Primitive::Char) => "STRING",
+            Type::Pointer { to, constant } => match index.layout(to, Target::Linux) {
+                _ if index.primitive(to) == Some(Primitive::Char) => {
+                    return format!(".kind = STRING, .count = {}", u8::from(!constant));
+                }
                 Some(layout) => return format!(".kind = POINTER, .count = {}", layout.size),
                 None => "CALLBACK",
             },
@@ -151,12 +167,12 @@ impl Types {
         }
         if let Some(version) = entry.and_then(|entry| entry.version.as_ref())
             && let Some(position) = members.iter().position(|member| member.name == version.field.get_ref())
-            && let Some(value) = scope.index.integer(version.value.get_ref(), Target::Linux)
+            && let Some(layout) = record.layout
+            && let Some(rows) = scope.versions(version.value.get_ref(), layout.on(Target::Linux).size)
         {
             let _ = write!(
                 details,
-                ", .version_field = &fields_{number}[{position}], .version = {}",
-                integer(value)
+                ", .version_field = &fields_{number}[{position}], .versions = (const struct version[]){{{rows}{{0}}}}"
             );
         }
         details

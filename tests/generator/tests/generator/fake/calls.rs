@@ -54,7 +54,17 @@ fn each_kind_of_output_is_written_whole_and_no_further() {
         assert(!nvmlDeviceGetMemoryInfo_v2(0, memory) && memory->version == nvmlMemory_v2 && !memory->used);
         nvmlGpuFabricInfo_v2_t *older = guarded(sizeof *older);
         older->version = nvmlGpuFabricInfo_v2;
-        assert(!nvmlDeviceGetGpuFabricInfoV(0, (void *)older));
+        assert(!nvmlDeviceGetGpuFabricInfoV(0, (void *)older) && !older->healthMask);
+        older->version += 100 << 24;
+        assert(nvmlDeviceGetGpuFabricInfoV(0, (void *)older) == NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
+
+        CUfileBatchHandle_t batch;
+        CUfileIOParams_t requests[2] = {{.cookie = (void *)1}, {.cookie = (void *)2, .u.batch.size = 9}};
+        CUfileIOEvents_t *events = guarded(2 * sizeof *events);
+        unsigned count = 4;
+        assert(!cuFileBatchIOSetUp(&batch, 4).err && !cuFileBatchIOSubmit(batch, 2, requests, 0).err);
+        assert(!cuFileBatchIOGetStatus(batch, 1, &count, events, NULL).err && count == 2);
+        assert(events[1].cookie == (void *)2 && events[1].status == CUFILE_COMPLETE && events[1].ret == 9);
 
         const char *text;
         assert(!cuGetErrorName(CUDA_ERROR_NO_DEVICE, &text) && !strcmp(text, "CUDA_ERROR_NO_DEVICE"));
@@ -68,6 +78,8 @@ fn a_struct_or_an_array_that_is_too_short_crashes_whether_it_is_read_or_written(
     for call in [
         "cuLaunchKernelEx(guarded(sizeof(CUlaunchConfig) - 8), 0, 0, 0);",
         "cuMemcpyHtoD(0, guarded(99), 100);",
+        "cudaMemcpy(guarded(99), 0, 100, cudaMemcpyDeviceToHost);",
+        "nvmlDeviceGetMemoryInfo_v2(0, guarded(0));",
         "cuDeviceGetName(guarded(99), 100, 0);",
         "nvmlDeviceGetFieldValues(0, 2, guarded(2 * sizeof(nvmlFieldValue_t) - 8));",
     ] {
@@ -92,6 +104,16 @@ fn there_is_one_device_with_contexts_and_host_memory() {
         assert(!cuCtxSetCurrent(primary) && !cuCtxCreate(&own, NULL, 0, 0) && own != primary);
         assert(!cuCtxPopCurrent(&current) && current == own && !cuCtxGetCurrent(&current) && current == primary);
 
+        char bus[16], copied[16];
+        nvmlDevice_t by_bus, by_index;
+        assert(cuDeviceGetName(bus, 16, 1) == CUDA_ERROR_INVALID_DEVICE && !cuDeviceGetPCIBusId(bus, 16, 0));
+        assert(!nvmlDeviceGetHandleByPciBusId(bus, &by_bus) && !nvmlDeviceGetHandleByIndex(0, &by_index) && by_bus == by_index);
+        assert(!cudaMemcpy(copied, bus, 16, cudaMemcpyHostToHost) && !strcmp(copied, bus));
+        struct cudaPitchedPtr rows;
+        struct cudaPointerAttributes attributes;
+        assert(!cudaMalloc3D(&rows, (struct cudaExtent){100, 2, 2}) && rows.pitch >= 100);
+        assert(!cudaPointerGetAttributes(&attributes, rows.ptr) && attributes.type == cudaMemoryTypeDevice);
+
         void *host, *function;
         assert(!cudaMallocHost(&host, 1 << 20) && memset(host, 1, 1 << 20) && !cudaFreeHost(host));
         assert(!cudaGetDriverEntryPointByVersion("cuMemAlloc", &function, 12000, 0, NULL));
@@ -103,6 +125,26 @@ fn there_is_one_device_with_contexts_and_host_memory() {
     let mut shell = Command::new("sh");
     shell.args(["-c", "ulimit -s unlimited; ./main"]).current_dir(program.folder());
     run(shell.env("LD_LIBRARY_PATH", &*FAKES_13_4)).expect(0);
+}
+
+#[test]
+fn outputs_that_a_wrapper_takes_as_raw_pointers_are_written_too() {
+    let source = r#"
+        int main(void) {
+            void *comm[2] = {0};
+            int count, rank;
+            assert(!ncclCommInitAll(comm, 2, NULL) && comm[0] && comm[1] != comm[0]);
+            assert(!ncclCommCount(comm[1], &count) && !ncclCommUserRank(comm[1], &rank) && count == 2 && rank == 1);
+            assert(!ncclCommSplit(comm[0], 0, 0, &comm[1], NULL) && !ncclCommCount(comm[1], &count) && count == 1);
+            size_t size = 7;
+            char log[8] = "old";
+            assert(!cufftGetSize(0, &size) && !size && !nvrtcGetProgramLog(NULL, log) && !*log);
+        }"#;
+    let fakes = Fakes::build_with(test_support::cybind().args(["fake", "--library", "nccl,cufft,nvrtc"]));
+    let program = Program::new(source, |gcc| {
+        gcc.arg("-std=gnu99").arg("-L").arg(fakes.path()).args(["-lnccl", "-lcufft", "-lnvrtc"])
+    });
+    program.run_on(&fakes, "").expect(0);
 }
 
 #[test]

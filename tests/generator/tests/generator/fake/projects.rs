@@ -24,6 +24,7 @@ tiny_status tiny_open(const char *path, tiny_handle *handle);
 tiny_status tiny_close(tiny_handle *handle);
 tiny_status tiny_query(tiny_bits *bits);
 tiny_handle tiny_new(void);
+char *tiny_dump(void);
 tiny_large tiny_mix(tiny_floats floats, tiny_packed packed, tiny_mixed mixed, tiny_large large, long double, short größe);
 tiny_floats tiny_origin(void);
 int tiny_print(const char *format, ...);
@@ -43,6 +44,7 @@ int main(void) {
     assert(tiny_query(bits) == TINY_OK && bits->low == 5 && bits->wide == -2 && bits->real == 0.5f);
     tiny_large large = tiny_mix((tiny_floats){1, 2, 3}, (tiny_packed){'p', 4}, (tiny_mixed){5.5, 6}, (tiny_large){"seven", 8}, 9, -10);
     assert(!strcmp(large.text, "back") && large.last == 11 && tiny_origin().z == 12);
+    free(tiny_dump());
     assert(tiny_print("%d", 1) == 0 && allocate(NULL, 13) == 0);
 }"#;
 

@@ -103,6 +103,35 @@ fn outputs_land_where_gcc_has_their_fields() {
 }
 
 #[test]
+fn a_scripted_output_stays_within_what_the_caller_gave() {
+    let main = r#"
+        void **image = guarded(sizeof *image);
+        size_t size;
+        assert(cuLinkComplete(0, image, &size) == CUDA_ERROR_INVALID_PTX && !memcmp(*image, "a long image", 12));
+        char *few = guarded(4);
+        assert(!cudaMemcpy(few, 0, 4, cudaMemcpyDeviceToHost) && !memcmp(few, "0123", 4));
+
+        unsigned count = 0;
+        assert(!nvmlDeviceGetEncoderSessions(0, &count, NULL) && count == 2);
+        assert(!nvmlDeviceGetProcessUtilization(0, guarded(sizeof(nvmlProcessUtilizationSample_t)), &(unsigned){1}, 0));
+        nvmlProcessDetailList_t list = {nvmlProcessDetailList_v1};
+        assert(nvmlDeviceGetRunningProcessDetailList(0, &list) == NVML_ERROR_INSUFFICIENT_SIZE && list.numProcArrayEntries == 2);
+        list.procArray = guarded(2 * sizeof *list.procArray);
+        assert(!nvmlDeviceGetRunningProcessDetailList(0, &list) && !list.procArray[1].pid);
+        assert(!cuStreamQuery((CUstream)1) && cuStreamQuery((CUstream)0x10));"#;
+    let script = r#"
+        another_project.its_function.returns = 1
+        driver.cuLinkComplete = { status = "CUDA_ERROR_INVALID_PTX", outputs.cubinOut = "a long image" }
+        driver.cuStreamQuery = { when.hStream = "0x10", status = "CUDA_ERROR_NOT_READY" }
+        runtime.cudaMemcpy.outputs.dst = "0123456789"
+        [nvml]
+        nvmlDeviceGetEncoderSessions.outputs.sessionCount = 2
+        nvmlDeviceGetProcessUtilization.outputs.utilization = [{ pid = 1 }]
+        nvmlDeviceGetRunningProcessDetailList.outputs.plist.numProcArrayEntries = 2"#;
+    Program::of_13_4("", main).run(script).expect(0);
+}
+
+#[test]
 fn a_script_means_the_same_however_it_was_saved() {
     let program = Program::of_13_4("", r#"char name[64]; cuDeviceGetName(name, 64, 0); puts(name);"#);
     let script = "# Für Tests\n[driver.cuDeviceGetName]\noutputs.name = \"\"\"\nGPU é\"\"\"\n";
@@ -129,9 +158,9 @@ fn a_mistake_stops_the_program_and_names_its_line() {
     for (script, line, message) in [
         ("\n[driver.cuMemAloc]", 2, "has no function `cuMemAloc`"),
         ("[cuInit]\nstatus = 1", 1, "`cuInit` is not a library"),
-        ("[drvier.cuInit]", 1, "`drvier` is not a library"),
-        ("[cublas.cuInit]", 1, "`cuInit` is a function of `driver`"),
-        ("[driver]\nstatus = 1", 2, "`status` needs a function"),
+        ("[drvier.cuInit]", 1, "`cuInit` is a function of `driver`, not of `drvier`"),
+        ("[cuNothing]\nstatus = 1", 2, "`status` needs a library and a function"),
+        ("[driver]\nstatus = 1", 2, "`status` needs a library and a function"),
         ("[driver.cuInit]\n\nstatsu = 1", 3, "unknown key `statsu`"),
         ("[driver.cuInit]\nstatus = 'CUDA_ERROR_NOPE'", 2, "has no constant `CUDA_ERROR_NOPE`"),
         ("[driver.cuInit]\nstatus = 'CU_MEMORYTYPE_HOST'", 2, "is not a value of `CUresult`"),
