@@ -157,7 +157,7 @@ fn a_mistake_stops_the_program_and_names_its_line() {
     let deep = format!("[driver.cuInit]\nstatus = {}", "[".repeat(100_000));
     for (script, line, message) in [
         ("\n[driver.cuMemAloc]", 2, "has no function `cuMemAloc`"),
-        ("[cuInit]\nstatus = 1", 1, "`cuInit` is not a library"),
+        ("[nvmlInit]\nstatus = 1", 1, "`nvmlInit` is not a library"),
         ("[drvier.cuInit]", 1, "`cuInit` is a function of `driver`, not of `drvier`"),
         ("[cuNothing]\nstatus = 1", 2, "`status` needs a library and a function"),
         ("[driver]\nstatus = 1", 2, "`status` needs a library and a function"),
