@@ -165,6 +165,8 @@ fn advice(
     let required = component.owner.package.requirements.iter().map(|requirement| &requirement.name);
     match required.into_iter().find(|name| facts.knowledge.ships(name, Some(library))) {
         Some(name) => format!("Install {}, which {user} requires.", quoted(name)),
-        None => format!("Install `{}`, in a version that has {}.", library.spec.name, quoted(file)),
+        None => {
+            format!("Install a version of the `{}` library that has {}.", library.spec.name, quoted(file))
+        }
     }
 }

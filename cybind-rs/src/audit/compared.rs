@@ -61,7 +61,11 @@ pub fn choose<'s, 'a>(
     }
     if let Some(placed) = facts.options.machine.as_ref().and_then(|machine| machine.versions_of(library)) {
         if placed.beyond == Some(OutOfRange::Older) && !component.is_vendor() {
-            library.note_if_out_of_range(&placed, &format!("this driver's `{}`", library.spec.name), notes);
+            library.note_if_out_of_range(
+                &placed,
+                &format!("the `{}` library of the named driver", library.spec.name),
+                notes,
+            );
         }
         return with(Basis::Driver, placed.positions);
     }

@@ -1,6 +1,6 @@
 //! Finds library files that are not the ones that an environment's packages meant it to have: files that two
 //! packages own, that are gone or replaced, that do not match their neighbours, that another copy hides, or that
-//! are fakes.
+//! are fakes or stubs.
 
 use std::collections::BTreeSet;
 
@@ -20,6 +20,7 @@ const FILE_REPLACED: &str = "file-replaced";
 const VERSION_MISMATCH: &str = "version-mismatch";
 const LIBRARY_SHADOWED: &str = "library-shadowed";
 const FAKE_LIBRARY: &str = "fake-library";
+const STUB_LIBRARY: &str = "stub-library";
 const REINSTALL: &str = "`pip install --force-reinstall --no-deps`";
 const MIXES_BUILDS: &str = "gets a build that it did not ask for, and may fail to load or compute wrongly";
 
@@ -35,7 +36,21 @@ pub fn findings(facts: &TargetFacts<'_, '_>, notes: &mut Notes) -> Vec<Finding> 
     findings.extend(mismatched_neighbours(facts));
     findings.extend(shadowed(facts, notes));
     findings.extend(inventory.fakes.iter().map(|(path, owner)| fake(facts, path, *owner)));
+    findings.extend(inventory.stubs.iter().map(|(path, owner)| stub(facts, path, *owner)));
     findings
+}
+
+fn stub(facts: &TargetFacts<'_, '_>, path: &str, user: usize) -> Finding {
+    let name = file_name(path);
+    let library = facts.knowledge.library_name(name).unwrap_or(name);
+    let summary = format!("its search path leads to {}, which is a stub for linking", quoted(path));
+    let cause = Cause::missing(STUB_LIBRARY, library, name, BTreeSet::new(), summary);
+    let (label, effect) = (
+        &facts.inventory.owners[user].label,
+        "loads the stub in place of the real library, and every call fails",
+    );
+    let advice = Some(format!("Delete {}, or take its folder off the search path.", quoted(path)));
+    Finding { advice, ..facts.hit(label, Evidence::Files, cause, effect) }
 }
 
 fn fake(facts: &TargetFacts<'_, '_>, path: &str, owner: usize) -> Finding {

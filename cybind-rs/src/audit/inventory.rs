@@ -24,6 +24,8 @@ pub struct Inventory<'a> {
     pub mismatches: Vec<Mismatch>,
     /// The path of each library that `cybind fake` built, with the position of its owner.
     pub fakes: Vec<(String, usize)>,
+    /// Each link-time stub that a binary's search path leads to, with the position of that binary's owner.
+    pub stubs: BTreeSet<(String, usize)>,
     pub notes: Notes,
 }
 
@@ -124,6 +126,7 @@ pub struct Installed<'a> {
     /// `None` if no spec covers it.
     pub library: Option<&'a Known<'a>>,
     pub exports: Exports,
+    pub is_stub: bool,
     pub place: Place,
 }
 

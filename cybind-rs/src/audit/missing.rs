@@ -134,7 +134,8 @@ pub fn by_declarations(facts: &TargetFacts<'_, '_>, assessment: &Assessment<'_, 
     let newer =
         usage.calls.iter().filter(|call| !call.is_optional && floors::first_with(usage, call) > Some(oldest));
     let functions = newer.map(|call| floors::name(usage, call).to_owned()).collect();
-    let summary = format!("only from {} {} on does it have all of these", library.product, floor.release);
+    let summary =
+        format!("the first release with all that it needs is {} {}", library.product, floor.release);
     let cause = Cause::missing(SYMBOL_MISSING, name, needed, functions, summary);
     let finding = assessment.finding(facts, cause, &too_old, effect);
     let is_certain =

@@ -118,9 +118,12 @@ impl Display for NamedRelease {
     }
 }
 
-/// A package's name without a suffix for the major, such as `-cu12`.
+/// A package's name without a suffix for the major, such as `-cu12`, or for conda's platform, such as `_linux-64`.
 pub fn plain_name(name: &str) -> String {
     let name = normalized(name);
+    if let Some((plain, _)) = name.rsplit_once("-linux-").filter(|(_, processor)| processor.contains("64")) {
+        return plain.to_owned();
+    }
     major_suffix(&name).and(name.rsplit_once('-')).map_or(name.as_str(), |(plain, _)| plain).to_owned()
 }
 

@@ -16,9 +16,10 @@ use super::missing::FILE_MISSING;
 use super::notes::Notes;
 use super::numbering::{for_major, successor};
 use super::outcome::{Basis, Finding, Status, quoted};
-use super::packages::{major_suffix, plain_name, with_major_suffix};
+use super::packages::{Package, major_suffix, plain_name, with_major_suffix};
 use super::requirements::Required;
 use crate::headers::wheels::normalized;
+use crate::spec;
 
 /// What the packages of a target require of one library: each distinct set of versions, whether it is required
 /// without an extra, and the first package that requires it.
@@ -138,10 +139,13 @@ fn pin(
 
 fn constraints_on<'s>(facts: &TargetFacts<'s, '_>, library: &Known<'_>) -> Constraints<'s> {
     let mut constraints = Constraints::new();
-    // The toolkit's own package moves with its libraries, as far as the other packages allow.
-    for owner in
-        facts.inventory.owners.iter().filter(|it| !facts.knowledge.is_toolkit(&normalized(&it.package.name)))
-    {
+    // The toolkit's own packages move with its libraries, as far as the other packages allow.
+    let moves = |package: &Package| {
+        let (name, mut parts) =
+            (normalized(&package.name), facts.knowledge.specs.project.audit.conda_toolkit.iter());
+        facts.knowledge.is_toolkit(&name) || package.is_conda && parts.any(|part| spec::matches(part, &name))
+    };
+    for owner in facts.inventory.owners.iter().filter(|owner| !moves(&owner.package)) {
         let Required { enforced, offered, .. } =
             Required::new(facts.knowledge, library, &owner.package, &owner.installations);
         for (allowed, is_enforced) in [(enforced, true), (offered, false)] {

@@ -20,6 +20,8 @@ pub struct AuditSpec {
     pub built_for: Vec<BuiltForSpec>,
     /// The conda package that stands for each wheel, with the same version numbers.
     pub conda: BTreeMap<String, String>,
+    /// Patterns for the conda packages that are parts of the toolkit, and so change their versions together.
+    pub conda_toolkit: Vec<String>,
     /// The words that come before a release in the name of a package or a file, as `kit` does in `app-kit12`.
     pub release_prefixes: Vec<String>,
     /// The versions in which a wheel exists, for the wheels that the lock does not name.

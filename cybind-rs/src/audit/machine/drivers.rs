@@ -38,7 +38,12 @@ impl Driver {
                 Err(_) => error.help("write one like 535.104.05, as `nvidia-smi` prints it"),
             }
         })?;
-        let entry = spec.drivers.iter().rfind(|entry| entry.number.branch() <= number.branch());
+        // The first drivers of a branch may be too old for the major that the branch brought.
+        let has = |entry: &&DriverSpec| match entry.release.minor {
+            0 => entry.number.parts <= number.parts || entry.number.parts.starts_with(&number.parts),
+            _ => entry.number.branch() <= number.branch(),
+        };
+        let entry = spec.drivers.iter().rfind(has);
         let before_all =
             Release { major: spec.drivers[0].release.major.saturating_sub(1), minor: 0, patch: None };
         let is_beyond =

@@ -40,6 +40,19 @@ pub fn all<'s, 'a>(
     if is_only_libraries && let Some(major) = floors::oldest_installed_major(facts) {
         judge.toolkit(&facts.inventory.name, Evidence::Files, major, "its libraries are those of");
     }
+    let has_no_user =
+        !is_only_libraries && demands.iter().all(|it| it.toolkit.is_none() || it.component.is_vendor());
+    if let Some((major, driver)) = floors::oldest_installed_major(facts).zip(machine.driver.as_ref())
+        && has_no_user
+        && driver.release.major < major
+        && !driver.is_beyond
+    {
+        let product = facts.product();
+        judge.notes.note(format!(
+            "Its libraries of {product} {major} do not run with {}, but nothing was seen to use them.",
+            driver.label(product)
+        ));
+    }
     for demand in demands {
         let mut is_driver_too_old = false;
         if let Some((major, assessment)) = demand.toolkit.filter(|_| !demand.component.is_vendor()) {

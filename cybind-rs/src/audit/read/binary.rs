@@ -61,6 +61,7 @@ impl<'a> Reader<'a> {
         let is_installed = is_installed && (!is_bare || library.is_some_and(is_loadable));
         if is_installed {
             self.keep(elf.exports.weight())?;
+            let is_stub = elf.is_stub();
             let soname = elf.soname.take().unwrap_or_else(|| name.to_owned());
             let (path, exports) = (path.to_owned(), std::mem::take(&mut elf.exports));
             self.installed_at.insert(real.to_owned(), Some(self.inventory.installed.len()));
@@ -70,6 +71,7 @@ impl<'a> Reader<'a> {
                 owner,
                 library,
                 exports,
+                is_stub,
                 place: Place::Target,
             });
         }

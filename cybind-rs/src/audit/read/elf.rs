@@ -73,6 +73,20 @@ enum Export<'a> {
     Version(&'a str),
 }
 
+impl Elf {
+    /// Whether the file is only there to be linked against, with a few instructions for each function. Its exports
+    /// must have been read.
+    pub fn is_stub(&self) -> bool {
+        const MOST_BYTES_OF_CODE_PER_EXPORT: u64 = 64;
+        const FEWEST_EXPORTS: u64 = 100;
+        // `Exports` holds each symbol twice: by itself, and with its version.
+        let exports = self.exports.hashes.len() as u64 / 2;
+        !self.is_fake
+            && exports >= FEWEST_EXPORTS
+            && self.code.end - self.code.start < exports * MOST_BYTES_OF_CODE_PER_EXPORT
+    }
+}
+
 impl Exports {
     /// Whether the system's loader would bind an import of `symbol` with `version` to it.
     pub fn has(&self, symbol: &str, version: Option<&str>) -> bool {

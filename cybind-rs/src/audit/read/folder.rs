@@ -20,6 +20,8 @@ use crate::base::error::{Context, Error, Result};
 use crate::headers::wheels::normalized;
 
 pub const METADATA: &str = ".dist-info/METADATA";
+/// How the names of packed packages end, and those of the parts of a saved container image.
+const ARCHIVES: [&str; 6] = [".conda", ".tar.bz2", ".deb", ".rpm", "oci-layout", "layer.tar"];
 
 /// The files that matter, by their path from the folder, with their real paths.
 #[derive(Default)]
@@ -43,6 +45,8 @@ pub struct Listed {
 impl Reader<'_> {
     pub(super) fn list(&mut self, tree: &Tree, root: &Path) -> Result<Listing> {
         let (mut listing, mut notes, mut unreadable) = (Listing::default(), Notes::default(), Vec::new());
+        // The archives in an environment or an image are data, and nothing runs from them.
+        let is_plain_folder = !tree.is_image && !walk::is_environment(root);
         let nested = walk::files(tree, root, &mut notes, |name, path| {
             listing.foreign_system = listing.foreign_system.or(foreign_system(&name));
             if folder_name(&name) == CONDA_RECORDS && name.ends_with(".json") || name.ends_with(METADATA) {
@@ -53,12 +57,19 @@ impl Reader<'_> {
                 listing.wheels.insert(name, path.to_owned());
                 return;
             }
+            if is_plain_folder && ARCHIVES.iter().any(|ending| name.ends_with(ending)) {
+                unreadable.push(format!(
+                    "{} is left out: unpack the archive, and audit what it holds.",
+                    quoted(&name)
+                ));
+                return;
+            }
             let start = first_bytes(&name, path);
             let is_binary = start.as_ref().is_ok_and(|start| elf::is_supported(start));
             match start {
                 Err(error) => unreadable.push(format!("{} is left out: {}.", quoted(&name), error.kind())),
                 Ok(start)
-                    if is_binary || self.may_state_release(&name) || python::loads_a_library(&start) =>
+                    if is_binary || self.may_state_release(&name) || python::may_load_a_library(&start) =>
                 {
                     listing.files.insert(name, Listed { path: path.to_owned(), is_binary });
                 }
@@ -81,7 +92,8 @@ impl Reader<'_> {
             self.inventory.supply = if sees_base_python(root) { Supply::BasePython } else { Supply::Machine };
         }
         if tree.is_image && self.inventory.supply != Supply::BasePython {
-            self.inventory.supply = Supply::Nowhere;
+            self.inventory.supply =
+                if walk::is_whole_system(&tree.root) { Supply::Nowhere } else { Supply::Machine };
         }
         let binaries = listing.files.iter().filter(|(_, file)| file.is_binary);
         self.knowledge.read_ahead(binaries.filter_map(|(name, _)| name.rsplit('/').next()));

@@ -41,9 +41,9 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(knowledge: &'a Knowledge<'a>, name: String, kind: TargetKind, supply: Supply) -> Self {
-        let (owners, binaries, installed, mismatches, fakes, notes) = Default::default();
+        let (owners, binaries, installed, mismatches, fakes, stubs, notes) = Default::default();
         let inventory =
-            Inventory { name, kind, supply, owners, binaries, installed, mismatches, fakes, notes };
+            Inventory { name, kind, supply, owners, binaries, installed, mismatches, fakes, stubs, notes };
         let (vendor_files, installed_at, wheel_files) = Default::default();
         Self { knowledge, inventory, vendor_files, installed_at, wheel_files, processor: None, names: 0 }
     }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use super::elf;
 use super::reader::{Reader, file_name, folder_name, joined, read_file_text};
 use super::tree::Tree;
 use crate::audit::inventory::{Inventory, Place, Supply};
@@ -151,8 +152,10 @@ impl Reader<'_> {
 
         for file in Vec::from_iter(binary.needed.keys().cloned()) {
             let library = self.knowledge.library_in_file(&file)?;
-            // What lies on a search path under the driver's name is a stub, or not that of the machine in question.
+            // A real driver on a search path is not that of the machine in question. A stub fails on any machine.
             if library.is_some_and(|library| library.comes_with_system()) {
+                let owner = self.inventory.binaries[at].owner;
+                self.inventory.stubs.extend(self.stub_in(search, &folders, &file).map(|path| (path, owner)));
                 continue;
             }
             let (mut found, mut elsewhere) = (self.find(search, &folders, &file)?, None);
@@ -176,6 +179,21 @@ impl Reader<'_> {
                 .and_modify(|needed| (needed.found, needed.elsewhere) = (found, elsewhere));
         }
         Ok(())
+    }
+
+    /// The path of the first `file` in `folders`, if that file is a link-time stub.
+    fn stub_in(&self, search: &Search<'_>, folders: &[(PathBuf, Place)], file: &str) -> Option<String> {
+        let Some((tree, _)) = search.disk else {
+            let mut paths = folders.iter().map(|(folder, _)| joined(&folder.to_string_lossy(), file));
+            let found = *paths.find_map(|path| self.installed_at.get(Path::new(&path)))?;
+            let installed = &self.inventory.installed[found?];
+            return installed.is_stub.then(|| installed.path.clone());
+        };
+        let real = folders
+            .iter()
+            .filter_map(|(folder, _)| tree.resolve(&folder.join(file)).ok())
+            .find(|real| real.is_file())?;
+        elf::read(&mut File::open(&real).ok()?, true, None).ok()?.is_stub().then(|| tree.shown(&real))
     }
 
     /// The position among the installed files of the first `file` in `folders`.

@@ -27,6 +27,21 @@ pub fn is_image(folder: &Path) -> bool {
     folder.join("usr").is_dir() && folder.join("etc").is_dir() && !is_environment(folder)
 }
 
+/// Whether a tree with a `usr` is a whole system. One package's files have the same shape, but no loader.
+pub fn is_whole_system(root: &Path) -> bool {
+    const MARKS: [&str; 5] = [
+        "etc/ld.so.conf",
+        "etc/os-release",
+        "etc/passwd",
+        "lib64/ld-linux-x86-64.so.2",
+        "lib/ld-linux-aarch64.so.1",
+    ];
+    MARKS
+        .iter()
+        .flat_map(|mark| [root.join(mark), root.join("usr").join(mark)])
+        .any(|mark| mark.symlink_metadata().is_ok())
+}
+
 /// Calls `visit` with the name and the real path of each regular file. A name is a path from `root`, with `/`
 /// between its parts. Environments and images below `root` are not entered, and are returned in the same form.
 pub fn files(

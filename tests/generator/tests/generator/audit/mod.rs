@@ -14,6 +14,7 @@ mod machines;
 mod other_project;
 mod published;
 mod records;
+mod unseen;
 mod wheels;
 
 use std::env;
