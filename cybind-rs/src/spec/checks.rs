@@ -7,7 +7,7 @@ use super::library::LibrarySpec;
 use crate::base::error::{Error, Result};
 use crate::model::release::{Release, Series};
 
-/// The mistakes in `uses`, `against`, `loads`, `per_major` and the handles.
+/// The mistakes in `uses`, `against`, `loads`, `opens`, `per_major` and the handles.
 pub fn references(specs: &Specs, spec: &LibrarySpec) -> Vec<Error> {
     let (loading, against) = (&spec.about.loading, spec.about.series.iter().flat_map(|it| &it.against));
     let at =
@@ -16,6 +16,9 @@ pub fn references(specs: &Specs, spec: &LibrarySpec) -> Vec<Error> {
         Vec::from_iter(spec.uses().filter_map(|name| at(name, check_use(specs, spec, name.get_ref()))));
     errors.extend(against.filter_map(|(name, it)| at(name, check_against(specs, spec, name.get_ref(), *it))));
     errors.extend(loading.loads.iter().filter_map(|name| at(name, check_loaded(specs, name.get_ref()))));
+    errors.extend(
+        loading.opens.iter().filter_map(|name| at(name, specs.find_library(name.get_ref()).map(drop))),
+    );
     if let Some(key) = loading.per_major.as_ref().filter(|key| *key.get_ref())
         && specs.project.search.major.is_none()
     {
@@ -56,5 +59,5 @@ fn check_loaded(specs: &Specs, name: &str) -> Result<()> {
     if specs.find_library(name)?.only_file().is_some() {
         return Ok(());
     }
-    Err(Error::new(format!("the file of `{name}` depends on the release")).help("list it in `companions`"))
+    Err(Error::new(format!("the file of `{name}` depends on the release")).help("list it in `opens`"))
 }

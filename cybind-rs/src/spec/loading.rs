@@ -1,5 +1,7 @@
 //! How the generated crate finds its libraries: the project's `[search]` and each `[library.loading]`.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -42,8 +44,12 @@ pub struct LoadingSpec {
     pub system_first: bool,
     /// The libraries that this one asks the system loader for.
     pub loads: Vec<Spanned<String>>,
+    /// The libraries that this one may open by name, and that are installed with it.
+    pub opens: Vec<Spanned<String>>,
     pub companions: Vec<String>,
     pub other_names: Vec<String>,
+    /// For each major of the library's releases, what else its DLL may be called.
+    pub windows_names: BTreeMap<u32, Vec<String>>,
     pub below_home: Vec<String>,
     pub wheels: Vec<String>,
     /// Whether majors of the toolkit have different builds under one file name.

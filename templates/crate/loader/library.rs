@@ -50,6 +50,16 @@ impl Description {
     pub(super) fn variable(&self) -> &'static str {
         self.variables[0]
     }
+
+    /// The patterns of the file's name.
+    pub(super) fn names(&self) -> Vec<&'static str> {
+        [&[self.file], self.search.other_names].concat()
+    }
+
+    /// The copy that is in the process, whoever loaded it.
+    pub(super) fn loaded_copy(&self) -> Option<Handle> {
+        self.names().into_iter().find_map(Handle::already_loaded)
+    }
 }
 
 pub(crate) struct Library {
@@ -96,7 +106,7 @@ impl Library {
             return ensure_same(&found.path);
         }
         // Other libraries would go on using that copy.
-        Handle::already_loaded(self.about.file).as_ref().and_then(Handle::path).map_or(Ok(()), ensure_same)?;
+        self.about.loaded_copy().as_ref().and_then(Handle::path).map_or(Ok(()), ensure_same)?;
         let found = search::named_file(&self.about, path)?;
         ensure_same(&self.found.get_or_init(|| found).path)
     }
@@ -196,7 +206,7 @@ impl Library {
 
     #[inline]
     pub(super) fn path_in_process(&self) -> Option<PathBuf> {
-        let by_others = || Some(Handle::already_loaded(self.about.file)?.path()?.to_owned());
+        let by_others = || Some(self.about.loaded_copy()?.path()?.to_owned());
         self.found.get().map(|found| found.path.clone()).or_else(by_others)
     }
 

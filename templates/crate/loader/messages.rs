@@ -2,7 +2,9 @@
 
 use super::error::{LoadError, LoadErrorKind};
 use super::library::Library;
+use super::places::{Loaded, Order};
 use super::search::Found;
+use super::system::{self, Handle};
 
 impl Library {
     #[inline]
@@ -86,6 +88,34 @@ impl Library {
     }
 
     fn error(&self, found: &Found, kind: LoadErrorKind, message: String) -> LoadError {
+        let (kind, message) = match kind {
+            LoadErrorKind::UnknownVersion => self.blame_loaded(found, message),
+            _ => (kind, message),
+        };
         LoadError::new(kind, self.about.name, self.read_version(found).ok(), message)
+    }
+
+    /// A function that reports a version may need the libraries that this one loads. If it fails, those are the likely
+    /// cause, and no advice about versions would help.
+    fn blame_loaded(&self, found: &Found, message: String) -> (LoadErrorKind, String) {
+        let search = self.about.search;
+        let is_exported = self.about.probe.as_ref().is_some_and(|probe| found.handle.symbol(probe.symbol).is_some());
+        // A library that comes with the system was installed together with what it loads.
+        if !is_exported || self.read_version(found).is_ok() || search.order == Order::EnvironmentsLast {
+            return (LoadErrorKind::UnknownVersion, message);
+        }
+        let mut message = message;
+        for Loaded { name, file, variable } in search.loads {
+            if Handle::already_loaded(file).is_none() && system::candidates(file).is_empty() {
+                let message = format!(
+                    "{} needs the {name} library, {file}, which is not installed. It cannot report its version without \
+                     that library. Install it, or set {variable} to its path",
+                    found.path.display()
+                );
+                return (LoadErrorKind::LibraryNotFound, message);
+            }
+            message += &format!(". The cause may be that the {name} library, {file}, is too old for it or does not work");
+        }
+        (LoadErrorKind::UnknownVersion, message)
     }
 }

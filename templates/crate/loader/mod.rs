@@ -23,6 +23,8 @@ mod object;
 mod older;
 mod opening;
 mod patterns;
+#[cfg(windows)]
+mod pe;
 mod places;
 #[cfg(feature = "_portable")]
 pub(crate) mod portable;
@@ -47,7 +49,7 @@ pub(crate) use {
     library::{Description, Library},
     majors::Major,
     older::OlderVersions,
-    places::{Loaded, Order, Search},
+    places::{Loaded, Opened, Order, Search},
     queries::Query,
     symbol::{Arguments, Missing, Provider, Slot, Source, Symbol, UNBOUND, call},
     version::{Probe, Version},

@@ -20,7 +20,7 @@ use super::places::variable;
 use super::search::{self, Searcher};
 use super::symbol::Provider;
 use super::version::Version;
-use super::{majors, opening, system};
+use super::{majors, opening, patterns, system};
 use crate::Error;
 
 /// What the generator knows about one portable module.
@@ -100,7 +100,7 @@ impl Portable {
     ///
     /// The file is a build of this library.
     pub unsafe fn load_from(&self, path: &Path) -> crate::Result<()> {
-        let is_named = |file: &&File| path.file_name().is_some_and(|name| name == file.library.about.file);
+        let is_named = |file: &&File| patterns::is_named(path, &file.library.about.names());
         let named = self.files.iter().find(|file| opening::is_build_of(&file.library.about, path));
         let file = self.choice.file.get().copied().or(named).or(self.files.iter().find(is_named)).unwrap_or(&self.files[0]);
         let major = self.toolkit.and_then(|toolkit| Some((toolkit, self.major_of(toolkit, file, path)?)));

@@ -14,7 +14,7 @@ use quote::{format_ident, quote};
 pub use self::search::major_signs;
 use super::format::{formatted, verbatim};
 use crate::base::error::Result;
-use crate::compat::calls::{Builds, CallTable, LibraryFile, Loaded, Version};
+use crate::compat::calls::{Builds, CallTable, Loaded, Version};
 use crate::generate::bind::Module;
 use crate::generate::portable::Portable;
 use crate::model::release::Release;
@@ -85,9 +85,8 @@ fn library(specs: &Specs, table: &CallTable<'_>, position: usize, chooses_major:
     let windows = file.name.windows.as_ref().unwrap_or(linux);
     let file_name = per_platform(quote!(#linux), quote!(#windows));
 
-    let own_major = own_major(spec, file, &versions);
-    let variables = own_major.map(|major| format!("{major}_")).into_iter().chain([String::new()]);
-    let variables = variables.map(|major| format!("CYBIND_{}_{major}PATH", shout(name)));
+    let own_major = own_major(spec, linux, &Vec::from_iter(versions.iter().map(|version| version.release)));
+    let (variables, search) = (variables(spec, own_major), search::of_file(table, position));
     let major = optional(own_major.and(reported_major(&versions)).map(Literal::u32_unsuffixed));
 
     let releases = versions.iter().map(|Version { release, reported, .. }| {
@@ -114,7 +113,7 @@ fn library(specs: &Specs, table: &CallTable<'_>, position: usize, chooses_major:
             product: #product,
             file: #file_name,
             variables: &[#(#variables),*],
-            search: &SEARCH,
+            search: #search,
             prepare: || { #prepare },
             probe: #probe,
             major: #major,
@@ -146,12 +145,17 @@ fn builds(builds: &Builds, probe: &Ident) -> TokenStream {
     quote!(Builds { probe: #probe, skip_parts: #skip_parts, exceptions: #exceptions })
 }
 
-/// The major of the file's releases, if the spec gives other majors other files.
-fn own_major(spec: &LibrarySpec, file: &LibraryFile, versions: &[&Version<'_>]) -> Option<u32> {
-    let (first, last) = (versions.first()?.release, versions.last()?.release);
+/// The environment variables that name a file of the library. The one with the file's own major is first.
+fn variables(spec: &LibrarySpec, own_major: Option<u32>) -> Vec<String> {
+    let majors = own_major.map(|major| format!("{major}_")).into_iter().chain([String::new()]);
+    majors.map(|major| format!("CYBIND_{}_{major}PATH", shout(&spec.name))).collect()
+}
+
+/// The major of the `releases` of the file `linux`, if the spec gives other majors other files.
+fn own_major(spec: &LibrarySpec, linux: &str, releases: &[Release]) -> Option<u32> {
+    let (first, last) = (releases.iter().min()?, releases.iter().max()?);
     let next = spec.file(Release { major: last.major.checked_add(1)?, minor: 0, patch: None });
-    (first.major == last.major && next.is_some_and(|next| next.linux != file.name.linux))
-        .then_some(last.major)
+    (first.major == last.major && next.is_some_and(|next| next.linux != linux)).then_some(last.major)
 }
 
 fn reported_major(versions: &[&Version<'_>]) -> Option<u32> {

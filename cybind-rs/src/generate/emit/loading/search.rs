@@ -1,13 +1,14 @@
 //! Where the loader looks for one library.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::{per_platform, shout};
+use super::{own_major, per_platform, shout, variables};
+use crate::compat::calls::CallTable;
 use crate::generate::bind::Module;
-use crate::model::release::Series;
+use crate::model::release::{Release, Series};
 use crate::spec::{LibrarySpec, MajorSpec, Specs};
 
 pub fn definition(specs: &Specs, spec: &LibrarySpec, modules: &[Module<'_>]) -> TokenStream {
@@ -18,6 +19,8 @@ pub fn definition(specs: &Specs, spec: &LibrarySpec, modules: &[Module<'_>]) -> 
     let wheels = list(search.wheels.iter().chain(&own.wheels));
     let folders = per_platform(list(&search.linux), list(&search.windows));
     let loads = own.loads.iter().filter_map(|name| loaded(specs.library(name.get_ref())?));
+    let opens = own.opens.iter().filter_map(|name| specs.library(name.get_ref()));
+    let opens = opens.flat_map(|library| opened(library, modules));
     let majors = if own.is_per_major() { majors(specs, modules) } else { Vec::new() };
     quote! {
         /// Where to look.
@@ -28,11 +31,54 @@ pub fn definition(specs: &Specs, spec: &LibrarySpec, modules: &[Module<'_>]) -> 
             wheels: #wheels,
             folders: #folders,
             other_names: #other_names,
+            foreign_names: &[],
             companions: #companions,
             loads: &[#(#loads),*],
+            opens: &[#(#opens),*],
+            built_for: &[],
             majors: &[#(#majors),*],
         };
     }
+}
+
+/// The search for the file at `position` in the table: the library's, with what sets that file apart.
+pub fn of_file(table: &CallTable<'_>, position: usize) -> TokenStream {
+    let (spec, loading) = (table.spec, &table.spec.about.loading);
+    let (own, others): (Vec<_>, Vec<_>) = table.versions.iter().partition(|version| version.file == position);
+    let [own, others] = [own, others].map(|versions| Vec::from_iter(versions.iter().map(|it| it.release)));
+    let (own_names, mut fields) = (windows_names(spec, &own), Vec::new());
+
+    let further = own_names.iter().filter(|name| table.files[position].name.windows.as_ref() != Some(name));
+    let further = Vec::from_iter(further);
+    if !further.is_empty() {
+        let names = per_platform(list(&loading.other_names), list(loading.other_names.iter().chain(further)));
+        fields.push(quote!(other_names: #names));
+    }
+    let foreign = &windows_names(spec, &others) - &own_names;
+    if !foreign.is_empty() {
+        let names = per_platform(list([]), list(&foreign));
+        fields.push(quote!(foreign_names: #names));
+    }
+    if !loading.opens.is_empty() && spec.series() == Series::Toolkit {
+        let majors = built_for(spec, &own);
+        fields.push(quote!(built_for: #majors));
+    }
+    if fields.is_empty() { quote!(&SEARCH) } else { quote!(&Search { #(#fields,)* ..SEARCH }) }
+}
+
+/// Every name that the DLL of one of `releases` may have.
+fn windows_names(spec: &LibrarySpec, releases: &[Release]) -> BTreeSet<String> {
+    let pinned = releases.iter().filter_map(|release| spec.file(*release)?.windows);
+    let further = releases.iter().filter_map(|release| spec.about.loading.windows_names.get(&release.major));
+    pinned.chain(further.flatten().cloned()).collect()
+}
+
+/// The toolkit's majors among the `releases` of a library.
+fn built_for(spec: &LibrarySpec, releases: &[Release]) -> TokenStream {
+    let in_toolkit = releases.iter().filter(|_| spec.series() == Series::Toolkit);
+    let majors = BTreeSet::from_iter(in_toolkit.map(|release| release.major));
+    let majors = majors.into_iter().map(Literal::u32_unsuffixed);
+    quote!(&[#(#majors),*])
 }
 
 fn list<'a>(texts: impl IntoIterator<Item = &'a String>) -> TokenStream {
@@ -45,7 +91,28 @@ fn loaded(spec: &LibrarySpec) -> Option<TokenStream> {
     let (file, variable) = (spec.only_file()?, format!("CYBIND_{}_PATH", shout(&spec.name)));
     let (linux, windows) = (&file.linux, file.windows.as_ref().unwrap_or(&file.linux));
     let file = per_platform(quote!(#linux), quote!(#windows));
-    Some(quote!(Loaded { file: #file, variable: #variable }))
+    let name = &spec.name;
+    Some(quote!(Loaded { name: #name, file: #file, variable: #variable }))
+}
+
+/// Each file of a library that another opens by name. These are spelled out too.
+fn opened(spec: &LibrarySpec, modules: &[Module<'_>]) -> Vec<TokenStream> {
+    let mut files: BTreeMap<(String, Option<String>), Vec<Release>> = BTreeMap::new();
+    for module in modules.iter().filter(|module| module.spec.name == spec.name) {
+        let release = module.view.origin.release;
+        if let Some(file) = spec.file(release) {
+            files.entry((file.linux, file.windows)).or_default().push(release);
+        }
+    }
+    let companions = list(&spec.about.loading.companions);
+    let spell = |((linux, windows), releases): (&(String, Option<String>), &Vec<Release>)| {
+        let windows = windows.as_ref().unwrap_or(linux);
+        let file = per_platform(quote!(#linux), quote!(#windows));
+        let (majors, variables) =
+            (built_for(spec, releases), list(&variables(spec, own_major(spec, linux, releases))));
+        quote!(Opened { file: #file, built_for: #majors, companions: #companions, variables: #variables })
+    };
+    files.iter().map(spell).collect()
 }
 
 /// The lists of files, folders and distributions that tell the major `number`.
