@@ -1,6 +1,8 @@
 //! Compiling CUDA C++ with NVRTC.
 
 mod cache;
+#[cfg(windows)]
+mod code_page;
 mod headers;
 mod includes;
 mod link;
@@ -206,7 +208,7 @@ impl Compiler {
         built_in: &[(String, String)],
         output: Output,
     ) -> Result<Image> {
-        let options = c_strings("an option", options.iter())?;
+        let (options, unreadable) = native_options(options)?;
         let names = c_strings("a header's name", self.headers.iter().chain(built_in).map(|(name, _)| name))?;
         let texts = c_strings("a header", self.headers.iter().chain(built_in).map(|(_, text)| text))?;
         let instances = c_strings("a name to instantiate", self.instances.iter())?;
@@ -216,7 +218,7 @@ impl Compiler {
         instances.iter().try_for_each(|name| program.add_name_expression(name))?;
         let (compiled, log) = (program.compile(&borrowed(&options)), program.log()?);
         let log = log.to_string_lossy().trim_end().to_owned();
-        compiled.map_err(|error| Error::from(error).with_compiler_log(&refusal(&log), &log))?;
+        compiled.map_err(|error| Error::from(error).with_compiler_log(&refusal(&log, &unreadable), &log))?;
         let (format, code) = output(&program)?;
         if code.is_empty() {
             return Err(Error::invalid(
@@ -251,8 +253,23 @@ fn architecture(target: ComputeCapability) -> Result<String> {
     }
 }
 
-fn refusal(log: &str) -> String {
+/// The options as NVRTC reads them, and the folders among them that it cannot be told of.
+fn native_options(options: &[String]) -> Result<(Vec<CString>, Vec<String>)> {
+    let options = c_strings("an option", options.iter())?;
+    #[cfg(windows)]
+    return Ok(code_page::respell(options));
+    #[cfg(not(windows))]
+    Ok((options, Vec::new()))
+}
+
+fn refusal(log: &str, unreadable: &[String]) -> String {
     let missing = log.split_once("open source file \"").and_then(|(_, rest)| Some(rest.split_once('"')?.0));
+    if let (Some(_), Some(folder)) = (missing, unreadable.first()) {
+        return format!(
+            "the source does not compile. NVRTC cannot look in {folder}, whose name has letters that Windows' code \
+             page lacks: rename the folder, or move the headers"
+        );
+    }
     let hint = missing.zip(nvrtc::version().ok()).and_then(|(header, (major, _))| {
         Some(format!(". For `{header}`: pip install {}", wheels::with_header(header, major)?))
     });

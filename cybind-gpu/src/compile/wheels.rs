@@ -74,7 +74,27 @@ pub(super) fn sites() -> Vec<PathBuf> {
             sites.extend([python.join("site-packages"), python.join("dist-packages")]);
         }
     }
+    if cfg!(windows) {
+        sites.extend(windows_sites());
+    }
     sites
+}
+
+/// Those of `pip install --user`, and of python.org's installations for one user and for all.
+fn windows_sites() -> Vec<PathBuf> {
+    let below = |name: &str, folder: &str| Some(variable(name)?.join(folder));
+    let pythons = |parent: Option<PathBuf>| {
+        let folders = parent.into_iter().flat_map(|parent| children(&parent));
+        folders.filter(|(name, _)| name.to_ascii_lowercase().starts_with("python")).map(|(_, path)| path)
+    };
+    let user_base = variable("PYTHONUSERBASE").or_else(|| below("APPDATA", "Python"));
+    let parents = [
+        below("LOCALAPPDATA", r"Programs\Python"),
+        below("LOCALAPPDATA", "Python"),
+        variable("ProgramFiles"),
+    ];
+    let installed = parents.into_iter().flat_map(pythons).map(|prefix| prefix.join("Lib"));
+    pythons(user_base).chain(installed).map(|folder| folder.join("site-packages")).collect()
 }
 
 /// The Pythons that pyenv has selected. `PATH` has only its shims, which do not lead to them.

@@ -63,7 +63,7 @@ pub fn of_file(table: &CallTable<'_>, position: usize) -> TokenStream {
         let majors = built_for(spec, &own);
         fields.push(quote!(built_for: #majors));
     }
-    if fields.is_empty() { quote!(&SEARCH) } else { quote!(&Search { #(#fields,)* ..SEARCH }) }
+    if fields.is_empty() { quote!(&SEARCH) } else { quote!(&const { Search { #(#fields,)* ..SEARCH } }) }
 }
 
 /// Every name that the DLL of one of `releases` may have.
