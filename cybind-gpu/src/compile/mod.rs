@@ -1,13 +1,13 @@
 //! Compiling CUDA C++ with NVRTC.
 
 mod cache;
-#[cfg(windows)]
-mod code_page;
 mod headers;
 mod includes;
 mod link;
 mod standard_headers;
 mod wheels;
+#[cfg(windows)]
+mod windows_paths;
 
 use std::env;
 use std::ffi::{CStr, CString};
@@ -257,7 +257,7 @@ fn architecture(target: ComputeCapability) -> Result<String> {
 fn native_options(options: &[String]) -> Result<(Vec<CString>, Vec<String>)> {
     let options = c_strings("an option", options.iter())?;
     #[cfg(windows)]
-    return Ok(code_page::respell(options));
+    return Ok(windows_paths::respell(options));
     #[cfg(not(windows))]
     Ok((options, Vec::new()))
 }

@@ -109,7 +109,8 @@ impl<'a> Dependencies<'a> {
         }
         for AlreadyLoaded { name, path, installed } in &self.loaded {
             if installed.is_some() || cause.contains(name) {
-                message += &format!(". It needs {name}, and the process has already loaded {}", path.display());
+                message +=
+                    &format!(". It needs {name}, and the process has already loaded {}", path.display());
             }
             if let Some(installed) = installed {
                 message += &format!(" in place of {}", installed.display());
@@ -119,7 +120,12 @@ impl<'a> Dependencies<'a> {
     }
 
     /// A companion always comes from the library's own installation. Returns the companions.
-    fn add_companions(&mut self, path: &Path, object: &Object, names: &[&str]) -> Result<Vec<PathBuf>, String> {
+    fn add_companions(
+        &mut self,
+        path: &Path,
+        object: &Object,
+        names: &[&str],
+    ) -> Result<Vec<PathBuf>, String> {
         let mut companions = Vec::new();
         for pattern in names {
             let beside = patterns::expand(folder_of(path), pattern.as_ref());
@@ -144,7 +150,8 @@ impl<'a> Dependencies<'a> {
         if self.search.opens.is_empty() {
             return Ok(());
         }
-        let own_majors = majors::of(self.search.majors, path).map_or(self.search.built_for.to_vec(), |major| vec![major]);
+        let own_majors =
+            majors::of(self.search.majors, path).map_or(self.search.built_for.to_vec(), |major| vec![major]);
         // A library that is split into companions does its work in them, so their run paths count.
         let mut openers = Vec::new();
         for file in if companions.is_empty() { vec![path.to_owned()] } else { companions.to_vec() } {
@@ -152,18 +159,24 @@ impl<'a> Dependencies<'a> {
         }
         for opened in self.search.opens {
             let (name, built_for) = (opened.file, opened.built_for);
-            let is_meant = own_majors.is_empty() || built_for.is_empty() || own_majors.iter().any(|it| built_for.contains(it));
+            let is_meant = own_majors.is_empty()
+                || built_for.is_empty()
+                || own_majors.iter().any(|it| built_for.contains(it));
             if !is_meant || Handle::already_loaded(name).is_some() {
                 continue;
             }
             let linked = self.chosen.iter().find(|file| patterns::is_named(file, &[name])).cloned();
             let explicit = openers.first().map(|object| explicit_copies(object, name)).unwrap_or_default();
             let installed = [explicit, self.in_wheels(path, name), vec![folder_of(path).join(name)]].concat();
-            let Some(file) = linked.or_else(|| named_copy(opened)).or_else(|| self.first_fit(path, &installed)) else {
+            let Some(file) =
+                linked.or_else(|| named_copy(opened)).or_else(|| self.first_fit(path, &installed))
+            else {
                 continue;
             };
             let takes_it = |object: &Object| {
-                system_copies(path, object, name, Request::ByName).first().is_some_and(|copy| is_same_file(copy, &file))
+                system_copies(path, object, name, Request::ByName)
+                    .first()
+                    .is_some_and(|copy| is_same_file(copy, &file))
             };
             let is_sure = openers.iter().all(takes_it);
             self.add_companions(&file, &system::inspect(&file).unwrap_or_default(), opened.companions)?;
@@ -176,12 +189,17 @@ impl<'a> Dependencies<'a> {
         for name in &object.needed {
             let (run_path, in_wheels) = (in_folders(&object.runpath, name), self.in_wheels(path, name));
             let beside = vec![folder_of(path).join(name)];
-            let installed = [in_folders(&object.rpath, name), run_path, in_wheels.clone(), beside.clone()].concat();
+            let installed =
+                [in_folders(&object.rpath, name), run_path, in_wheels.clone(), beside.clone()].concat();
             if let Some(loaded) = Handle::already_loaded(name).as_ref().and_then(Handle::path) {
                 self.check_part(path, name, Some(loaded));
                 let installed = self.first_fit(path, &installed).filter(|own| !is_same_file(own, loaded));
                 if self.loaded.iter().all(|known| known.name != *name) {
-                    self.loaded.push(AlreadyLoaded { name: name.clone(), path: loaded.to_owned(), installed });
+                    self.loaded.push(AlreadyLoaded {
+                        name: name.clone(),
+                        path: loaded.to_owned(),
+                        installed,
+                    });
                 }
                 continue;
             }
@@ -189,9 +207,12 @@ impl<'a> Dependencies<'a> {
             let preferred = match self.prefer {
                 _ if is_part(path, name) => beside.clone(),
                 Prefer::Installation => installed,
-                Prefer::LibraryPath => Vec::from_iter(self.search.opens.iter().find(|it| it.file == name).and_then(named_copy)),
+                Prefer::LibraryPath => {
+                    Vec::from_iter(self.search.opens.iter().find(|it| it.file == name).and_then(named_copy))
+                }
             };
-            let files = [preferred, explicit_copies(object, name), in_wheels, copies.clone(), beside].concat();
+            let files =
+                [preferred, explicit_copies(object, name), in_wheels, copies.clone(), beside].concat();
             let mut choice = self.first_fit(path, &files).or(copies.first().cloned());
             if choice.is_none() && self.prefer == Prefer::Installation {
                 choice = self.first_fit(path, &self.search.in_system_folders(name));
@@ -235,8 +256,10 @@ impl<'a> Dependencies<'a> {
             && own_file.len() != used_file.len()
         {
             let (own, used) = (own.display(), used.display());
-            let state = if Handle::already_loaded(name).is_some() { "has already loaded" } else { "would load" };
-            self.foreign_part = Some(format!("it needs {own}, and the process {state} another build: {used}"));
+            let state =
+                if Handle::already_loaded(name).is_some() { "has already loaded" } else { "would load" };
+            self.foreign_part =
+                Some(format!("it needs {own}, and the process {state} another build: {used}"));
         }
     }
 
@@ -281,7 +304,10 @@ fn named_copy(opened: &Opened) -> Option<PathBuf> {
 /// Whether `name` is a part of the library at `path`, as `libfooLt.so.1` and `libfoo_ops.so.1` are of `libfoo.so.1`,
 /// and `fooLt64_1.dll` is of `foo64_1.dll`.
 fn is_part(path: &Path, name: &str) -> bool {
-    name_of(path).split(['.', '_', '-']).next().is_some_and(|stem| name.starts_with(stem.strip_suffix("64").unwrap_or(stem)))
+    name_of(path)
+        .split(['.', '_', '-'])
+        .next()
+        .is_some_and(|stem| name.starts_with(stem.strip_suffix("64").unwrap_or(stem)))
 }
 
 /// The paths that the system loader tries for `name` on behalf of `object`, before it turns to its cache.
@@ -291,9 +317,11 @@ fn explicit_copies(object: &Object, name: &str) -> Vec<PathBuf> {
 
 /// The files that the system loader may take for `name` on behalf of the `object` at `path`. Its choice is first.
 fn system_copies(path: &Path, object: &Object, name: &str, request: Request) -> Vec<PathBuf> {
-    let (own, common) = (in_folders(&system::folders_for(path, object, request), name), system::candidates(name));
+    let (own, common) =
+        (in_folders(&system::folders_for(path, object, request), name), system::candidates(name));
     // Windows turns to `PATH` last.
-    let mut files = if cfg!(windows) && request == Request::ByName { [common, own] } else { [own, common] }.concat();
+    let mut files =
+        if cfg!(windows) && request == Request::ByName { [common, own] } else { [own, common] }.concat();
     files.retain(|file| is_taken_by_system(file));
     files
 }

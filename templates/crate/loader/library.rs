@@ -56,9 +56,10 @@ impl Description {
         [&[self.file], self.search.other_names].concat()
     }
 
-    /// The copy that is in the process, whoever loaded it.
+    /// The copy that is in the process, whoever loaded it. Linux knows it by its soname, whatever its file is called.
     pub(super) fn loaded_copy(&self) -> Option<Handle> {
-        self.names().into_iter().find_map(Handle::already_loaded)
+        let names = if cfg!(windows) { self.names() } else { vec![self.file] };
+        names.into_iter().find_map(Handle::already_loaded)
     }
 }
 
@@ -96,10 +97,13 @@ impl Library {
     pub unsafe fn load_from(&'static self, path: &Path) -> crate::Result<()> {
         let _forks_wait = system::delay_forks();
         let ensure_same = |loaded: &Path| {
-            if loaded == path || fs::canonicalize(loaded).is_ok_and(|it| fs::canonicalize(path).ok() == Some(it)) {
+            if loaded == path
+                || fs::canonicalize(loaded).is_ok_and(|it| fs::canonicalize(path).ok() == Some(it))
+            {
                 return Ok(());
             }
-            let reason = format!("{} is loaded already; call this before anything loads it", loaded.display());
+            let reason =
+                format!("{} is loaded already; call this before anything loads it", loaded.display());
             Err(Error::rejected("load_from", reason))
         };
         if let Some(found) = self.found.get() {
@@ -164,7 +168,9 @@ impl Library {
         let having = StructFields::releases_with(self.about.structs, record, field)?;
         let found = self.load()?;
         if self.releases(found).is_empty() && !self.about.is_stable {
-            return Err(self.unknown_version(found, &format!("the fields of its {record} are unknown")).into());
+            return Err(self
+                .unknown_version(found, &format!("the fields of its {record} are unknown"))
+                .into());
         }
         Ok(self.likely_releases(found).iter().all(|release| having.contains(release)))
     }
@@ -244,7 +250,8 @@ impl Library {
     pub(super) fn tells_release(&self, found: &Found) -> bool {
         let known = self.about.releases;
         let reporting = known.iter().filter(|(_, version)| Version::from_text(version).is_some()).count();
-        !self.releases(found).is_empty() || reporting > 0 && (reporting < known.len() || self.read_version(found).is_ok())
+        !self.releases(found).is_empty()
+            || reporting > 0 && (reporting < known.len() || self.read_version(found).is_ok())
     }
 
     /// The releases that the library is treated as. For an unknown version, those are the pins on either side of it,
@@ -278,7 +285,12 @@ impl Library {
 }
 
 impl Provider for Library {
-    fn bind(&'static self, symbol: &str, revision: &str, since: Option<&str>) -> Result<NonNull<c_void>, LoadError> {
+    fn bind(
+        &'static self,
+        symbol: &str,
+        revision: &str,
+        since: Option<&str>,
+    ) -> Result<NonNull<c_void>, LoadError> {
         self.address(symbol, revision, since, false)
     }
 }

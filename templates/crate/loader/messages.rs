@@ -29,7 +29,11 @@ impl Library {
     /// For a call that an adapter stopped because of what the caller passed.
     pub(super) fn refused_argument(&self, reason: &str) -> LoadError {
         match self.load() {
-            Ok(found) => self.error(found, LoadErrorKind::Incompatible, format!("{reason}, and {}", self.describe(found))),
+            Ok(found) => self.error(
+                found,
+                LoadErrorKind::Incompatible,
+                format!("{reason}, and {}", self.describe(found)),
+            ),
             Err(error) => error,
         }
     }
@@ -41,14 +45,16 @@ impl Library {
             None => (LoadErrorKind::SymbolNotFound, "the library does not have it"),
         };
         let (product, loaded, variable) = (self.about.product, self.describe(found), self.about.variable());
-        let message =
-            format!("{cause}. It needs {product} {needs}, and {loaded}. Install such a release, or set {variable} to its file");
+        let message = format!(
+            "{cause}. It needs {product} {needs}, and {loaded}. Install such a release, or set {variable} to its file"
+        );
         self.error(found, kind, message)
     }
 
     pub(super) fn undecided(&self, found: &Found, releases: &[&str]) -> LoadError {
         let (loaded, product, releases) = (self.describe(found), self.about.product, releases.join(", "));
-        let message = format!("{loaded}, so it may be like any of {product} {releases}, which differ in this call");
+        let message =
+            format!("{loaded}, so it may be like any of {product} {releases}, which differ in this call");
         self.error(found, LoadErrorKind::UnknownVersion, message)
     }
 
@@ -99,7 +105,8 @@ impl Library {
     /// cause, and no advice about versions would help.
     fn blame_loaded(&self, found: &Found, message: String) -> (LoadErrorKind, String) {
         let search = self.about.search;
-        let is_exported = self.about.probe.as_ref().is_some_and(|probe| found.handle.symbol(probe.symbol).is_some());
+        let is_exported =
+            self.about.probe.as_ref().is_some_and(|probe| found.handle.symbol(probe.symbol).is_some());
         // A library that comes with the system was installed together with what it loads.
         if !is_exported || self.read_version(found).is_ok() || search.order == Order::EnvironmentsLast {
             return (LoadErrorKind::UnknownVersion, message);
@@ -114,7 +121,9 @@ impl Library {
                 );
                 return (LoadErrorKind::LibraryNotFound, message);
             }
-            message += &format!(". The cause may be that the {name} library, {file}, is too old for it or does not work");
+            message += &format!(
+                ". The cause may be that the {name} library, {file}, is too old for it or does not work"
+            );
         }
         (LoadErrorKind::UnknownVersion, message)
     }

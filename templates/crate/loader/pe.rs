@@ -50,7 +50,8 @@ pub(super) fn inspect(path: &Path) -> Result<Object, Defect> {
 
     let mut sections = Vec::new();
     for entry in table.chunks_exact(SECTION_SIZE) {
-        let (address, size, offset) = (number(&entry[12..16]), number(&entry[16..20]), number(&entry[20..24]));
+        let (address, size, offset) =
+            (number(&entry[12..16]), number(&entry[16..20]), number(&entry[20..24]));
         if size > 0 && offset + size > length {
             return Err(Defect::CutShort);
         }

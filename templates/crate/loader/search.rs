@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::dependencies;
 use super::error::{LoadError, LoadErrorKind};
 use super::library::Description;
 use super::majors::{self, Major};
@@ -12,7 +13,6 @@ pub(super) use super::opening::Found;
 use super::opening::{adopt, is_build_of, open_file, open_loaded};
 use super::places::{Step, named_by};
 use super::system::{self, Handle};
-use super::dependencies;
 
 /// This many failed searches are repeated without a pause, for a program that corrects the cause and retries.
 const PROMPT_RETRIES: u32 = 16;
@@ -33,7 +33,11 @@ impl Searcher {
     }
 
     /// `major` holds all majors of the toolkit, and the number of the one to prefer.
-    pub fn find(&self, about: &Description, major: Option<(&'static [Major], u32)>) -> Result<Found, LoadError> {
+    pub fn find(
+        &self,
+        about: &Description,
+        major: Option<(&'static [Major], u32)>,
+    ) -> Result<Found, LoadError> {
         for name in about.variables {
             if let Some(path) = named_by(name) {
                 return exact_file(about, name, &path);
@@ -131,8 +135,14 @@ fn search(about: &Description, major: Option<(&'static [Major], u32)>) -> Result
         Some((majors, wanted)) if !about.search.majors.is_empty() => (majors, vec![wanted]),
         _ => (about.search.majors, majors::wanted(about.search.majors)),
     };
-    let mut attempts =
-        Attempts { about, majors, wanted_majors, seen: Vec::new(), postponed: Vec::new(), report: String::new() };
+    let mut attempts = Attempts {
+        about,
+        majors,
+        wanted_majors,
+        seen: Vec::new(),
+        postponed: Vec::new(),
+        report: String::new(),
+    };
     attempts.run().ok_or_else(|| {
         let (file, variable, tried) = (about.file, about.variable(), &attempts.report);
         let advice = if attempts.seen.is_empty() {

@@ -66,7 +66,9 @@ pub(super) fn is_shared(folder: &Path) -> bool {
 /// If `folder` has a Python, the folder above it. That Python may be a link, so its own installation follows.
 pub(super) fn python_prefixes(folder: &Path) -> Vec<PathBuf> {
     let python = folder.join("python3");
-    let Some(real) = fs::canonicalize(&python).ok().filter(|_| folder.is_absolute()) else { return Vec::new() };
+    let Some(real) = fs::canonicalize(&python).ok().filter(|_| folder.is_absolute()) else {
+        return Vec::new();
+    };
     [python, real].iter().filter_map(|file| file.ancestors().nth(2).map(Path::to_owned)).collect()
 }
 
@@ -85,7 +87,8 @@ pub(super) fn program_files() -> Vec<PathBuf> {
 
 /// The folders that the user or the program's author told the system loader to try.
 pub(super) fn folders_before_cache() -> Option<Vec<PathBuf>> {
-    let mut files: Vec<PathBuf> = program_files().iter().filter_map(|file| fs::canonicalize(file).ok()).collect();
+    let mut files: Vec<PathBuf> =
+        program_files().iter().filter_map(|file| fs::canonicalize(file).ok()).collect();
     files.dedup();
     let (mut rpaths, mut runpaths) = (Vec::new(), Vec::new());
     for file in &files {

@@ -20,7 +20,8 @@ pub(super) const SITE_PACKAGES: &[&str] = &["Lib/site-packages"];
 pub(super) const USER_BASE: (&str, &str) = ("APPDATA", "Python");
 pub(super) const USER_SITE_PACKAGES: &[&str] = &["Python*/site-packages"];
 /// The second is where the Microsoft Store's Python keeps what pip installs.
-pub(super) const INSTALLED_SITE_PACKAGES: &[&str] = &["Lib/site-packages", "LocalCache/local-packages/Python*/site-packages"];
+pub(super) const INSTALLED_SITE_PACKAGES: &[&str] =
+    &["Lib/site-packages", "LocalCache/local-packages/Python*/site-packages"];
 /// Those of python.org's installer and its install manager, of the Microsoft Store, of uv and of pyenv-win.
 pub(super) const PYTHON_PREFIXES: &[&str] = &[
     "%LOCALAPPDATA%/Programs/Python/Python*",

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use cybind_cuda::v11_8::runtime::runtime_get_version;
+use cybind_cuda::v11_8::runtime::{loaded_version, runtime_get_version};
+use cybind_cuda::{Error, LoadErrorKind, v13_4};
 use test_support::cufile::Process;
 use test_support::write;
 
-use crate::{FILE, assert_not_found, bare, fake, fixture};
+use crate::{EXACT, FILE, assert_not_found, bare, fake, fixture, real};
 
 /// Its name begins with the library's, so it is one of the library's own parts.
 const PART: &str = "libcudart_ops.so.11";
@@ -56,4 +57,30 @@ fn an_unfit_copy_that_is_already_loaded_is_named() {
             assert_not_found(&["Every copy was refused", "has already loaded", unfit.to_str().unwrap()]);
         });
     }
+}
+
+/// The runtime of 11.8 asks the driver for help with its own version.
+#[test]
+fn a_version_that_cannot_be_read_is_put_down_to_the_driver() {
+    let failure = || match loaded_version() {
+        Err(Error::Load(error)) => (error.kind(), error.to_string()),
+        other => panic!("{other:?}"),
+    };
+    let empty = fake("version/libcuda.so.1", "int nothing;", &[]);
+    bare().env(EXACT, real()).env("CYBIND_DRIVER_PATH", &empty).run(|_| {
+        let (kind, message) = failure();
+        assert_eq!(kind, LoadErrorKind::UnknownVersion);
+        assert!(message.contains("libcuda.so.1, is too old for it or does not work"), "{message}");
+    });
+    bare().env(EXACT, real()).env("CYBIND_DRIVER_PATH", "").run(|_| {
+        // A machine that has a driver cannot show this.
+        if v13_4::driver::loaded_path().is_err() {
+            let (kind, message) = failure();
+            assert_eq!(kind, LoadErrorKind::LibraryNotFound);
+            assert!(
+                message.contains("needs the driver library, libcuda.so.1, which is not installed"),
+                "{message}"
+            );
+        }
+    });
 }

@@ -56,6 +56,7 @@ const EDITS: &[(&str, &str, &str)] = &[
         "[status]\ntype = 'tiny_status'\nsuccess = 'TINY_OK'\nfailure = 'TINY_FAILED'\n# more",
     ),
     ("specs/able.toml", "prefixes", "loading.loads = ['tiny']\nprefixes"),
+    ("specs/peer.toml", "prefixes", "loading.opens = ['tiny']\nprefixes"),
     ("specs/able.toml", "title = 'able'", "title = 'Able'"),
     ("specs/peer.toml", "# more", "[struct.tiny_point]\nskip = 'Not wanted.'\n# more"),
     ("specs/peer.toml", "# more", "[function.peer_draw]\nparams.point = 'in'\n# more"),

@@ -159,7 +159,12 @@ fn a_library_comes_with_its_parts_and_in_the_right_major() {
 #[test]
 fn a_loaded_library_and_the_signs_of_a_major_must_be_known() {
     let project = Tiny::new("int tiny_parts(void);\n");
-    project.append("specs/tiny.toml", "\n[library.loading]\nloads = ['tinny']\nper_major = true\n");
-    project
-        .refuses(&mut project.command(&["regenerate"]), &["there is no library `tinny`", "`[search.major]`"]);
+    project.append(
+        "specs/tiny.toml",
+        "\n[library.loading]\nloads = ['tinny']\nopens = ['teeny']\nper_major = true\n",
+    );
+    project.refuses(
+        &mut project.command(&["regenerate"]),
+        &["there is no library `tinny`", "there is no library `teeny`", "`[search.major]`"],
+    );
 }

@@ -14,7 +14,7 @@ use test_support::wheels::{activate, whole};
 const NVJITLINK: &str = "libnvJitLink.so.12";
 
 /// The files in this process whose names start with `name`.
-fn mapped(name: &str) -> Vec<PathBuf> {
+pub fn mapped(name: &str) -> Vec<PathBuf> {
     let maps = fs::read_to_string("/proc/self/maps").unwrap();
     let files = maps.lines().filter_map(|line| Some(PathBuf::from(&line[line.find('/')?..])));
     files.filter(|file| file.file_name().unwrap().to_string_lossy().starts_with(name)).collect()

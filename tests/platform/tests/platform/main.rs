@@ -27,6 +27,7 @@ mod nvfatbin;
 mod nvjitlink;
 mod nvrtc;
 mod nvvm;
+mod opened;
 
 use std::fs;
 use std::path::PathBuf;

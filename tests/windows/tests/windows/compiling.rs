@@ -67,6 +67,31 @@ fn headers_are_found_and_the_cache_follows_them() {
     assert_eq!(fs::read_dir(machine.path(&format!(r"{HOME}\cache\kernels"))).unwrap().count(), 2);
 }
 
+/// Wine's code page is that of Western Europe. So the first folder is spelled in it, and the second by its short name.
+#[test]
+#[ignore = "needs Wine"]
+fn a_folder_of_headers_may_have_any_letters() {
+    let (machine, venv) = with_venv();
+    for folder in ["Zoë", "李"] {
+        machine.write(&format!(r"C:\{folder}\kernel.cu"), "#include <area.h>");
+        machine.write(&format!(r"C:\{folder}\area.h"), KERNEL);
+        machine.run(&[&venv, &format!(r"compile C:\{folder}\kernel.cu")]).prints(&["kernel.cu: Cubin"]);
+        assert_made(&machine, "area");
+    }
+}
+
+/// `fs::canonicalize` gives such paths.
+#[test]
+#[ignore = "needs Wine"]
+fn a_folder_of_headers_may_be_a_verbatim_path() {
+    let (machine, _) = with_venv();
+    machine.write(r"C:\src\kernel.cu", "#include <parts/area.h>");
+    machine.write(r"C:\src\parts\area.h", KERNEL);
+    let nvrtc = format!(r"CYBIND_NVRTC_PATH=\\?\{HOME}\.venv\Lib\site-packages\{BIN_13}\nvrtc64_130_0.dll");
+    machine.run(&[&nvrtc, r"compile \\?\C:\src\kernel.cu"]).prints(&["kernel.cu: Cubin"]);
+    assert_made(&machine, "area");
+}
+
 #[test]
 #[ignore = "needs Wine"]
 fn headers_come_from_the_toolkit_or_from_any_of_the_users_pythons() {

@@ -1,6 +1,6 @@
 //! Builds programs and DLLs for Windows with Rust's own linker, and none of Microsoft's files.
 
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -31,7 +31,7 @@ static LINKER: LazyLock<PathBuf> =
 
 /// `program/main.rs`
 pub static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
-    let libraries = folder().join("libraries");
+    let (_lock, libraries) = (lock("program"), folder().join("libraries"));
     let _ = fs::remove_dir_all(&libraries);
     fs::create_dir_all(&libraries).unwrap();
     for (library, dll) in IMPORTS {
@@ -59,14 +59,24 @@ pub static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
 
 /// Rust gets random numbers from `bcryptprimitives.dll`, which Wine 8 lacks. This one passes the call on.
 pub static RANDOM_NUMBERS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let dll = folder().join("bcryptprimitives.dll");
-    link_dll(&dll, "", "ProcessPrng=advapi32.SystemFunction036");
+    let (_lock, dll) = (lock("random"), folder().join("bcryptprimitives.dll"));
+    if !dll.exists() {
+        link_dll(&dll, "", "ProcessPrng=advapi32.SystemFunction036");
+    }
     dll
 });
 
 /// Where builds and downloads are kept.
 pub fn folder() -> PathBuf {
     target_folder().join("windows")
+}
+
+/// Waits until no other process works on `what`. Some test runners give each test a process.
+pub fn lock(what: &str) -> File {
+    fs::create_dir_all(folder()).unwrap();
+    let file = File::create(folder().join(format!("{what}.lock"))).unwrap();
+    file.lock().unwrap();
+    file
 }
 
 /// Makes a DLL that does nothing, and that Windows loads only together with each of `imports`.

@@ -33,6 +33,7 @@ fn install(release: &str, wheels: &[&str]) -> PathBuf {
     let version = |wheel: &str| lock["release"][release]["wheels"][wheel]["version"].as_str().unwrap();
     let pins = Vec::from_iter(wheels.iter().map(|wheel| format!("{wheel}=={}", version(wheel))));
     let site = toolchain::folder().join("wheels").join(pins.join(","));
+    let _lock = toolchain::lock(release);
     if !site.exists() {
         fs::create_dir_all(site.parent().unwrap()).unwrap();
         let partial = tempfile::tempdir_in(site.parent().unwrap()).unwrap();

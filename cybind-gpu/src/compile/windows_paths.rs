@@ -1,6 +1,7 @@
 //! Spells folders as NVRTC reads them on Windows: in the system's code page, which is seldom UTF-8.
 
 use std::ffi::{CString, c_int};
+use std::path::Path;
 use std::ptr;
 
 /// The options that name a folder of headers.
@@ -30,19 +31,37 @@ unsafe extern "system" {
 /// Rewrites each of `options` that names a folder. Also returns the folders that have no name in the code page.
 pub(super) fn respell(mut options: Vec<CString>) -> (Vec<CString>, Vec<String>) {
     let mut unreadable = Vec::new();
-    for option in options.iter_mut().filter(|option| !option.as_bytes().is_ascii() && GetACP() != UTF_8) {
+    for option in &mut options {
         let text = option.to_string_lossy().into_owned();
         let parts = FOLDER_OPTIONS.iter().find_map(|name| Some((name, text.strip_prefix(name)?)));
         let Some((name, folder)) = parts else { continue };
-        let long = Vec::from_iter(folder.encode_utf16());
-        // A short name is usually ASCII, but a drive need not keep any.
-        let bytes = short_name(&long).and_then(|short| encode(&short)).or_else(|| encode(&long));
+        let bytes = in_code_page(&without_verbatim_prefix(folder));
         match bytes.and_then(|bytes| CString::new([name.as_bytes(), &bytes].concat()).ok()) {
             Some(respelled) => *option = respelled,
-            None => unreadable.push(folder.to_owned()),
+            None => unreadable.extend(Path::new(folder).is_dir().then(|| folder.to_owned())),
         }
     }
     (options, unreadable)
+}
+
+/// `fs::canonicalize` gives paths that start with `\\?\`. NVRTC opens no file below such a path.
+fn without_verbatim_prefix(folder: &str) -> String {
+    match folder.strip_prefix(r"\\?\") {
+        Some(rest) if rest.get(1..2) == Some(":") => rest.to_owned(),
+        Some(rest) if rest.starts_with(r"UNC\") => rest.replacen("UNC", r"\", 1),
+        _ => folder.to_owned(),
+    }
+}
+
+fn in_code_page(folder: &str) -> Option<Vec<u8>> {
+    if folder.is_ascii() || GetACP() == UTF_8 {
+        return Some(folder.into());
+    }
+    let long = Vec::from_iter(folder.encode_utf16());
+    // The second byte of a letter may be that of a backslash, so a short name is better. That is usually ASCII,
+    // but a drive need not keep any.
+    let single_bytes = encode(&long).filter(|bytes| bytes.len() == long.len());
+    single_bytes.or_else(|| encode(&short_name(&long)?)).or_else(|| encode(&long))
 }
 
 /// Such as `C:\Users\ZO~1`.
