@@ -104,19 +104,20 @@ impl Library {
     /// A function that reports a version may need the libraries that this one loads. If it fails, those are the likely
     /// cause, and no advice about versions would help.
     fn blame_loaded(&self, found: &Found, message: String) -> (LoadErrorKind, String) {
-        let search = self.about.search;
-        let is_exported =
-            self.about.probe.as_ref().is_some_and(|probe| found.handle.symbol(probe.symbol).is_some());
+        let (search, probe) = (self.about.search, self.about.probe.as_ref());
+        let is_exported = probe.is_some_and(|probe| found.handle.symbol(probe.symbol).is_some());
         // A library that comes with the system was installed together with what it loads.
-        if !is_exported || self.read_version(found).is_ok() || search.order == Order::EnvironmentsLast {
+        let (Err(cause), true, Order::EnvironmentsFirst) =
+            (self.read_version(found), is_exported, search.order)
+        else {
             return (LoadErrorKind::UnknownVersion, message);
-        }
+        };
         let mut message = message;
         for Loaded { name, file, variable } in search.loads {
             if Handle::already_loaded(file).is_none() && system::candidates(file).is_empty() {
                 let message = format!(
-                    "{} needs the {name} library, {file}, which is not installed. It cannot report its version without \
-                     that library. Install it, or set {variable} to its path",
+                    "{} needs the {name} library, {file}, which is not installed. Install it, or set \
+                     {variable} to its path. Without it, the version cannot be read ({cause})",
                     found.path.display()
                 );
                 return (LoadErrorKind::LibraryNotFound, message);

@@ -47,7 +47,7 @@ pub use plan::{Action, Argument, Change};
 pub use probe::{Answer, Probe, Success};
 pub use row::{Row, Step};
 pub use table::{CallTable, Caller, Outcome};
-pub use versions::{LibraryFile, Version};
+pub use versions::Version;
 
 use crate::base::error::Result;
 use crate::model::Catalog;
