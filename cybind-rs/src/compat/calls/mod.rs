@@ -49,7 +49,7 @@ pub use probe::{Answer, Probe, Success};
 pub use reporting::{Reporting, reporting};
 pub use row::{Row, Step};
 pub use table::{CallTable, Caller, Outcome};
-pub use versions::{LibraryFile, Version};
+pub use versions::Version;
 
 use crate::base::error::Result;
 use crate::model::Catalog;
