@@ -4,11 +4,10 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use rayon::prelude::*;
-
 use super::known::{Known, Loaded, Name, has_prefix, split_file_name};
 use super::packages::{NamedRelease, plain_name};
 use crate::base::error::Result;
+use crate::base::parallel;
 use crate::headers::sources::Sources;
 use crate::model::release::{Release, Series};
 use crate::spec::{self, LibrarySpec, MachineSpec, Specs};
@@ -70,12 +69,8 @@ impl<'a> Knowledge<'a> {
             |entry: &&Entry<'a>| entry.loaded.get().is_none() && names.contains(entry.spec.name.as_str());
         let (entries, specs, sources) =
             (Vec::from_iter(self.libraries.iter().filter(is_wanted)), self.specs, self.sources);
-        let wanted = Vec::from_iter(entries.iter().map(|entry| entry.spec));
-        let loaded: Vec<_> = wanted
-            .into_par_iter()
-            .with_max_len(1)
-            .map(|spec| Loaded::read(specs, sources, spec).ok())
-            .collect();
+        let wanted = entries.iter().map(|entry| entry.spec);
+        let loaded = parallel::map(wanted, |spec| Loaded::read(specs, sources, spec).ok());
         for (entry, loaded) in entries.into_iter().zip(loaded) {
             if let Some(known) = loaded.and_then(|loaded| Known::new(specs, loaded)) {
                 _ = entry.loaded.set(known);

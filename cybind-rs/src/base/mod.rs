@@ -1,4 +1,4 @@
-//! What every other room needs: the error type, console output, text files, hashes and templates.
+//! What every other room needs: the error type, console output, text files, hashes, templates and threads.
 //!
 //! This room takes nothing from the others, and knows nothing about C or CUDA. Start reading at `error.rs`.
 
@@ -8,3 +8,4 @@ pub mod digest;
 pub mod error;
 pub mod files;
 pub mod front;
+pub mod parallel;

@@ -4,12 +4,11 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::files::Files;
+use crate::base::{console, parallel};
 use crate::compat::calls::{self, CallTable, CallTables, Caller};
 use crate::generate::bind::{self, Module};
 use crate::generate::emit::{self, Share};
@@ -151,7 +150,7 @@ impl<'a> Run<'a> {
 
     fn library_parts(&self, modules: &[Module<'_>]) -> BTreeMap<&'a str, Part> {
         let (libraries, inputs) = (&self.project.specs.libraries, &self.inputs);
-        let parts: Vec<Part> = libraries.par_iter().map(|spec| inputs.library(spec, modules)).collect();
+        let parts = parallel::map(libraries, |spec| inputs.library(spec, modules));
         libraries.iter().map(|spec| spec.name.as_str()).zip(parts).collect()
     }
 
@@ -227,8 +226,7 @@ fn emit_libraries<'a>(
         let portable = portables.iter().find(|portable| portable.spec.name == table.spec.name);
         emit::library_files(specs, modules, table, portable, templates)
     };
-    // In order, so that the error is the first library's.
-    Vec::from_iter(calls.values()).into_par_iter().map(output).collect::<Vec<_>>().into_iter().collect()
+    parallel::map(calls.values(), output).into_iter().collect()
 }
 
 /// With no version to go by, the loader cannot adapt a call that differs between the releases of one file.

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use crate::base::parallel;
 use crate::model::release::Release;
 use crate::model::{Index, Item, Kind, Library, Type};
 
@@ -61,7 +61,7 @@ pub fn views<'a>(versions: &[Version<'a>]) -> Vec<View<'a>> {
         index: Index::new(library),
         revisions: FxHashMap::default(),
     };
-    let mut views: Vec<View<'a>> = versions.par_iter().map(view).collect();
+    let mut views: Vec<View<'a>> = parallel::map(versions, view);
     let mut identities = Identities::default();
     for (view, version) in views.iter_mut().zip(versions) {
         view.revisions = identities.of(&view.index, &defaults(version, &view.index));

@@ -30,16 +30,18 @@ impl<'a> Index<'a> {
     pub fn new(library: &'a Library) -> Self {
         let (types, values, enumerators) = Default::default();
         let mut index = Self { library, types, values, enumerators };
+        let type_count = library.items.iter().filter(|item| item.is_type()).count();
+        index.types.reserve(type_count);
+        index.values.reserve(library.items.len() - type_count);
+        index.enumerators.reserve(library.items.iter().map(|item| item.enumerators().len()).sum());
         for item in &library.items {
             match &item.kind {
                 Kind::Unbound(_) => continue,
                 _ if item.is_type() => index.types.insert(&item.name, item),
                 _ => index.values.insert(&item.name, item),
             };
-            if let Kind::Enum(definition) = &item.kind {
-                for enumerator in &definition.enumerators {
-                    index.enumerators.insert(&enumerator.name, (item, enumerator));
-                }
+            for enumerator in item.enumerators() {
+                index.enumerators.insert(&enumerator.name, (item, enumerator));
             }
         }
         index

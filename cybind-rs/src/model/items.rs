@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::exports::Exports;
+use super::stored_item::StoredItem;
 use super::target::{Layout, PerTarget};
 use super::types::{Signature, Type, is_default};
 
@@ -29,27 +30,28 @@ pub struct Library {
 /// Names are unique among a library's types, and among its functions, variables, constants and
 /// enumerators. A typedef that repeats its tag's name is folded into the tag's item.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "StoredItem")]
 pub struct Item {
     pub name: String,
     #[serde(flatten)]
     pub kind: Kind,
     /// A type of a standard header or of another library, kept because this one reaches it.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     pub foreign: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     pub deprecated: bool,
     /// The header's comment as plain Markdown, only if the spec asks for it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub doc: Option<String>,
     /// The Doxygen group around a function.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
     /// `header.h:12`, only if it [is exotic](Self::is_exotic), for the list of what is left out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// Also a macro that stands for a type.
@@ -210,6 +212,11 @@ impl Item {
 
     pub fn is_type(&self) -> bool {
         matches!(self.kind, Kind::Typedef(_) | Kind::Record(_) | Kind::Enum(_))
+    }
+
+    /// Empty unless it is an enum.
+    pub fn enumerators(&self) -> &[Enumerator] {
+        if let Kind::Enum(definition) = &self.kind { &definition.enumerators } else { &[] }
     }
 
     /// Calls `visit` with each type that the declaration is written with, and each type in those.

@@ -13,6 +13,7 @@ pub mod naming;
 pub mod passing;
 pub mod release;
 pub mod snapshot;
+mod stored_item;
 mod target;
 mod types;
 mod validate;

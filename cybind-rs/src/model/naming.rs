@@ -16,7 +16,10 @@ fn is_any(word: &str, of: &[&str]) -> bool {
 }
 
 fn ends_in(name: &str, of: &[&str]) -> bool {
-    words(name).last().is_some_and(|word| is_any(word, of))
+    // Splitting a name into words is slow, and the last letters of most names tell enough.
+    let lower = name.to_lowercase();
+    let letters = lower.trim_end_matches(|letter: char| letter.is_ascii_digit() || !letter.is_alphanumeric());
+    of.iter().any(|word| letters.ends_with(word)) && words(name).last().is_some_and(|word| is_any(word, of))
 }
 
 /// `reserved2` and `_internal_padding` are reserved space; `reservedBytesPerBlock` is not.
@@ -73,7 +76,7 @@ pub fn names_series_of(count: &str, member: &str) -> bool {
 /// `LEVEL_MAX` with `LEVEL_LOW`, or `OP_MAX` with `OP_SUM`. Beside such a member, `max` is a choice and no count.
 pub fn are_on_one_scale(max: &str, other: &str) -> bool {
     const STEPS: &[&str] = &["min", "low", "mid", "medium", "high", "sum", "avg", "mean", "prod"];
-    ends_in(max, &["max"]) && ends_in(other, STEPS) && stem(max) == stem(other)
+    ends_in(other, STEPS) && ends_in(max, &["max"]) && stem(max) == stem(other)
 }
 
 /// The words of `name` but the last.

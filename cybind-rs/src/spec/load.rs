@@ -11,9 +11,9 @@ use toml::de::{DeTable, Deserializer};
 
 use super::upgrade::upgrade;
 use super::{LibrarySpec, Source, Specs, checks, names};
-use crate::base::console;
 use crate::base::error::{Context, Error, Result};
 use crate::base::files::decode_source;
+use crate::base::{console, parallel};
 
 const FORMAT: u32 = 2;
 pub const PROJECT_FILE: &str = "project.toml";
@@ -62,15 +62,16 @@ impl Specs {
                 .help("restore it, or start a project with `cybind init`")
         })?;
         let project: super::ProjectSpec = read(&source(PROJECT_FILE, project_text.clone()))?;
-        let mut libraries = Vec::new();
-        for (file, text) in files {
-            let Some(name) = file.strip_suffix(".toml") else { continue };
-            let source = source(&file, text);
+        let library = |(name, text): (String, String)| {
+            let source = source(&format!("{name}.toml"), text);
             let mut library: LibrarySpec = read(&source)?;
-            (library.name, library.source) = (name.to_owned(), source);
+            (library.name, library.source) = (name, source);
             library.standard_headers = project.standard_headers;
-            libraries.push(library);
-        }
+            Ok(library)
+        };
+        let texts =
+            files.into_iter().filter_map(|(file, text)| Some((file.strip_suffix(".toml")?.to_owned(), text)));
+        let libraries: Vec<LibrarySpec> = parallel::map(texts, library).into_iter().collect::<Result<_>>()?;
         Error::check_all(libraries.iter().flat_map(names::of_library).chain(names::of_project(&project)))?;
         let specs = Self { project, libraries, project_text, upgraded: BTreeMap::new() };
         Error::check_all(specs.libraries.iter().flat_map(|library| checks::references(&specs, library)))?;

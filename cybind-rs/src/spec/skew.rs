@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Abi, LibrarySpec, StructSpec, matches};
+use super::{Abi, LibrarySpec, matches};
 use crate::model::release::Release;
-use crate::model::{Index, Kind, Target, Type};
+use crate::model::{Index, Kind, Target};
 
 /// For a library whose builds have numbers of their own, which no header states.
 #[derive(Debug, Deserialize)]
@@ -165,15 +165,6 @@ impl LibrarySpec {
     pub fn guards(&self, function: &str) -> bool {
         self.about.abi == Abi::PerRelease
             || self.function_in_any_release(function).any(|(_, entry)| entry.guard)
-    }
-
-    /// The entry, not a rule, for the struct that `ty` points to.
-    pub fn entry_behind(&self, index: &Index, ty: &Type) -> Option<&StructSpec> {
-        let pointee =
-            index.definition(index.pointee(ty)?).filter(|item| matches!(item.kind, Kind::Record(_)))?;
-        let means_it =
-            |name: &str| index.definition_named(name).is_some_and(|item| item.name == pointee.name);
-        self.structs.named().iter().find(|(name, _)| means_it(name.get_ref())).map(|(_, entry)| entry)
     }
 
     /// The entries of `[[carried]]` that cover `function`.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::enums::Enums;
-use super::memos::Memos;
+use super::memos::{Memos, StructEntries};
 use super::plain::Plain;
 use super::plan::{Count, Fill, Integer};
 use super::versions::{self, Version};
@@ -94,11 +94,15 @@ impl<'a> Call<'_, 'a> {
         self.context.mix(self.ours.version, theirs.version, self.target)
     }
 
+    /// What the spec says of the structs of our version.
+    pub fn structs(&self) -> Rc<StructEntries<'a>> {
+        let Context { spec, memos, .. } = self.context;
+        memos.structs.get(self.ours.version, || Rc::new(spec.structs_in(self.ours.index)))
+    }
+
     /// The spec's entry for the struct that our parameter at `position` points to.
     pub fn struct_entry(&self, position: usize) -> Option<&'a StructSpec> {
-        let (Context { spec, memos, .. }, Prototype { version, index, .. }) = (self.context, self.ours);
-        let ty = self.ours.param(position);
-        memos.entries.get((version, ty), || spec.entry_behind(index, ty))
+        self.context.versions[self.ours.version].entry_behind(self.ours.param(position))
     }
 
     pub fn role(&self, position: usize) -> Option<&'a Role> {

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use toml::Spanned;
 
 use super::call::{Call, Context, Refusal};
-use super::enums;
 use super::plan::{Argument, Change, Conversion, Effects, EnumField, Integer, Place};
 use super::versions::Version;
 use crate::compat::layout::record_item;
@@ -99,7 +98,7 @@ pub(super) fn mistakes<'s>(
                 && matches(entry.functions.get_ref(), &item.name)
             {
                 let taken = function.signature.types().filter_map(|ty| pin.index().definition(ty));
-                enumerators.extend(taken.flat_map(enums::enumerators).map(|it| &it.name));
+                enumerators.extend(taken.flat_map(Item::enumerators).map(|it| &it.name));
                 has_function = true;
             }
         }

@@ -126,7 +126,7 @@ fn unusable_adapter(spec: &LibrarySpec, row: &Row, newest: &Version) -> Option<E
     let Action::Refuse(why) = &row.steps[0].actions[newest.file][newest.kind] else { return None };
     let params = &newest.declarations.symbol(&row.symbol)?.1.signature.params;
     let key = params.iter().find_map(|param| {
-        let entry = spec.entry_behind(newest.index(), &param.ty)?;
+        let entry = newest.entry_behind(&param.ty)?;
         let ids = entry.ids.as_ref().map(|ids| &ids.field);
         ids.or(entry.batches.as_ref().map(|batches| &batches.field)).or(entry.older.as_ref())
     })?;

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::versions::Version;
 use crate::compat::layout::{Graph, Rule, constants};
-use crate::model::{Enumerator, Index, Item, Kind, Target, naming};
+use crate::model::{Index, Item, Kind, Target, naming};
 use crate::spec::{LibrarySpec, Numbering};
 
 /// The enums that some version renumbers. Every other enum means the same in all versions.
@@ -32,7 +32,7 @@ impl<'a> Enums<'a> {
             for item in version.index().library.items.iter().filter(|item| matches!(item.kind, Kind::Enum(_)))
             {
                 let names =
-                    || [item.name.as_str()].into_iter().chain(enumerators(item).iter().map(|it| &*it.name));
+                    || [item.name.as_str()].into_iter().chain(item.enumerators().iter().map(|it| &*it.name));
                 let is_free = |known: &usize| enums[*known].last().is_some_and(|last| last.0 < at);
                 let mut candidates = names().filter_map(|name| by_name.get(name).copied());
                 let known = candidates.find(is_free).unwrap_or(enums.len());
@@ -70,7 +70,7 @@ impl<'a> History<'a> {
     fn new(spec: &LibrarySpec, versions: &[Version], mut all: Vec<Declared<'a>>) -> Self {
         for (_, item, numbering) in &mut all {
             numbering
-                .extend(enumerators(item).iter().map(|it| (&*it.name, spec.corrected(&it.name, it.value))));
+                .extend(item.enumerators().iter().map(|it| (&*it.name, spec.corrected(&it.name, it.value))));
         }
         // A count, a mask or a version number is meant to change, and selects nothing.
         let (mut moving, mut renumbered) = (FxHashSet::default(), FxHashSet::default());
@@ -100,10 +100,6 @@ impl<'a> History<'a> {
         }
         history
     }
-}
-
-pub(super) fn enumerators(item: &Item) -> &[Enumerator] {
-    if let Kind::Enum(definition) = &item.kind { &definition.enumerators } else { &[] }
 }
 
 /// The macros that stand for an enumerator, by the name of its enum.

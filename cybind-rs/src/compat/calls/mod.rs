@@ -38,8 +38,6 @@ mod writes;
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
-
 pub use builds::{Builds, Loaded};
 pub use checks::unmatched;
 pub use plain::{Plain, PlainSignature};
@@ -50,6 +48,7 @@ pub use table::{CallTable, Caller, Outcome};
 pub use versions::{LibraryFile, Version};
 
 use crate::base::error::Result;
+use crate::base::parallel;
 use crate::model::Catalog;
 use crate::spec::{LibrarySpec, Specs};
 
@@ -69,6 +68,5 @@ pub fn tables<'a>(
         checks::check(&table)?;
         Ok((spec.name.as_str(), table))
     };
-    // The results are collected in order, so that the error is the first library's.
-    libraries.par_iter().map(table).collect::<Vec<_>>().into_iter().collect()
+    parallel::map(libraries, table).into_iter().collect()
 }

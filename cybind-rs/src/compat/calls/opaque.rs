@@ -17,7 +17,7 @@ pub(super) fn room(call: &Call, position: usize) -> Option<Room> {
         return None;
     }
     let pointee = index.definition(call.ours.pointee(position)?)?;
-    spec.structs_in(index).get(pointee.name.as_str())?.opaque.as_ref().map(|room| *room.get_ref())
+    call.structs().get(pointee.name.as_str())?.opaque.as_ref().map(|room| *room.get_ref())
 }
 
 /// Whether the portable module's struct at `position` holds all that the library takes the struct to be.

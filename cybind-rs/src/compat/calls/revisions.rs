@@ -96,8 +96,7 @@ pub(super) fn by_symbol<'a>(context: &Context<'a>) -> BTreeMap<&'a str, Vec<Revi
                 {
                     key.signature = Some(Parameters(&function.signature));
                     let mut params = function.signature.params.iter().filter(|_| has_ids);
-                    let ids =
-                        params.find_map(|param| spec.entry_behind(version.index(), &param.ty)?.ids.as_ref());
+                    let ids = params.find_map(|param| version.entry_behind(&param.ty)?.ids.as_ref());
                     key.ids = ids.map(|ids| ids.numbering(version.index()));
                     symbols.push((None, &function.symbol));
                     symbols.extend(

@@ -8,8 +8,8 @@ use super::probe::{self, Probe};
 use crate::base::error::Result;
 use crate::compat::layout::{Declarations, later_version};
 use crate::model::release::{Release, ReleaseRange};
-use crate::model::{Index, Item, Kind, Library, Target, Value};
-use crate::spec::{FileSpec, LibrarySpec, VersionSpec};
+use crate::model::{Index, Item, Kind, Library, Target, Type, Value};
+use crate::spec::{FileSpec, LibrarySpec, StructSpec, VersionSpec};
 
 /// One release or patch of a library, as its headers describe it.
 pub struct Version<'a> {
@@ -28,6 +28,8 @@ pub struct Version<'a> {
     pub reported: Option<String>,
     /// What each name of the spec's `[[carried]]` stands for here.
     pub(super) carried: FxHashMap<&'a str, &'a Item>,
+    /// The spec's entries, not its rules, by the names of the records that they mean here.
+    struct_entries: FxHashMap<&'a str, &'a StructSpec>,
 }
 
 /// One file name, which several versions may have.
@@ -43,6 +45,12 @@ pub struct LibraryFile {
 impl<'a> Version<'a> {
     pub fn index(&self) -> &Index<'a> {
         &self.declarations.index
+    }
+
+    /// The spec's entry, not a rule, for the struct that `ty` points to.
+    pub(super) fn entry_behind(&self, ty: &Type) -> Option<&'a StructSpec> {
+        let pointee = self.index().definition(self.index().pointee(ty)?)?;
+        self.struct_entries.get(pointee.name.as_str()).copied()
     }
 
     /// `1.2` names every patch of that release, and `1.2.3` that one alone, pinned or not.
@@ -73,6 +81,7 @@ pub(super) fn arrange<'a>(
         });
         let declarations = Declarations::new(library);
         let carried = carried_items(spec, &declarations.index);
+        let struct_entries = struct_entries(spec, &declarations.index);
         versions.push(Version {
             release,
             patch,
@@ -82,6 +91,7 @@ pub(super) fn arrange<'a>(
             kind: 0,
             reported: None,
             carried,
+            struct_entries,
         });
     }
     let files =
@@ -158,6 +168,16 @@ fn scaled(mut number: i64, version: &VersionSpec) -> String {
         Some(part.to_string())
     });
     parts.collect::<Vec<_>>().join(".")
+}
+
+fn struct_entries<'a>(spec: &'a LibrarySpec, index: &Index<'a>) -> FxHashMap<&'a str, &'a StructSpec> {
+    let mut entries = FxHashMap::default();
+    for (name, entry) in spec.structs.named() {
+        if let Some(record @ Item { kind: Kind::Record(_), .. }) = index.definition_named(name.get_ref()) {
+            entries.entry(record.name.as_str()).or_insert(entry);
+        }
+    }
+    entries
 }
 
 /// What each name of the spec's `[[carried]]` stands for in one version. Of numbered records, that is the newest.

@@ -1,14 +1,15 @@
 //! Goes through a type of ours and the library's type side by side, and notes what a conversion must do.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::slice;
 
 use super::call::{Call, Refusal, layout, member, word_offset};
 use super::enums;
+use super::memos::StructEntries;
 use super::plan::{Conversion, Effects, EnumField, Fill, Integer, MissingField, Place, Shared, Tag};
 use crate::compat::layout::{Fit, Leaf, Mix, record_item};
 use crate::model::{Index, Item, Kind, Primitive, Target, Type, Value};
-use crate::spec::StructSpec;
 
 /// Keeps an array of thousands of changed structs from flooding the generated tables.
 const MOST_RUNS: usize = 4096;
@@ -31,7 +32,7 @@ pub(super) struct Walk<'w, 'a> {
     /// The position of the library's version.
     library: usize,
     usage: Use,
-    entries: BTreeMap<&'a str, &'a StructSpec>,
+    entries: Rc<StructEntries<'a>>,
     /// The struct whose version field the adapter sets itself.
     versioned: Option<&'a Item>,
     /// The structs that hold the current field, outermost first.
@@ -63,7 +64,7 @@ impl<'a> Walk<'_, 'a> {
             library_writes: usage.writes,
             ..Conversion::default()
         };
-        let entries = call.context.spec.structs_in(mix.bindings);
+        let entries = call.structs();
         let mut walk = Walk {
             call,
             mix,

@@ -1,18 +1,17 @@
 //! Which functions a library of an unknown version could overrun a caller's struct in.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashSet;
 
 use super::call::Call;
+use super::memos::StructEntries;
 use crate::compat::layout::record_item;
 use crate::model::{Index, Type};
-use crate::spec::{Access, Role, StructSpec};
+use crate::spec::{Access, Role};
 
 /// A struct that the call may write through a pointer, and that the spec does not vouch for.
 pub(super) fn unvouched_struct(call: &Call) -> Option<String> {
-    let (spec, index) = (call.context.spec, call.ours.index);
-    let mut walk = Walk { index, entries: spec.structs_in(index), seen: FxHashSet::default() };
+    let index = call.ours.index;
+    let mut walk = Walk { index, entries: &call.structs(), seen: FxHashSet::default() };
     call.ours.function.signature.params.iter().enumerate().find_map(|(position, param)| {
         let only_read = matches!(call.role(position), Some(Role::Data { access: Access::In, .. }));
         match index.resolve(&param.ty) {
@@ -24,7 +23,7 @@ pub(super) fn unvouched_struct(call: &Call) -> Option<String> {
 
 struct Walk<'w, 'a> {
     index: &'w Index<'a>,
-    entries: BTreeMap<&'w str, &'w StructSpec>,
+    entries: &'w StructEntries<'a>,
     seen: FxHashSet<&'a str>,
 }
 

@@ -114,6 +114,10 @@ impl<'a> Graph<'a> {
 
     /// The node for a type name of both versions, unless nothing about it changed.
     pub fn node_named(&mut self, name: &str) -> Option<NodeId> {
+        // This is the usual answer, and it takes one look-up in place of three.
+        if self.unchanged.get(name) == Some(&true) {
+            return None;
+        }
         let (old, new) = (self.old.type_item(name)?, self.new.type_item(name)?);
         if self.is_unchanged(&old.name) {
             return None;

@@ -22,7 +22,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::ops::Range;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use accessors::{Accessor, AccessorKind};
@@ -37,6 +36,7 @@ pub use types::{Conversion, RecordBinding, TypeBinding};
 pub use wrappers::{Argument, Length, Pass, ReturnKind, StructFetch, Wrapper};
 
 use crate::base::error::{Error, Result};
+use crate::base::parallel;
 use crate::compat::calls::{CallTable, CallTables, Row};
 use crate::model::history::{Origin, View};
 use crate::model::release::Release;
@@ -117,11 +117,10 @@ pub fn modules<'a>(specs: &'a Specs, views: &'a [View<'a>]) -> Result<Vec<Module
 
 /// The modules of all `views`, in their order, without their functions. Libraries share only what is bound here.
 pub fn declarations<'a>(specs: &'a Specs, views: &'a [View<'a>]) -> Result<Vec<Module<'a>>> {
-    let bound: Vec<(Module<'a>, Problems)> = views
-        .par_iter()
-        .filter_map(|view| Some(module(specs, specs.library(view.origin.library)?, view, views)))
-        .collect::<Result<_>>()?;
-    let (mut modules, problems): (Vec<Module<'a>>, Vec<Problems>) = bound.into_iter().unzip();
+    let bound =
+        parallel::map(views, |view| Some(module(specs, specs.library(view.origin.library)?, view, views)));
+    let (mut modules, problems): (Vec<Module<'a>>, Vec<Problems>) =
+        bound.into_iter().flatten().collect::<Result<_>>()?;
     check(problems)?;
     origins::assign_to_declarations(&mut modules);
     Ok(modules)
@@ -156,7 +155,7 @@ fn add_functions_where<'a>(
         }
         binder.problems
     };
-    check(modules.par_iter_mut().map(bind).collect())?;
+    check(parallel::map(&mut modules, bind))?;
     let mut origins = origins::FunctionOrigins::default();
     modules.iter_mut().for_each(|module| origins.assign(module));
     groups::set_superseded_functions_apart(specs, &mut modules);

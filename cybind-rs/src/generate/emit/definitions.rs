@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use rayon::prelude::*;
 
 use super::format::{BANNER, formatted};
 use super::scope::{Scope, TypeUnits};
 use super::unit::{Layer, Unit};
 use super::{constants, functions, status, types, wrappers};
 use crate::base::error::Result;
+use crate::base::parallel;
 use crate::generate::bind::{Group, Module};
 use crate::generate::portable::Portable;
 use crate::spec::Specs;
@@ -69,7 +69,7 @@ impl<'a> Writer<'a> {
             let text = format!("{BANNER}\n//! {}\n\n{code}", title(self.module, unit));
             Ok(Definitions { unit, text, needs: scope.into_needs() })
         };
-        own.into_par_iter().map(file).collect()
+        parallel::map(own, file)
     }
 }
 

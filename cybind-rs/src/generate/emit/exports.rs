@@ -12,6 +12,7 @@ use super::lists::{self, Export, List, Lists, Subject};
 use super::unit::{MOUNT, Mount, Unit};
 use super::{Files, gates, handles, portable};
 use crate::base::error::Result;
+use crate::base::parallel;
 use crate::generate::bind::{Module, names};
 use crate::generate::portable::Portable;
 use crate::spec::Specs;
@@ -28,19 +29,21 @@ pub fn files<'a>(
 ) -> Result<Files> {
     let lists = lists::of_library(modules);
     let mut files = lists::files(&lists)?;
-    for (module, portable) in
-        modules.iter().map(|module| (*module, None)).chain(portable.map(|it| (it.base(), Some(it))))
-    {
+    let all = modules.iter().map(|module| (*module, None)).chain(portable.map(|it| (it.base(), Some(it))));
+    let of_module = |(module, portable): (&'a Module<'a>, Option<&Portable<'a>>)| {
         let further = portable.map(lists::beyond_base).unwrap_or_default();
         let public = PublicModule { specs, module, portable, lists: &lists, further, handwritten };
         let folder = match portable {
             Some(_) => format!("src/portable/{}", module.spec.name),
             None => gates::public_folder(module),
         };
-        for (name, tokens) in [("sys.rs", public.sys()), ("mod.rs", public.library())] {
+        [("sys.rs", public.sys()), ("mod.rs", public.library())].map(|(name, tokens)| {
             let path = format!("{folder}/{name}");
-            files.insert(path.clone(), rust_file(&path, tokens)?);
-        }
+            (rust_file(&path, tokens), path)
+        })
+    };
+    for (text, path) in parallel::map(all, of_module).into_iter().flatten() {
+        files.insert(path, text?);
     }
     Ok(files)
 }

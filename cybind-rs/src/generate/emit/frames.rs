@@ -11,6 +11,7 @@ use super::features::{FeatureTable, Features};
 use super::format::verbatim;
 use crate::base::assets::Templates;
 use crate::base::error::{Context, Error, Result};
+use crate::base::parallel;
 use crate::model::Target;
 use crate::model::release::{Release, Series};
 use crate::spec::{CrateSpec, LibrarySpec, Specs};
@@ -61,10 +62,9 @@ struct LibraryFrame<'a> {
 
 pub fn files(specs: &Specs, features: &Features<'_>, templates: &Templates) -> Result<Files> {
     let frame = frame(specs, features, templates)?;
-    let mut files = Files::new();
-    for (path, text) in templates.below("crate/") {
-        files.insert(format!("src/{path}"), verbatim(&format!("crate/{path}"), text)?);
-    }
+    let copy = |(path, text)| Ok((format!("src/{path}"), verbatim(&format!("crate/{path}"), text)?));
+    let mut files: Files =
+        parallel::map(templates.below("crate/"), copy).into_iter().collect::<Result<_>>()?;
     for (name, _) in &frame.examples {
         let path = format!("examples/{name}.rs");
         files.insert(path.clone(), verbatim(&path, templates.source(&path)?)?);

@@ -15,6 +15,7 @@ use super::format::{BANNER, formatted};
 use super::imports::Imports;
 use super::unit::Unit;
 use crate::base::error::Result;
+use crate::base::parallel;
 use crate::generate::bind::{FunctionBinding, Module, Wrapping, names};
 use crate::generate::portable::Portable;
 use crate::model::release::Release;
@@ -201,5 +202,5 @@ pub fn files(lists: &Lists<'_>) -> Result<Files> {
         let code = formatted(&path, tokens)?;
         Ok((path, format!("{BANNER}\n// The modules from {first} {end} include this list.\n\n{code}")))
     };
-    lists.iter().map(file).collect()
+    parallel::map(lists, file).into_iter().collect()
 }

@@ -33,13 +33,11 @@ mod wrappers;
 
 use std::collections::BTreeSet;
 
-use rayon::prelude::*;
-
 pub use self::shares::Share;
 use crate::base::assets::Templates;
-use crate::base::digest;
 use crate::base::error::Result;
 use crate::base::files::Files;
+use crate::base::{digest, parallel};
 use crate::compat::calls::CallTable;
 use crate::generate::bind::Module;
 use crate::generate::portable::Portable;
@@ -60,17 +58,21 @@ pub fn library_files<'a>(
 ) -> Result<(Files, Share<'a>)> {
     let (spec, own) = (table.spec, modules_of(table.spec, modules));
     let handwritten = handwritten::render(&own, templates)?;
-    let definitions = own.par_iter().map(|module| definitions::of(specs, module, portable));
+    let definitions = parallel::map(&own, |module| definitions::of(specs, module, portable));
     let definitions: Vec<Definitions<'a>> =
-        definitions.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        definitions.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let users = Users::of_library(specs, &own, portable, &definitions, &handwritten);
 
-    let mut files = libraries::files(specs, table, modules, portable, templates)?;
-    files.extend(revisions::mounts(specs, spec, &users)?);
-    files.extend(exports::files(specs, &own, portable, &handwritten)?);
-    if let Some(portable) = portable {
-        files.extend(portable::library_files(specs, portable, templates)?);
-        files.extend(handles::files(specs, portable, templates)?);
+    let parts: [&(dyn Fn() -> Result<Files> + Sync); 5] = [
+        &|| libraries::files(specs, table, modules, portable, templates),
+        &|| revisions::mounts(specs, spec, &users),
+        &|| exports::files(specs, &own, portable, &handwritten),
+        &|| portable.map_or(Ok(Files::new()), |portable| portable::library_files(specs, portable, templates)),
+        &|| portable.map_or(Ok(Files::new()), |portable| handles::files(specs, portable, templates)),
+    ];
+    let mut files = Files::new();
+    for part in parallel::map(parts, |part| part()) {
+        files.extend(part?);
     }
     let share = Share {
         library: &spec.name,

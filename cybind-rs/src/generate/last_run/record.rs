@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::parts::{GENERATOR, Part};
-use crate::base::digest;
 use crate::base::files::{Files, GENERATED, read_text};
+use crate::base::{digest, parallel};
 use crate::headers::wheels::Cache;
 
 /// A record that no run has rewritten for this long is deleted, since its project is probably gone.
@@ -44,17 +44,19 @@ impl Record {
     /// The files and the result of `part`, if its inputs and the files in `project` are what they were.
     pub fn reuse<'r, T: Deserialize<'r>>(&'r self, project: &Path, part: &Part) -> Option<(Files, T)> {
         let entry = self.0.get(&part.name).filter(|entry| entry.inputs == part.inputs)?;
-        let (folder, mut files) = (project.join(GENERATED), Files::new());
-        for (name, recorded) in &entry.files {
+        let folder = project.join(GENERATED);
+        let read = |(name, recorded): (&String, &String)| {
             let path = Some(folder.join(name)).filter(|path| path.is_file())?;
             let text = read_text(&path).ok().filter(|text| digest::of_bytes(text) == *recorded)?;
-            files.insert(name.clone(), text);
-        }
+            Some((name.clone(), text))
+        };
+        let files: Files = parallel::map(&entry.files, read).into_iter().collect::<Option<_>>()?;
         Some((files, serde_json::from_str(&entry.result).ok()?))
     }
 
     pub fn add(&mut self, part: &Part, files: &Files, result: &impl Serialize) {
-        let files = files.iter().map(|(name, text)| (name.clone(), digest::of_bytes(text))).collect();
+        let files =
+            BTreeMap::from_iter(parallel::map(files, |(name, text)| (name.clone(), digest::of_bytes(text))));
         let result = serde_json::to_string(result).expect("the maps of a result have string keys");
         self.0.insert(part.name.clone(), Entry { inputs: part.inputs.clone(), files, result });
     }

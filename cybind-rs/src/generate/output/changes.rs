@@ -7,12 +7,12 @@ use std::time::Duration;
 use std::{fs, io};
 
 use anstyle::{AnsiColor, Style};
-use rayon::prelude::*;
 use similar::TextDiff;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::base::error::{Context, Result};
 use crate::base::files::{Files, GENERATED, decode_text};
+use crate::base::parallel;
 
 /// Lists the generated files, so that the next run can tell them from anyone else's.
 const MANIFEST: &str = ".manifest";
@@ -56,7 +56,7 @@ impl Changes {
             None => Some((name.clone(), Change::Missing)),
             Some(path) => (!has_text(&folder.join(path), text)).then(|| (name.clone(), Change::Stale)),
         };
-        let mut changed: BTreeMap<_, _> = files.par_iter().filter_map(compare).collect();
+        let mut changed: BTreeMap<_, _> = parallel::map(&files, compare).into_iter().flatten().collect();
         let orphans = on_disk.keys().filter(|name| !files.contains_key(*name));
         changed.extend(orphans.map(|name| (name.clone(), Change::Orphaned)));
 

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use super::changes::{Changes, KEPT};
 use super::lock::OutputLock;
-use crate::base::console;
 use crate::base::error::{Context, Error, Result};
 use crate::base::files::GENERATED;
+use crate::base::{console, parallel};
 
 const STAGE: &str = ".cybind-stage";
 const ORPHANS: &str = ".cybind-orphans";
@@ -70,15 +70,26 @@ impl Stage {
             fs::write(with_folder(self.folder.join("specs").join(name))?, text)?;
         }
         let Some(changes) = changes else { return Ok(()) };
-        for (name, text) in &changes.files {
-            let path = with_folder(self.folder.join(GENERATED).join(name))?;
+        let files = Vec::from_iter(&changes.files);
+        let folders = files.chunk_by(|one, other| Path::new(one.0).parent() == Path::new(other.0).parent());
+        parallel::map(folders, |files| self.fill_folder(files, changes))
+            .into_iter()
+            .collect::<io::Result<()>>()?;
+        self.set_aside(&changes.foreign)
+    }
+
+    /// `files` are names and texts, and all belong in one folder.
+    fn fill_folder(&self, files: &[(&String, &String)], changes: &Changes) -> io::Result<()> {
+        let staged = self.folder.join(GENERATED);
+        with_folder(staged.join(files[0].0))?;
+        for (name, text) in files {
             if changes.is_changed(name) {
-                fs::write(path, text)?;
+                fs::write(staged.join(name), text)?;
             } else {
-                duplicate(&self.generated.join(name), &path)?;
+                duplicate(&self.generated.join(name), &staged.join(name))?;
             }
         }
-        self.set_aside(&changes.foreign)
+        Ok(())
     }
 
     /// Saves the files that no run generated, before the swap would drop them.

@@ -4,13 +4,11 @@ mod functions;
 mod keys;
 mod parts;
 
-use rayon::prelude::*;
-
 pub use functions::PortableFunction;
 pub use parts::{Age, Part};
 
-use crate::base::console;
 use crate::base::error::{Error, Result};
+use crate::base::{console, parallel};
 use crate::compat::calls::{CallTable, CallTables};
 use crate::generate::bind::{FunctionBinding, Module};
 use crate::spec::{Abi, LibrarySpec, Specs};
@@ -73,6 +71,5 @@ pub fn plan<'a>(
         Error::check_all(keys::check(table.spec, &own))?;
         Ok(Portable { spec: table.spec, parts: parts::of(table, &own, base), table })
     };
-    // In order, so that the error is the first library's.
-    wanted.into_par_iter().map(plan).collect::<Vec<_>>().into_iter().collect()
+    parallel::map(wanted, plan).into_iter().collect()
 }

@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
-
 use super::origin::Origin;
-use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::files::read_text;
+use crate::base::{console, parallel};
 use crate::headers::parse::Input;
 use crate::headers::pins::{Location, Pins};
 use crate::headers::wheels::{Pin, PinnedWheel, includes};
@@ -37,9 +35,9 @@ pub fn provide_headers(pins: &Pins, origins: &[&Origin]) -> Result<()> {
             }
         }
     }
-    let missing: Vec<_> =
-        wanted.par_iter().filter(|(_, (pin, wheels))| !pins.wheels.has_headers(wheels, pin)).collect();
-    missing.into_iter().try_for_each(|(title, (pin, wheels))| pins.wheels.provide_headers(title, wheels, pin))
+    let are_there = parallel::map(wanted.values(), |(pin, wheels)| pins.wheels.has_headers(wheels, pin));
+    let mut missing = wanted.iter().zip(are_there).filter(|(_, are_there)| !are_there);
+    missing.try_for_each(|((title, (pin, wheels)), _)| pins.wheels.provide_headers(title, wheels, pin))
 }
 
 /// The text of each header that the library reaches in `release`, except those of the libraries that it uses.

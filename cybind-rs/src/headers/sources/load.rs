@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
-
 use super::origin::Origin;
 use super::snapshots::Snapshots;
 use super::{exports, input, installed};
-use crate::base::console;
 use crate::base::error::{Error, Result};
+use crate::base::{console, parallel};
 use crate::headers::parse::Parser;
 use crate::headers::pins::Pins;
 use crate::headers::selection::Selection;
@@ -57,7 +55,7 @@ impl<'a> Sources<'a> {
                 catalog.unavailable.entry(library.clone()).or_default().insert(*release, wheel.clone());
             }
         }
-        catalog.pins.par_iter_mut().for_each(|(_, versions)| snapshot::share_items(versions.values_mut()));
+        parallel::map(catalog.pins.values_mut(), |versions| snapshot::share_items(versions.values_mut()));
         Ok(catalog)
     }
 
@@ -75,15 +73,14 @@ impl<'a> Sources<'a> {
     /// The model of each of `origins`, in their order.
     pub fn load_each(&self, origins: &[Origin]) -> Result<Vec<Library>> {
         self.snapshots.read_ahead(origins);
-        let stored: Vec<Option<Library>> = origins.par_iter().map(|it| self.snapshots.model(it)).collect();
+        let stored: Vec<Option<Library>> = parallel::map(origins, |it| self.snapshots.model(it));
         let unread = origins.iter().zip(&stored).filter(|(_, model)| model.is_none());
         self.prepare_to_parse(&Vec::from_iter(unread.map(|(origin, _)| origin)))?;
         let load = |(origin, model): (_, Option<Library>)| {
             let model = model.map_or_else(|| self.parse(origin), Ok)?;
             Ok(Library { exports: exports::known(&self.pins, origin), ..model })
         };
-        // Collecting in two steps reports the first version's error, and not the fastest thread's.
-        origins.par_iter().zip(stored).map(load).collect::<Vec<_>>().into_iter().collect()
+        parallel::map(origins.iter().zip(stored), load).into_iter().collect()
     }
 
     /// Downloads the headers and libclang if they are missing, and says what will be parsed.

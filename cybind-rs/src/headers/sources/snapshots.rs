@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, OnceLock};
 
-use rayon::prelude::*;
 use serde_json::json;
 
 use super::origin::{Origin, first_parse_keys, later_parse_keys};
 use crate::base::error::Result;
 use crate::base::files::{Files, GENERATED, read_text};
-use crate::base::{console, digest};
+use crate::base::{console, digest, parallel};
 use crate::headers::pins::Pins;
 use crate::model::release::{Release, Series};
 use crate::model::snapshot::{self, Entry, Snapshot, format_1};
@@ -34,7 +33,7 @@ impl<'a> Snapshots<'a> {
     /// Reads the files of `origins` in parallel. Otherwise all threads would wait for the same file.
     pub fn read_ahead(&self, origins: &[Origin]) {
         let names = BTreeSet::from_iter(origins.iter().filter(|it| may_use(it)).map(|it| &it.spec.name));
-        names.par_iter().for_each(|name| _ = self.snapshot(name));
+        parallel::map(names, |name| _ = self.snapshot(name));
     }
 
     fn snapshot(&self, library: &str) -> Option<&Snapshot> {
@@ -82,10 +81,9 @@ pub fn snapshot_files(pins: &Pins, catalog: &Catalog) -> Result<Files> {
         let entry = versions.get(&version).map(|model| Entry { version, inputs, model });
         entries.entry(name).or_default().extend(entry);
     }
-    Ok(entries
-        .par_iter()
-        .map(|(name, entries)| (snapshot_file(name), snapshot::encode(name, entries)))
-        .collect())
+    let files =
+        parallel::map(entries, |(name, entries)| (snapshot_file(name), snapshot::encode(name, &entries)));
+    Ok(Files::from_iter(files))
 }
 
 fn may_use(origin: &Origin) -> bool {

@@ -172,6 +172,9 @@ pub fn normalized(name: &str) -> String {
 /// Whether `name` is `package`, perhaps with a suffix that names the release's major, like `-cu12`.
 /// If `package` has such a suffix itself, any other build of it counts too.
 pub(super) fn is_package(name: &str, package: &str, release: Release) -> bool {
+    if plainly_differ(name, package) {
+        return false;
+    }
     let package = normalized(package);
     if without_build(&package) != package
         && without_build(name) != name
@@ -182,6 +185,16 @@ pub(super) fn is_package(name: &str, package: &str, release: Release) -> bool {
     let Some(suffix) = name.strip_prefix(&package) else { return false };
     let letters = suffix.strip_prefix('-').and_then(|tag| tag.strip_suffix(&release.major.to_string()));
     suffix.is_empty() || letters.is_some_and(|letters| letters.bytes().all(|byte| byte.is_ascii_lowercase()))
+}
+
+/// Every wheel is compared with every package, and one letter tells most pairs apart: the last of `package`, before
+/// anything that may be the suffix of a build.
+fn plainly_differ(name: &str, package: &str) -> bool {
+    let may_have_build = package.ends_with(|last: char| last.is_ascii_digit());
+    let end = if may_have_build { package.rfind(['-', '_', '.']) } else { None };
+    let Some(at) = end.unwrap_or(package.len()).checked_sub(1) else { return false };
+    let letter = package.as_bytes()[at].to_ascii_lowercase();
+    letter.is_ascii_alphanumeric() && name.as_bytes().get(at) != Some(&letter)
 }
 
 #[cfg(test)]
@@ -197,5 +210,14 @@ mod tests {
                 && !matches("nvidia-cufile-dev-cu12")
                 && !matches("nvidia-cufiles")
         );
+    }
+
+    #[test]
+    fn a_package_with_a_build_matches_its_other_builds_however_it_is_spelled() {
+        for package in ["tiny-lib-cu12", "Tiny_LIB_cu12", "tiny.lib.cu12"] {
+            let matches = |name| is_package(name, package, "2.0".parse().unwrap());
+            assert!(matches("tiny-lib-cu12") && matches("tiny-lib-x9"), "{package}");
+            assert!(!matches("tiny-lit-cu12") && !matches("tiny"), "{package}");
+        }
     }
 }

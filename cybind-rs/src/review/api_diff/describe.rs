@@ -269,6 +269,9 @@ fn safety_section(signature: &Signature, attributes: &[Attribute]) -> String {
     let after_heading = lines.skip_while(|line| line.trim() != "# Safety").skip(1);
     let section = after_heading.take_while(|line| !line.trim_start().starts_with("# ")).collect_vec();
     let mut text = section.iter().flat_map(|line| line.split_whitespace()).join(" ");
+    if !text.contains('`') {
+        return text;
+    }
     for (index, input) in signature.inputs.iter().enumerate() {
         if let FnArg::Typed(typed) = input {
             text = text

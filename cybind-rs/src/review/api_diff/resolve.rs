@@ -12,6 +12,9 @@ use super::tree::{Access, Entry, ItemId, ModuleId, Namespace, Prefix, ROOT, Reac
 /// How many aliases or constants in a row are followed. Only a cycle has more.
 pub const LONGEST_CHAIN: usize = 32;
 
+/// How many globs in a row `globs_lack` follows. Globs may form a cycle.
+const GLOBS_TO_GLANCE_AT: usize = 3;
+
 pub struct Resolver<'a> {
     pub tree: Tree<'a>,
     nominals: Vec<Option<ItemId>>,
@@ -161,11 +164,23 @@ impl<'a> Resolver<'a> {
                 return Some((target, entry.access.clone()));
             }
         }
-        if here.globs.is_empty() {
+        if self.globs_lack(module, name, GLOBS_TO_GLANCE_AT) {
             None
         } else {
             self.through_globs((module, namespace, name.to_owned()), visited)
         }
+    }
+
+    /// Whether it is plain that no glob of `module` brings `name`. Each export is also looked for in the namespace
+    /// that it is not in, so this is the usual case.
+    fn globs_lack(&self, module: ModuleId, name: &str, depth: usize) -> bool {
+        self.tree.modules[module].globs.iter().all(|(prefix, _)| match prefix.target.get() {
+            Some(&Target::Module(source)) if depth > 0 => {
+                !self.tree.modules[source].names.contains_key(name)
+                    && self.globs_lack(source, name, depth - 1)
+            }
+            _ => false,
+        })
     }
 
     fn entry(

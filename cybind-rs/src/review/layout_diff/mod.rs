@@ -16,8 +16,6 @@ mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
-
 pub use finding::{
     Bits, Comparison, Directions, FieldChange, Finding, Holder, Place, Remedy, Sides, Step, Uncompared,
 };
@@ -31,8 +29,8 @@ pub use crate::compat::layout::{Change, Rule, Severity};
 
 use self::finding::Compared;
 use self::library::Scope;
-use crate::base::digest;
 use crate::base::error::{Error, Result};
+use crate::base::{digest, parallel};
 use crate::compat::calls::{self, CallTable, CallTables, Caller};
 use crate::compat::layout::Declarations;
 use crate::headers::sources::Sources;
@@ -72,14 +70,13 @@ struct IndexedRelease<'a> {
 
 impl<'a> IndexedRelease<'a> {
     fn new(release: Option<Release>, model: &'a Model) -> Self {
-        let libraries =
-            model.libraries.iter().map(|library| (library.name.as_str(), Declarations::new(library)));
-        Self { label: &model.label, release, libraries: libraries.collect(), unavailable: &model.unavailable }
+        let libraries = parallel::map(&model.libraries, |it| (it.name.as_str(), Declarations::new(it)));
+        let libraries = BTreeMap::from_iter(libraries);
+        Self { label: &model.label, release, libraries, unavailable: &model.unavailable }
     }
 
     fn all(models: &'a Models) -> Vec<Self> {
-        let models: Vec<_> = models.iter().collect();
-        models.into_par_iter().map(|(release, model)| Self::new(Some(*release), model)).collect()
+        parallel::map(models, |(release, model)| Self::new(Some(*release), model))
     }
 }
 
@@ -107,9 +104,10 @@ pub fn compare(
     let concerned = |spec: &&LibrarySpec| {
         comparison.findings.iter().any(|it| it.library == spec.name && needs_remedy(it))
     };
-    let known =
-        specs.libraries.par_iter().filter(concerned).map(|spec| Ok((spec, sources.versions_of(spec)?)));
-    let known: Vec<_> = known.collect::<Result<_>>()?;
+    let known = parallel::map(specs.libraries.iter().filter(concerned), |spec| {
+        Ok((spec, sources.versions_of(spec)?))
+    });
+    let known: Vec<_> = known.into_iter().collect::<Result<_>>()?;
     // A patch that is not its release's pin has a place of its own in the table.
     let [old, new] = [(releases.0, old.1), (releases.1, new.1)].map(|(release, model)| {
         let origins =
@@ -118,7 +116,7 @@ pub fn compare(
         let patch = model.label.parse().ok().filter(|patch| pinned.is_some_and(|pinned| pinned != *patch));
         (patch.unwrap_or(release), patch.is_none(), model)
     });
-    let tables = known.par_iter().map(|(spec, known)| {
+    let tables = parallel::map(&known, |(spec, known)| {
         let versions =
             known.iter().map(|(origin, library)| (origin.version, !origin.is_other_patch(), library));
         let unknown = [old, new].into_iter().filter(|side| known.iter().all(|(it, _)| it.version != side.0));
@@ -127,7 +125,7 @@ pub fn compare(
         let is_a_side = |version: Release| version == old.0 || version == new.0;
         Ok((spec.name.as_str(), CallTable::among(specs, spec, versions.chain(unknown), is_a_side)?))
     });
-    add_remedies(&tables.collect::<Result<_>>()?, (old.0, new.0), &mut comparison);
+    add_remedies(&tables.into_iter().collect::<Result<_>>()?, (old.0, new.0), &mut comparison);
     Ok(comparison)
 }
 
@@ -173,9 +171,9 @@ pub fn review_series(
         add_remedies(tables, (old, new), &mut comparison);
         Some(Step { old, new, comparison })
     };
-    let steps: Vec<Step> = IndexedRelease::all(&models).par_windows(2).filter_map(step).collect();
-    let matrices =
-        libraries.par_iter().map(|spec| matrix::matrix(&tables[spec.name.as_str()], &steps)).collect();
+    let steps: Vec<Step> =
+        parallel::map(IndexedRelease::all(&models).windows(2), step).into_iter().flatten().collect();
+    let matrices = parallel::map(&libraries, |spec| matrix::matrix(&tables[spec.name.as_str()], &steps));
     let review = Review { series, steps, matrices, unacknowledged: Vec::new() };
     Ok(Review { unacknowledged: gate::unacknowledged(&libraries, &review), ..review })
 }
@@ -221,29 +219,34 @@ pub fn patch_violations(old: &Model, new: &Model) -> Vec<String> {
 }
 
 fn compare_indexed(specs: &[LibrarySpec], old: &IndexedRelease<'_>, new: &IndexedRelease<'_>) -> Comparison {
-    let (mut findings, mut not_compared) = (Vec::new(), Vec::new());
     let names: BTreeSet<&str> = old.libraries.keys().chain(new.libraries.keys()).copied().collect();
-    for name in names {
+    let of_library = |name: &str| {
         let spec = specs.iter().find(|spec| spec.name == name);
         let sides = old.libraries.get(name).zip(new.libraries.get(name)).map(|(old, new)| Sides { old, new });
         if let Some(wheel) =
             new.unavailable.get(name).or(old.unavailable.get(name).filter(|_| sides.is_none()))
         {
             let reason = format!("pip's index has no `{wheel}`");
-            not_compared.push(Uncompared { library: name.to_owned(), item: name.to_owned(), reason });
-            continue;
+            return (
+                Vec::new(),
+                vec![Uncompared { library: name.to_owned(), item: name.to_owned(), reason }],
+            );
         }
         let mut found = match sides {
             Some(sides) => library::compare(spec, sides, Scope::All),
             None => vec![whole_library(name, old.libraries.contains_key(name))],
         };
-        not_compared.extend(sides.into_iter().flat_map(uncompared::declarations));
         if let (Some(spec), Some(from), Some(to)) = (spec, old.release, new.release) {
             for finding in found.iter_mut().filter(|finding| finding.is_breaking()) {
                 gate::acknowledge(spec, finding, from, to);
             }
         }
+        (found, Vec::from_iter(sides.into_iter().flat_map(uncompared::declarations)))
+    };
+    let (mut findings, mut not_compared) = (Vec::new(), Vec::new());
+    for (mut found, mut uncompared) in parallel::map(names, of_library) {
         findings.append(&mut found);
+        not_compared.append(&mut uncompared);
     }
     findings.sort_by_key(|finding| finding.severity);
     Comparison { old: old.label.to_owned(), new: new.label.to_owned(), findings, not_compared }

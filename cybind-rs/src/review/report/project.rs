@@ -2,14 +2,13 @@
 
 use std::fmt::Write;
 
-use rayon::prelude::*;
-
 use super::markup::Markup;
 use super::view::{Report, headline};
 use super::{MOST_MARKDOWN_BYTES, markdown, matrix};
 use crate::base::assets::Templates;
 use crate::base::error::Result;
 use crate::base::files::{Files, GENERATED};
+use crate::base::parallel;
 use crate::model::release::Series;
 use crate::review::layout_diff::{Matrix, Review, Step};
 use crate::spec::LibrarySpec;
@@ -23,7 +22,7 @@ pub fn step_files(review: &Review, templates: &Templates) -> Result<Files> {
         let page = markdown(&step.comparison, templates, MOST_MARKDOWN_BYTES)?;
         Ok((format!("{}/{}", folder(&review.series), step_file(step)), page))
     };
-    review.steps.par_iter().map(page).collect::<Vec<_>>().into_iter().collect()
+    parallel::map(&review.steps, page).into_iter().collect()
 }
 
 /// The library's matrix, by path below `generated/`. A library with one release has none.
