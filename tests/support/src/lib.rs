@@ -11,7 +11,7 @@ pub mod wheels;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::{env, fs};
 
 /// The root of this checkout.
@@ -67,7 +67,16 @@ pub fn cybind() -> Command {
 
 /// A cached folder with the `include/` and `lib/` of a release or patch.
 pub fn toolkit(release: &str) -> PathBuf {
-    run(cybind().args(["fetch", "--ctk", release])).expect(0).stdout.trim_end().into()
+    fetched(&["--ctk", release])
+}
+
+/// The folder that `fetch` gives. Each run of it verifies every file, so a process asks only once.
+fn fetched(arguments: &[&str]) -> PathBuf {
+    static FOLDERS: Mutex<BTreeMap<String, Arc<OnceLock<PathBuf>>>> = Mutex::new(BTreeMap::new());
+    let folder = Arc::clone(FOLDERS.lock().unwrap().entry(arguments.join(" ")).or_default());
+    folder
+        .get_or_init(|| run(cybind().arg("fetch").args(arguments)).expect(0).stdout.trim_end().into())
+        .clone()
 }
 
 /// A finished process.

@@ -1,13 +1,11 @@
 //! The headers and libraries of the wheels that a plain `fetch` leaves out.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
 use std::{env, os};
 
 use crate::specs::{PORTABLE_BASE, SPECS, Spec, spec};
-use crate::{child, cybind, run};
+use crate::{child, cybind, fetched, run};
 
 /// The include folders of each of `releases`, the library's own first. No library is downloaded.
 pub fn headers(library: &str, releases: &[&str]) -> Vec<Vec<PathBuf>> {
@@ -19,20 +17,12 @@ pub fn headers(library: &str, releases: &[&str]) -> Vec<Vec<PathBuf>> {
 
 /// A folder with the `include/` and `lib/` of `library`, and of the libraries that it needs.
 pub fn whole(library: &str, release: &str) -> PathBuf {
-    static FETCHED: Mutex<BTreeMap<[String; 2], PathBuf>> = Mutex::new(BTreeMap::new());
     // From the portable base on, a toolkit's libraries are all tested and need one another, so they are unpacked once, together.
     let is_together =
         |spec: &Spec| !spec.has_own_series() && [PORTABLE_BASE, spec.newest()].contains(&release);
     let together = Vec::from_iter(SPECS.iter().filter(|spec| is_together(spec)).map(|spec| &*spec.name));
     let libraries = if is_together(spec(library)) { together.join(",") } else { library.to_owned() };
-    let fetch = |[libraries, release]: &[String; 2]| {
-        run(cybind().args(["fetch", "--library", libraries, "--ctk", release]))
-            .expect(0)
-            .stdout
-            .trim_end()
-            .into()
-    };
-    FETCHED.lock().unwrap().entry([libraries, release.to_owned()]).or_insert_with_key(fetch).clone()
+    fetched(&["--library", &libraries, "--ctk", release])
 }
 
 /// Makes `venv` a Python environment that has `library`, and gives `command` no other way to it.

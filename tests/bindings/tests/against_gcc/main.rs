@@ -49,7 +49,8 @@ fn every_size_alignment_offset_enumerator_and_constant_is_gccs(sample: &Sample) 
 fn assert_agrees_with(gcc: Gcc, sample: &Sample) {
     let libraries = || sample.libraries.iter().zip(&sample.probes);
     let (from_gcc, from_rust) = std::thread::scope(|scope| {
-        let from_rust = scope.spawn(|| run(&mut Command::new(sample.program())).expect(0).stdout);
+        let answers = |program| run(&mut Command::new(program)).expect(0).stdout;
+        let from_rust = scope.spawn(move || String::from_iter(sample.programs().iter().map(answers)));
         let from_gcc: String = libraries().map(|(library, probes)| ask_gcc(gcc, library, probes)).collect();
         (from_gcc, from_rust.join().unwrap())
     });

@@ -1,4 +1,4 @@
-//! The Rust side of all these tests, as one program.
+//! The Rust side of all these tests, as a program.
 //!
 //! With no arguments it prints one line for each probe of each library. With a module and the names of
 //! functions, it loads that library and prints its path, its version and the functions that it lacks.
@@ -8,10 +8,13 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use test_support::library::Library;
 use test_support::{built, cargo, repository, run, write};
 
-use crate::probes::RUST_PRELUDE;
-use crate::sample::Sample;
+use crate::probes::{Probe, RUST_PRELUDE};
+
+/// Some libraries, each with its probes.
+type Probed<'a> = [(&'a Library, &'a Vec<Probe>)];
 
 const LOAD: &str = r#"
 pub fn load(functions: &[String]) {
@@ -30,9 +33,9 @@ fn main() {
 }
 "#;
 
-fn source(sample: &Sample) -> String {
+fn source(libraries: &Probed<'_>) -> String {
     let (mut source, mut table) = (RUST_PRELUDE.to_owned(), String::new());
-    for (number, (library, probes)) in sample.libraries.iter().zip(&sample.probes).enumerate() {
+    for (number, (library, probes)) in libraries.iter().enumerate() {
         let module = library.module();
         let values: String = probes.iter().map(|probe| format!("{},\n", probe.rust)).collect();
         let functions: String = library.bound_functions().map(|(name, _)| format!("{name} as _, ")).collect();
@@ -47,16 +50,16 @@ fn source(sample: &Sample) -> String {
     source
 }
 
-pub fn with_built_crate(sample: &Sample) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("against_gcc-ends");
-    write(folder.join("probe.rs"), source(sample));
+pub fn with_built_crate(name: &str, libraries: &Probed<'_>) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("against_gcc-{name}"));
+    write(folder.join("probe.rs"), source(libraries));
     run(built::rustc_with("cybind_cuda").arg("probe.rs").current_dir(&folder)).expect(0);
     folder.join(format!("probe{}", env::consts::EXE_SUFFIX))
 }
 
-/// Builds the crate with the features that the sample needs.
-pub fn with_own_build(sample: &Sample) -> PathBuf {
-    let features = BTreeSet::from_iter(sample.libraries.iter().flat_map(|it| it.spec.features(it.release)));
+/// Builds the crate with the features that `libraries` need.
+pub fn with_own_build(libraries: &Probed<'_>) -> PathBuf {
+    let features = BTreeSet::from_iter(libraries.iter().flat_map(|(it, _)| it.spec.features(it.release)));
     let manifest = format!(
         "[workspace]\n[package]\nname = 'probe'\nedition = '2024'\n[profile.dev]\ndebug = false\nincremental = false\n\
          [dependencies]\ncybind-cuda = {{ path = {:?}, features = {:?} }}\n",
@@ -64,7 +67,7 @@ pub fn with_own_build(sample: &Sample) -> PathBuf {
         Vec::from_iter(features),
     );
     let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("against_gcc");
-    for (file, text) in [("Cargo.toml", manifest), ("src/main.rs", source(sample))] {
+    for (file, text) in [("Cargo.toml", manifest), ("src/main.rs", source(libraries))] {
         // An untouched file spares the next run its build.
         if fs::read_to_string(package.join(file)).ok().as_ref() != Some(&text) {
             write(package.join(file), text);

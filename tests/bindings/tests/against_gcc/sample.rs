@@ -11,21 +11,21 @@ use crate::probes::{Probe, probes};
 use crate::program;
 
 pub struct Sample {
+    name: &'static str,
+    /// Those that the workspace's build of the crate has come first.
     pub libraries: Vec<Library>,
     /// Those of each of the libraries.
     pub probes: Vec<Vec<Probe>>,
-    program: OnceLock<PathBuf>,
-    build: fn(&Self) -> PathBuf,
+    programs: OnceLock<Vec<PathBuf>>,
 }
 
 /// Each library's oldest and newest release, of those that the workspace's build of the crate has.
 pub static ENDS: LazyLock<Sample> = LazyLock::new(|| {
     let choose = |spec: &Spec, mut releases: Vec<&'static str>| {
-        releases
-            .retain(|it| spec.features(it).iter().all(|feature| built::has_feature("cybind_cuda", feature)));
+        releases.retain(|release| is_built(spec, release));
         ends(releases)
     };
-    Sample::new(choose, program::with_built_crate)
+    Sample::new("ends", choose)
 });
 
 /// Small libraries whose structs and constants change from release to release.
@@ -40,11 +40,11 @@ pub static WIDE: LazyLock<Sample> = LazyLock::new(|| {
             ends(releases)
         }
     };
-    Sample::new(choose, program::with_own_build)
+    Sample::new("wide", choose)
 });
 
 impl Sample {
-    fn new(choose: fn(&Spec, Vec<&'static str>) -> Vec<&'static str>, build: fn(&Self) -> PathBuf) -> Self {
+    fn new(name: &'static str, choose: fn(&Spec, Vec<&'static str>) -> Vec<&'static str>) -> Self {
         let mut libraries = Vec::new();
         for spec in SPECS.iter() {
             let releases = choose(spec, spec.releases.iter().map(String::as_str).collect());
@@ -52,13 +52,29 @@ impl Sample {
                 libraries.extend(Library::releases(spec, &releases));
             }
         }
-        Self { probes: libraries.iter().map(probes).collect(), libraries, program: OnceLock::new(), build }
+        libraries.sort_by_key(|library| !is_built(library.spec, library.release));
+        Self { name, probes: libraries.iter().map(probes).collect(), libraries, programs: OnceLock::new() }
     }
 
-    /// See [`program`].
-    pub fn program(&self) -> &Path {
-        self.program.get_or_init(|| (self.build)(self))
+    /// See [`program`]. One is for the libraries that the workspace has built, and another for the rest, if there are any.
+    pub fn programs(&self) -> &[PathBuf] {
+        self.programs.get_or_init(|| {
+            let all = Vec::from_iter(self.libraries.iter().zip(&self.probes));
+            let (built, rest) = all.split_at(all.partition_point(|(it, _)| is_built(it.spec, it.release)));
+            let mut programs = vec![program::with_built_crate(self.name, built)];
+            programs.extend((!rest.is_empty()).then(|| program::with_own_build(rest)));
+            programs
+        })
     }
+
+    pub fn program_of(&self, library: &Library) -> &Path {
+        &self.programs()[usize::from(!is_built(library.spec, library.release))]
+    }
+}
+
+/// Whether the workspace's build of the crate has the library in this release.
+fn is_built(spec: &Spec, release: &str) -> bool {
+    spec.features(release).iter().all(|feature| built::has_feature("cybind_cuda", feature))
 }
 
 fn ends(releases: Vec<&str>) -> Vec<&str> {

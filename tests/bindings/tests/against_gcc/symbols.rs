@@ -46,7 +46,7 @@ fn each_newest_library_loads_from_a_venv_with_every_function_and_its_wheels_vers
     let mut faults: Vec<String> = Vec::new();
     for library in requested {
         let venv = tempfile::tempdir().unwrap();
-        let mut program = Command::new(WIDE.program());
+        let mut program = Command::new(WIDE.program_of(library));
         wheels::activate(&mut program, venv.path(), library.name, library.release);
         let functions = Vec::from_iter(library.bound_functions().map(|(name, _)| name));
         let answer = run(program.arg(library.module()).args(&functions)).expect(0).stdout;

@@ -3,15 +3,12 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Mutex;
 
+use serde_json::Value;
 use test_support::specs::spec;
 use test_support::{cargo, repository, run, target_folder, tree};
 
 use crate::tiny::{Tiny, assert_same};
-
-/// Each build of `cybind` leaves it at the same path.
-static BUILDING: Mutex<()> = Mutex::new(());
 
 /// Installing takes the last commit, so a test of it compares with that commit's files.
 fn git_url() -> String {
@@ -46,25 +43,34 @@ fn package(names: &[&str], scratch: &Tiny) {
     }
 }
 
-fn install_and_use(scratch: &Tiny, source: &[&str]) {
-    let mut install = cargo_in(&scratch.root);
-    install.args(["install", "--locked", "--debug", "--root", "root"]).args(source);
-    BUILDING.lock().map(|_held| run(&mut install)).unwrap().expect(0);
-    let folder = Tiny::empty("empty");
-    let cybind = |arguments: &[&str]| {
-        run(Command::new(scratch.path("root/bin/cybind")).current_dir(&folder.root).args(arguments))
-    };
-    // It carries the snapshots, so these need no cache, pip or libclang.
+/// `folder` is another copy of `cybind-rs/`. It must have the checkout's code, and what the links there lead to.
+fn assert_is_the_whole_generator(folder: &Path) {
+    for part in ["src", "templates", "specs", "abi"] {
+        let expected = tree(&repository().join("cybind-rs").join(part));
+        assert!(!expected.is_empty(), "the checkout has no {part}");
+        assert_same(&expected, &tree(&folder.join(part)));
+    }
+}
+
+/// An installed `cybind` carries the snapshots, so these commands need no cache, pip or libclang.
+fn read_the_stock_snapshots(cybind: &Path) {
+    let (folder, outside) = (Tiny::empty("empty"), Tiny::empty("outside"));
     let bare = |arguments: &[&str]| {
-        let mut cybind = Command::new(scratch.path("root/bin/cybind"));
-        cybind.env_clear().env("CYBIND_CACHE", scratch.path("no-cache")).env("CYBIND_LIBCLANG", "/absent");
+        let mut cybind = Command::new(cybind);
+        cybind.env_clear().env("CYBIND_CACHE", outside.path("no-cache")).env("CYBIND_LIBCLANG", "/absent");
         run(cybind.current_dir(&folder.root).arg("--offline").args(arguments)).expect(0)
     };
     bare(&["diff", "13.3", "13.4"]).prints(&["CUfileStatsLevel1_t", "512", "624"]);
     bare(&["history", "CUfileStatsLevel1_t"]).prints(&["13.0 to 13.3", "624"]);
     let libraries = test_support::toolkit("13.3").join("lib");
     bare(&["audit", libraries.to_str().unwrap()]).prints(&["no known break", "cufile (CUDA 13.2 to 13.3"]);
-    assert!(tree(&folder.root).is_empty() && !scratch.path("no-cache").exists());
+    assert!(tree(&folder.root).is_empty() && !outside.path("no-cache").exists());
+}
+
+/// An installed `cybind` also carries the specs and the templates, so it can start from an empty folder.
+fn regenerate_from_the_stock_specs(cybind: &Path) {
+    let folder = Tiny::empty("empty");
+    let cybind = |arguments: &[&str]| run(Command::new(cybind).current_dir(&folder.root).args(arguments));
     cybind(&["regenerate", "--ctk", "13.4"]).expect(0).prints(&["stock", "CUfileStatsLevel1_t"]);
     assert!(
         folder.path("generated/src/v13_4/cufile/sys.rs").exists() && folder.path("specs/ctk.lock").exists()
@@ -101,12 +107,23 @@ fn use_the_libraries(scratch: &Tiny, source: impl Fn(&str) -> String, rest: &str
         .prints(&["cuInit", "/absent/libcuda.so.1"]);
 }
 
+/// The generator is not built here. Cargo's own checkout must hold the same files as the one that is.
 #[test]
-#[ignore = "needs git, and builds the generator again"]
+#[ignore = "needs git, and builds the libraries again"]
 fn the_crates_work_from_a_git_url() {
     let scratch = Tiny::empty("from-git");
-    install_and_use(&scratch, &["--git", &git_url(), "cybind-rs"]);
     use_the_libraries(&scratch, |_| format!("git = {:?}", git_url()), "");
+
+    let mut metadata = cargo_in(&scratch.path("user"));
+    metadata.args(["metadata", "--format-version=1", "--filter-platform=host-tuple"]);
+    let metadata: Value = serde_json::from_str(&run(&mut metadata).expect(0).stdout).unwrap();
+    let bindings = metadata["packages"].as_array().unwrap().iter().find(|it| it["name"] == "cybind-cuda");
+    let manifest = Path::new(bindings.unwrap()["manifest_path"].as_str().unwrap());
+    let checkout = manifest.ancestors().nth(2).unwrap();
+    assert_ne!(checkout, repository());
+    assert_is_the_whole_generator(&checkout.join("cybind-rs"));
+    // `cargo install --locked` needs the manifests and the lock to agree.
+    run(cargo().args(["tree", "--locked", "--package", "cybind-rs"]).current_dir(checkout)).expect(0);
 }
 
 #[test]
@@ -114,7 +131,11 @@ fn the_crates_work_from_a_git_url() {
 fn the_crates_work_from_their_packages() {
     let scratch = Tiny::empty("packages");
     package(&["cybind-rs", "cybind-cuda", "cybind-gpu"], &scratch);
-    install_and_use(&scratch, &["--path", "cybind-rs"]);
+    assert_is_the_whole_generator(&scratch.path("cybind-rs"));
+    let mut install = cargo_in(&scratch.root);
+    run(install.args(["install", "--locked", "--debug", "--root", "root", "--path", "cybind-rs"])).expect(0);
+    read_the_stock_snapshots(&scratch.path("root/bin/cybind"));
+
     // The package of cybind-gpu asks the registry for the bindings.
     let source = |name: &str| format!("path = {:?}", scratch.path(name));
     let patch = format!("[patch.crates-io]\ncybind-cuda = {{ {} }}\n", source("cybind-cuda"));
@@ -123,7 +144,7 @@ fn the_crates_work_from_their_packages() {
 
 #[test]
 #[ignore = "needs Python's venv, and downloads maturin"]
-fn a_wheel_in_a_new_venv_audits_that_venv() {
+fn a_wheel_in_a_new_venv_audits_that_venv_and_regenerates() {
     let scratch = Tiny::empty("wheel");
     run(Command::new("python3").args(["-m", "venv"]).arg(scratch.path("venv"))).expect(0);
     let tool = |name: &str| Command::new(scratch.path("venv/bin").join(name));
@@ -135,7 +156,7 @@ fn a_wheel_in_a_new_venv_audits_that_venv() {
     let mut maturin = tool("maturin");
     maturin.args(["build", "--locked", "--release", "--compression-method=stored", "--out"]);
     maturin.arg(scratch.path("wheels")).env("CARGO_TARGET_DIR", target_folder()).current_dir(repository());
-    BUILDING.lock().map(|_held| run(&mut maturin)).unwrap().expect(0);
+    run(&mut maturin).expect(0);
     run(tool("pip").args(["install", "--no-index", "cybind-rs", "--find-links"]).arg(scratch.path("wheels")))
         .expect(0);
 
@@ -147,4 +168,5 @@ fn a_wheel_in_a_new_venv_audits_that_venv() {
         "512",
         "624",
     ]);
+    regenerate_from_the_stock_specs(&scratch.path("venv/bin/cybind"));
 }

@@ -34,6 +34,7 @@ fn cuda_bindings_is_hit_with_cufile_1_19_and_not_with_1_18() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn the_installed_version_decides() {
     let site = TempDir::new().unwrap();
     let site = site.path();

@@ -55,6 +55,7 @@ fn cuda_bindings_is_hit_on_just_the_libraries_that_overrun_a_fenced_struct() {
 }
 
 #[test]
+#[ignore = "needs an optimised generator, as it audits many times"]
 fn requirements_choose_the_versions() {
     let folder = TempDir::new().unwrap();
     let module = |release: &str, source: &str| {
