@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::Exit;
-use crate::base::console;
 use crate::base::error::{Error, Result};
+use crate::base::{console, parallel};
 use crate::generate::fake::{self, Built, Fake, Version};
 use crate::headers::selection::Selection;
 use crate::headers::sources::Sources;
@@ -53,7 +52,7 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
     let select = if is_of_any_series { Selection::of } else { Selection::of_one_series };
     let (selection, sources) = (select(&project.specs, &args.library)?, Sources::open(project)?);
     let chosen: Vec<Result<Choice<'_>>> =
-        selection.libraries.par_iter().map(|spec| choose(&sources, spec, &args)).collect();
+        parallel::map(&selection.libraries, |spec| choose(&sources, spec, &args));
     let (fakes, absent): (Vec<Fake<'_>>, Vec<Error>) =
         chosen.into_iter().collect::<Result<Vec<_>>>()?.into_iter().partition_result();
     if let Some(error) = absent.into_iter().next().filter(|_| selection.is_named || fakes.is_empty()) {

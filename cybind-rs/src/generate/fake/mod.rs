@@ -20,10 +20,9 @@ mod types;
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use self::compiler::{Compiler, Unit};
 use crate::base::error::Result;
+use crate::base::parallel;
 use crate::model::Library;
 use crate::model::release::Release;
 use crate::spec::LibrarySpec;
@@ -77,13 +76,10 @@ pub fn build<'a>(project: &Project, fakes: &[Fake<'a>], folder: &Path) -> Result
             Built { path: folder.join(&unit.soname), title, exported, left_out: symbols.len() - exported };
         Ok((unit, built))
     };
-    let (common, compiled) = rayon::join(
-        || compiler.compile_common(),
-        || fakes.par_iter().map(compile).collect::<Vec<Result<_>>>(),
-    );
+    let (common, compiled) = rayon::join(|| compiler.compile_common(), || parallel::map(fakes, compile));
     common?;
     let (units, built): (Vec<Unit<'_>>, Vec<Built>) = compiled.into_iter().collect::<Result<_>>()?;
-    units.par_iter().try_for_each(|unit| compiler.link(unit))?;
+    parallel::map(&units, |unit| compiler.link(unit)).into_iter().collect::<Result<()>>()?;
     compiler.install(&units, folder)?;
     Ok(built)
 }

@@ -64,6 +64,13 @@ fn read_the_stock_snapshots(cybind: &Path) {
     bare(&["history", "CUfileStatsLevel1_t"]).prints(&["13.0 to 13.3", "624"]);
     let libraries = test_support::toolkit("13.3").join("lib");
     bare(&["audit", libraries.to_str().unwrap()]).prints(&["no known break", "cufile (CUDA 13.2 to 13.3"]);
+    let (mut fake, fakes) = (Command::new(cybind), outside.path("fakes"));
+    fake.env("CYBIND_CACHE", outside.path("no-cache"))
+        .env("CYBIND_LIBCLANG", "/absent")
+        .current_dir(&folder.root);
+    run(fake.args(["--offline", "fake", "--ctk", "12.2", "--library", "driver", "--out"]).arg(&fakes))
+        .expect(0);
+    assert!(fakes.join("libcuda.so.1").is_file());
     assert!(tree(&folder.root).is_empty() && !outside.path("no-cache").exists());
 }
 
