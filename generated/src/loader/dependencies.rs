@@ -8,8 +8,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
-use super::object::{Defect, Object, is_stub};
-use super::places::{Search, listed_in};
+use super::object::{Defect, Object, Request, is_stub};
+use super::places::{Opened, Search, named_by};
 use super::system::{self, Handle};
 use super::{majors, patterns};
 
@@ -17,7 +17,8 @@ use super::{majors, patterns};
 #[derive(Clone, Copy, PartialEq)]
 enum Prefer {
     LibraryPath,
-    /// The folder or the Python environment that the library itself is in.
+    /// The folder or the Python environment that the library itself is in. What neither place has is looked for
+    /// in the homes and the usual folders.
     Installation,
 }
 
@@ -32,6 +33,8 @@ struct Dependencies<'a> {
     foreign_part: Option<String>,
     /// The dependencies that are in the process already.
     loaded: Vec<AlreadyLoaded>,
+    /// The names of the linked libraries of which no copy was found.
+    missing: Vec<String>,
 }
 
 struct AlreadyLoaded {
@@ -75,9 +78,11 @@ impl<'a> Dependencies<'a> {
     /// Fails if loading the file at `path` would crash the process.
     fn of(search: &'a Search, prefer: Prefer, path: &Path, object: &Object) -> Result<Self, String> {
         let chosen = vec![path.to_owned()];
-        let mut all = Self { search, prefer, chosen, to_load: Vec::new(), foreign_part: None, loaded: Vec::new() };
-        all.add_companions(path, object)?;
+        let (to_load, loaded, missing) = (Vec::new(), Vec::new(), Vec::new());
+        let mut all = Self { search, prefer, chosen, to_load, foreign_part: None, loaded, missing };
+        let companions = all.add_companions(path, object, search.companions)?;
         all.add_needed(path, object)?;
+        all.add_opened(path, &companions)?;
         Ok(all)
     }
 
@@ -97,12 +102,17 @@ impl<'a> Dependencies<'a> {
         Ok(handle)
     }
 
-    /// Adds to the system loader's message each loaded file that may be its cause.
+    /// Adds to the system loader's message each missing or loaded file that may be its cause.
     fn explain(&self, cause: String) -> String {
         let mut message = cause.clone();
+        // Windows does not say which file it missed.
+        if !self.missing.is_empty() && !self.missing.iter().any(|name| cause.contains(name)) {
+            message += &format!(". It needs {}, of which no copy was found", self.missing.join(" and "));
+        }
         for AlreadyLoaded { name, path, installed } in &self.loaded {
             if installed.is_some() || cause.contains(name) {
-                message += &format!(". It needs {name}, and the process has already loaded {}", path.display());
+                message +=
+                    &format!(". It needs {name}, and the process has already loaded {}", path.display());
             }
             if let Some(installed) = installed {
                 message += &format!(" in place of {}", installed.display());
@@ -111,21 +121,68 @@ impl<'a> Dependencies<'a> {
         message
     }
 
-    /// A companion always comes from the library's own installation.
-    fn add_companions(&mut self, path: &Path, object: &Object) -> Result<(), String> {
-        for pattern in self.search.companions {
+    /// A companion always comes from the library's own installation. Returns the companions.
+    fn add_companions(
+        &mut self,
+        path: &Path,
+        object: &Object,
+        names: &[&str],
+    ) -> Result<Vec<PathBuf>, String> {
+        let mut companions = Vec::new();
+        for pattern in names {
             let beside = patterns::expand(folder_of(path), pattern.as_ref());
             for file in if beside.is_empty() { self.in_wheels(path, pattern) } else { beside } {
                 let name = name_of(&file);
+                companions.push(file.clone());
                 if let Some(handle) = Handle::already_loaded(&name) {
                     self.check_part(path, &name, handle.path());
                     continue;
                 }
                 // Companions can be large, so one that the library is sure to find is left for it to load.
-                let copies = system_copies(object, &name);
+                let copies = system_copies(path, object, &name, Request::ByName);
                 let is_sure = !copies.is_empty() && copies.iter().all(|copy| is_same_file(copy, &file));
                 self.add(file, !is_sure)?;
             }
+        }
+        Ok(companions)
+    }
+
+    /// A library can often do without those that it opens by name, so one that is not installed is no error.
+    fn add_opened(&mut self, path: &Path, companions: &[PathBuf]) -> Result<(), String> {
+        if self.search.opens.is_empty() {
+            return Ok(());
+        }
+        let own_majors =
+            majors::of(self.search.majors, path).map_or(self.search.built_for.to_vec(), |major| vec![major]);
+        // A library that is split into companions does its work in them, so their run paths count.
+        let mut openers = Vec::new();
+        for file in if companions.is_empty() { vec![path.to_owned()] } else { companions.to_vec() } {
+            openers.extend(system::inspect(&file).ok());
+        }
+        for opened in self.search.opens {
+            let (name, built_for) = (opened.file, opened.built_for);
+            let is_meant = own_majors.is_empty()
+                || built_for.is_empty()
+                || own_majors.iter().any(|it| built_for.contains(it));
+            if !is_meant || Handle::already_loaded(name).is_some() {
+                continue;
+            }
+            let linked = self.chosen.iter().find(|file| patterns::is_named(file, &[name])).cloned();
+            let explicit = openers.first().map(|object| explicit_copies(object, name)).unwrap_or_default();
+            let installed = [explicit, self.in_wheels(path, name), vec![folder_of(path).join(name)]].concat();
+            let Some(file) =
+                linked.or_else(|| named_copy(opened)).or_else(|| self.first_fit(path, &installed))
+            else {
+                continue;
+            };
+            let takes_it = |object: &Object| {
+                system_copies(path, object, name, Request::ByName)
+                    .first()
+                    .is_some_and(|copy| is_same_file(copy, &file))
+            };
+            let is_sure = openers.iter().all(takes_it);
+            self.add_companions(&file, &system::inspect(&file).unwrap_or_default(), opened.companions)?;
+            self.add(file, !is_sure)?;
         }
         Ok(())
     }
@@ -134,25 +191,39 @@ impl<'a> Dependencies<'a> {
         for name in &object.needed {
             let (run_path, in_wheels) = (in_folders(&object.runpath, name), self.in_wheels(path, name));
             let beside = vec![folder_of(path).join(name)];
-            let installed = [in_folders(&object.rpath, name), run_path, in_wheels.clone(), beside.clone()].concat();
+            let installed =
+                [in_folders(&object.rpath, name), run_path, in_wheels.clone(), beside.clone()].concat();
             if let Some(loaded) = Handle::already_loaded(name).as_ref().and_then(Handle::path) {
                 self.check_part(path, name, Some(loaded));
                 let installed = self.first_fit(path, &installed).filter(|own| !is_same_file(own, loaded));
                 if self.loaded.iter().all(|known| known.name != *name) {
-                    self.loaded.push(AlreadyLoaded { name: name.clone(), path: loaded.to_owned(), installed });
+                    self.loaded.push(AlreadyLoaded {
+                        name: name.clone(),
+                        path: loaded.to_owned(),
+                        installed,
+                    });
                 }
                 continue;
             }
-            let copies = system_copies(object, name);
+            let copies = system_copies(path, object, name, Request::Link);
             let preferred = match self.prefer {
                 _ if is_part(path, name) => beside.clone(),
                 Prefer::Installation => installed,
-                Prefer::LibraryPath => Vec::new(),
+                Prefer::LibraryPath => {
+                    Vec::from_iter(self.search.opens.iter().find(|it| it.file == name).and_then(named_copy))
+                }
             };
-            let files = [preferred, explicit_copies(object, name), in_wheels, copies.clone(), beside].concat();
-            if let Some(file) = self.first_fit(path, &files).or(copies.first().cloned()) {
+            let files =
+                [preferred, explicit_copies(object, name), in_wheels, copies.clone(), beside].concat();
+            let mut choice = self.first_fit(path, &files).or(copies.first().cloned());
+            if choice.is_none() && self.prefer == Prefer::Installation {
+                choice = self.first_fit(path, &self.search.in_system_folders(name));
+            }
+            if let Some(file) = choice {
                 let is_missed = copies.first() != Some(&file);
                 self.add(file, is_missed)?;
+            } else if !self.missing.contains(name) {
+                self.missing.push(name.clone());
             }
             // Another library may have asked for this name first.
             let chosen = self.chosen.iter().find(|file| name_of(file) == *name).cloned();
@@ -187,8 +258,10 @@ impl<'a> Dependencies<'a> {
             && own_file.len() != used_file.len()
         {
             let (own, used) = (own.display(), used.display());
-            let state = if Handle::already_loaded(name).is_some() { "has already loaded" } else { "would load" };
-            self.foreign_part = Some(format!("it needs {own}, and the process {state} another build: {used}"));
+            let state =
+                if Handle::already_loaded(name).is_some() { "has already loaded" } else { "would load" };
+            self.foreign_part =
+                Some(format!("it needs {own}, and the process {state} another build: {used}"));
         }
     }
 
@@ -222,19 +295,35 @@ impl<'a> Dependencies<'a> {
     }
 }
 
-/// Whether `name` is a part of the library at `path`, as `libfooLt.so.1` and `libfoo_ops.so.1` are of `libfoo.so.1`.
+/// The file that a variable names for `opened`, unless it is that of another major or cannot be used.
+fn named_copy(opened: &Opened) -> Option<PathBuf> {
+    let file = opened.variables.iter().find_map(|name| named_by(name))?;
+    let file = std::path::absolute(file).ok().filter(|file| file.is_file() && !is_stub(file))?;
+    let name = system::inspect(&file).ok()?.soname.unwrap_or_else(|| name_of(&file));
+    patterns::matches(opened.file, name.as_ref()).then_some(file)
+}
+
+/// Whether `name` is a part of the library at `path`, as `libfooLt.so.1` and `libfoo_ops.so.1` are of `libfoo.so.1`,
+/// and `fooLt64_1.dll` is of `foo64_1.dll`.
 fn is_part(path: &Path, name: &str) -> bool {
-    name_of(path).split(['.', '_', '-']).next().is_some_and(|stem| name.starts_with(stem))
+    name_of(path)
+        .split(['.', '_', '-'])
+        .next()
+        .is_some_and(|stem| name.starts_with(stem.strip_suffix("64").unwrap_or(stem)))
 }
 
 /// The paths that the system loader tries for `name` on behalf of `object`, before it turns to its cache.
 fn explicit_copies(object: &Object, name: &str) -> Vec<PathBuf> {
-    in_folders(&[object.rpath.clone(), listed_in(system::PATH_VARIABLE), object.runpath.clone()].concat(), name)
+    in_folders(&system::explicit_folders(object), name)
 }
 
-/// The files that the system loader may take for `name` on behalf of `object`. Its choice is first.
-fn system_copies(object: &Object, name: &str) -> Vec<PathBuf> {
-    let mut files = [explicit_copies(object, name), system::candidates(name)].concat();
+/// The files that the system loader may take for `name` on behalf of the `object` at `path`. Its choice is first.
+fn system_copies(path: &Path, object: &Object, name: &str, request: Request) -> Vec<PathBuf> {
+    let (own, common) =
+        (in_folders(&system::folders_for(path, object, request), name), system::candidates(name));
+    // Windows turns to `PATH` last.
+    let mut files =
+        if cfg!(windows) && request == Request::ByName { [common, own] } else { [own, common] }.concat();
     files.retain(|file| is_taken_by_system(file));
     files
 }

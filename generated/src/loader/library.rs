@@ -52,6 +52,17 @@ impl Description {
     pub(super) fn variable(&self) -> &'static str {
         self.variables[0]
     }
+
+    /// The patterns of the file's name.
+    pub(super) fn names(&self) -> Vec<&'static str> {
+        [&[self.file], self.search.other_names].concat()
+    }
+
+    /// The copy that is in the process, whoever loaded it. Linux knows it by its soname, whatever its file is called.
+    pub(super) fn loaded_copy(&self) -> Option<Handle> {
+        let names = if cfg!(windows) { self.names() } else { vec![self.file] };
+        names.into_iter().find_map(Handle::already_loaded)
+    }
 }
 
 pub(crate) struct Library {
@@ -88,17 +99,20 @@ impl Library {
     pub unsafe fn load_from(&'static self, path: &Path) -> crate::Result<()> {
         let _forks_wait = system::delay_forks();
         let ensure_same = |loaded: &Path| {
-            if loaded == path || fs::canonicalize(loaded).is_ok_and(|it| fs::canonicalize(path).ok() == Some(it)) {
+            if loaded == path
+                || fs::canonicalize(loaded).is_ok_and(|it| fs::canonicalize(path).ok() == Some(it))
+            {
                 return Ok(());
             }
-            let reason = format!("{} is loaded already; call this before anything loads it", loaded.display());
+            let reason =
+                format!("{} is loaded already; call this before anything loads it", loaded.display());
             Err(Error::rejected("load_from", reason))
         };
         if let Some(found) = self.found.get() {
             return ensure_same(&found.path);
         }
         // Other libraries would go on using that copy.
-        Handle::already_loaded(self.about.file).as_ref().and_then(Handle::path).map_or(Ok(()), ensure_same)?;
+        self.about.loaded_copy().as_ref().and_then(Handle::path).map_or(Ok(()), ensure_same)?;
         let found = search::named_file(&self.about, path)?;
         ensure_same(&self.found.get_or_init(|| found).path)
     }
@@ -156,7 +170,9 @@ impl Library {
         let having = StructFields::releases_with(self.about.structs, record, field)?;
         let found = self.load()?;
         if self.releases(found).is_empty() && !self.about.is_stable {
-            return Err(self.unknown_version(found, &format!("the fields of its {record} are unknown")).into());
+            return Err(self
+                .unknown_version(found, &format!("the fields of its {record} are unknown"))
+                .into());
         }
         Ok(self.likely_releases(found).iter().all(|release| having.contains(release)))
     }
@@ -198,7 +214,7 @@ impl Library {
 
     #[inline]
     pub(super) fn path_in_process(&self) -> Option<PathBuf> {
-        let by_others = || Some(Handle::already_loaded(self.about.file)?.path()?.to_owned());
+        let by_others = || Some(self.about.loaded_copy()?.path()?.to_owned());
         self.found.get().map(|found| found.path.clone()).or_else(by_others)
     }
 
@@ -236,7 +252,8 @@ impl Library {
     pub(super) fn tells_release(&self, found: &Found) -> bool {
         let known = self.about.releases;
         let reporting = known.iter().filter(|(_, version)| Version::from_text(version).is_some()).count();
-        !self.releases(found).is_empty() || reporting > 0 && (reporting < known.len() || self.read_version(found).is_ok())
+        !self.releases(found).is_empty()
+            || reporting > 0 && (reporting < known.len() || self.read_version(found).is_ok())
     }
 
     /// The releases that the library is treated as. For an unknown version, those are the pins on either side of it,
@@ -270,7 +287,12 @@ impl Library {
 }
 
 impl Provider for Library {
-    fn bind(&'static self, symbol: &str, revision: &str, since: Option<&str>) -> Result<NonNull<c_void>, LoadError> {
+    fn bind(
+        &'static self,
+        symbol: &str,
+        revision: &str,
+        since: Option<&str>,
+    ) -> Result<NonNull<c_void>, LoadError> {
         self.address(symbol, revision, since, false)
     }
 }

@@ -4,7 +4,9 @@
 
 use super::error::{LoadError, LoadErrorKind};
 use super::library::Library;
+use super::places::{Loaded, Order};
 use super::search::Found;
+use super::system::{self, Handle};
 
 impl Library {
     #[inline]
@@ -29,7 +31,11 @@ impl Library {
     /// For a call that an adapter stopped because of what the caller passed.
     pub(super) fn refused_argument(&self, reason: &str) -> LoadError {
         match self.load() {
-            Ok(found) => self.error(found, LoadErrorKind::Incompatible, format!("{reason}, and {}", self.describe(found))),
+            Ok(found) => self.error(
+                found,
+                LoadErrorKind::Incompatible,
+                format!("{reason}, and {}", self.describe(found)),
+            ),
             Err(error) => error,
         }
     }
@@ -41,14 +47,16 @@ impl Library {
             None => (LoadErrorKind::SymbolNotFound, "the library does not have it"),
         };
         let (product, loaded, variable) = (self.about.product, self.describe(found), self.about.variable());
-        let message =
-            format!("{cause}. It needs {product} {needs}, and {loaded}. Install such a release, or set {variable} to its file");
+        let message = format!(
+            "{cause}. It needs {product} {needs}, and {loaded}. Install such a release, or set {variable} to its file"
+        );
         self.error(found, kind, message)
     }
 
     pub(super) fn undecided(&self, found: &Found, releases: &[&str]) -> LoadError {
         let (loaded, product, releases) = (self.describe(found), self.about.product, releases.join(", "));
-        let message = format!("{loaded}, so it may be like any of {product} {releases}, which differ in this call");
+        let message =
+            format!("{loaded}, so it may be like any of {product} {releases}, which differ in this call");
         self.error(found, LoadErrorKind::UnknownVersion, message)
     }
 
@@ -88,6 +96,38 @@ impl Library {
     }
 
     fn error(&self, found: &Found, kind: LoadErrorKind, message: String) -> LoadError {
+        let (kind, message) = match kind {
+            LoadErrorKind::UnknownVersion => self.blame_loaded(found, message),
+            _ => (kind, message),
+        };
         LoadError::new(kind, self.about.name, self.read_version(found).ok(), message)
+    }
+
+    /// A function that reports a version may need the libraries that this one loads. If it fails, those are the likely
+    /// cause, and no advice about versions would help.
+    fn blame_loaded(&self, found: &Found, message: String) -> (LoadErrorKind, String) {
+        let (search, probe) = (self.about.search, self.about.probe.as_ref());
+        let is_exported = probe.is_some_and(|probe| found.handle.symbol(probe.symbol).is_some());
+        // A library that comes with the system was installed together with what it loads.
+        let (Err(cause), true, Order::EnvironmentsFirst) =
+            (self.read_version(found), is_exported, search.order)
+        else {
+            return (LoadErrorKind::UnknownVersion, message);
+        };
+        let mut message = message;
+        for Loaded { name, file, variable } in search.loads {
+            if Handle::already_loaded(file).is_none() && system::candidates(file).is_empty() {
+                let message = format!(
+                    "{} needs the {name} library, {file}, which is not installed. Install it, or set \
+                     {variable} to its path. Without it, the version cannot be read ({cause})",
+                    found.path.display()
+                );
+                return (LoadErrorKind::LibraryNotFound, message);
+            }
+            message += &format!(
+                ". The cause may be that the {name} library, {file}, is too old for it or does not work"
+            );
+        }
+        (LoadErrorKind::UnknownVersion, message)
     }
 }

@@ -25,6 +25,8 @@ mod object;
 mod older;
 mod opening;
 mod patterns;
+#[cfg(windows)]
+mod pe;
 mod places;
 #[cfg(feature = "_portable")]
 pub(crate) mod portable;
@@ -49,7 +51,7 @@ pub(crate) use {
     library::{Description, Library},
     majors::Major,
     older::OlderVersions,
-    places::{Loaded, Order, Search},
+    places::{Loaded, Opened, Order, Search},
     queries::Query,
     symbol::{Arguments, Missing, Provider, Slot, Source, Symbol, UNBOUND, call},
     version::{Probe, Version},

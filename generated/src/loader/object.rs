@@ -16,8 +16,17 @@ pub(super) struct Object {
     pub runpath: Vec<PathBuf>,
 }
 
+/// How one library asks the system loader for another.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Request {
+    /// The other is loaded with it.
+    Link,
+    /// It opens the other by name while it runs.
+    ByName,
+}
+
 pub(super) enum Defect {
-    /// The system loader would crash the process.
+    /// On Linux, the system loader would crash the process.
     CutShort,
     /// The system loader would refuse the file, or pass over it.
     Unusable(String),

@@ -5,11 +5,11 @@
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
-use super::dependencies;
 use super::library::Description;
 use super::object::{Object, is_stub};
-use super::places::{Search, variable};
+use super::places::{Search, named_by};
 use super::system::{self, Handle};
+use super::{dependencies, patterns};
 
 pub(super) struct Found {
     pub handle: Handle,
@@ -18,6 +18,9 @@ pub(super) struct Found {
 
 /// Checks the file before loading it, so that no code of a refused file runs.
 pub(super) fn open_file(about: &Description, path: &Path) -> Result<Found, String> {
+    if patterns::is_named(path, about.search.foreign_names) && !patterns::is_named(path, &about.names()) {
+        return Err("by its name, it is of another major version than these bindings".to_owned());
+    }
     let (found, object) = open_as(about.file, about.search, path)?;
     check_major(about, found, &object)
 }
@@ -35,10 +38,7 @@ pub(super) fn adopt(about: &Description, handle: Handle) -> Result<Found, String
 /// Whether `path` is a sound file of this name, as far as can be told without loading it.
 #[inline]
 pub(super) fn is_build_of(about: &Description, path: &Path) -> bool {
-    let has_its_name = || {
-        let mut names = [about.file].into_iter().chain(about.search.other_names.iter().copied());
-        path.file_name().is_some_and(|name| names.any(|known| name.eq_ignore_ascii_case(known)))
-    };
+    let has_its_name = || patterns::is_named(path, &about.names());
     path.is_file() && inspect(about.file, path).is_ok_and(|object| object.soname.is_some() || has_its_name())
 }
 
@@ -46,15 +46,15 @@ pub(super) fn is_build_of(about: &Description, path: &Path) -> bool {
 pub(super) fn open_loaded(search: &Search) -> Result<(), String> {
     for loaded in search.loads.iter().filter(|loaded| Handle::already_loaded(loaded.file).is_none()) {
         let (file, name) = (loaded.file, loaded.variable);
-        if let Some(path) = variable(name) {
+        if let Some(path) = named_by(name) {
             let unusable = |cause: String| {
                 format!(
                     "it loads {file}, for which {name} names {}: {cause}. Correct or unset that",
                     path.display()
                 )
             };
-            let alone = Search { companions: &[], loads: &[], ..*search };
-            mem::forget(open_as(file, &alone, path.as_ref()).map_err(unusable)?.0);
+            let alone = Search { companions: &[], loads: &[], opens: &[], ..*search };
+            mem::forget(open_as(file, &alone, &path).map_err(unusable)?.0);
         } else if let Some(path) = dependencies::cut_short_choice(file) {
             return Err(format!(
                 "it loads {}: the file is cut short. Replace it, or set {name}",

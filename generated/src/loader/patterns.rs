@@ -31,12 +31,21 @@ pub(super) fn root<'a>(path: &'a Path, pattern: &Path) -> Option<&'a Path> {
     })
 }
 
+/// On Windows, the case of letters does not count.
 pub(super) fn matches(pattern: &str, name: &OsStr) -> bool {
     let name = name.to_string_lossy();
-    let Some((start, rest)) = pattern.split_once('*') else { return name == pattern };
-    name.strip_prefix(start).is_some_and(|tail| {
-        (0..=tail.len()).filter_map(|at| tail.get(at..)).any(|end| matches(rest, end.as_ref()))
+    let is_same =
+        |one: &str, other: &str| if cfg!(windows) { one.eq_ignore_ascii_case(other) } else { one == other };
+    let Some((start, rest)) = pattern.split_once('*') else { return is_same(&name, pattern) };
+    name.split_at_checked(start.len()).is_some_and(|(head, tail)| {
+        is_same(head, start)
+            && (0..=tail.len()).filter_map(|at| tail.get(at..)).any(|end| matches(rest, end.as_ref()))
     })
+}
+
+/// Whether the last part of `path` matches one of `patterns`.
+pub(super) fn is_named(path: &Path, patterns: &[&str]) -> bool {
+    path.file_name().is_some_and(|name| patterns.iter().any(|pattern| matches(pattern, name)))
 }
 
 fn children(folder: &Path, pattern: &str) -> Vec<OsString> {

@@ -22,18 +22,35 @@ pub(crate) struct Search {
     pub folders: &'static [&'static str],
     /// What else the library's file may be called.
     pub other_names: &'static [&'static str],
+    /// What the files of its other majors are called. Only Windows has these, for want of sonames.
+    pub foreign_names: &'static [&'static str],
     /// Files that come with the library, and that it needs but cannot find.
     pub companions: &'static [&'static str],
     pub loads: &'static [Loaded],
+    pub opens: &'static [Opened],
+    /// The toolkit's majors that have a file of this name. Empty for a library with versions of its own.
+    pub built_for: &'static [u32],
     /// Empty unless several majors of the toolkit each have a build of this name.
     pub majors: &'static [Major],
 }
 
 /// Another library, which this one asks the system loader for.
 pub(crate) struct Loaded {
+    /// That library's module.
+    pub name: &'static str,
     pub file: &'static str,
     /// The environment variable that names its file.
     pub variable: &'static str,
+}
+
+/// One file of another library, which this one may open by name while it runs.
+pub(crate) struct Opened {
+    pub file: &'static str,
+    /// As in [`Search`].
+    pub built_for: &'static [u32],
+    pub companions: &'static [&'static str],
+    /// The environment variables that name its file. The first that is set counts.
+    pub variables: &'static [&'static str],
 }
 
 /// Where Python and conda environments come in the search.
@@ -60,6 +77,13 @@ pub(super) struct Place {
 /// The value of an environment variable, unless it is empty or must not be trusted.
 pub(super) fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty() && system::trusts_environment())
+}
+
+/// The file that an environment variable names. Windows' `set` keeps the quotes around a value.
+pub(super) fn named_by(name: &str) -> Option<PathBuf> {
+    let value = variable(name)?;
+    let unquoted = value.to_str().filter(|_| cfg!(windows)).map(|text| text.trim_matches('"').into());
+    Some(unquoted.unwrap_or(value.into()))
 }
 
 /// An empty entry would mean the working folder, and is left out.
@@ -101,6 +125,18 @@ impl Search {
             order.extend(places.into_iter().map(Step::Folders));
         }
         order
+    }
+
+    /// The files called `name` on the library path, in the homes and in the usual folders.
+    pub(super) fn in_system_folders(&self, name: &str) -> Vec<PathBuf> {
+        let mut files = Place::from_variable(system::PATH_VARIABLE, itself()).files(&[name]);
+        for home in self.homes {
+            files.extend(Place::from_variable(home, self.in_home()).files(&[name]));
+        }
+        for place in self.usual_folders() {
+            files.extend(place.files(&[name]));
+        }
+        files
     }
 
     fn in_home(&self) -> Vec<PathBuf> {
@@ -175,7 +211,7 @@ impl Search {
             Place {
                 label: "wheels of the system's Pythons".to_owned(),
                 roots: pythons::installations(),
-                patterns: self.in_python(),
+                patterns: below(system::INSTALLED_SITE_PACKAGES, self.wheels),
             },
         ]
     }

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::dependencies;
 use super::error::{LoadError, LoadErrorKind};
 use super::library::Description;
 use super::majors::{self, Major};
 pub(super) use super::opening::Found;
 use super::opening::{adopt, is_build_of, open_file, open_loaded};
-use super::places::{Step, variable};
+use super::places::{Step, named_by};
 use super::system::{self, Handle};
-use super::dependencies;
 
 /// This many failed searches are repeated without a pause, for a program that corrects the cause and retries.
 const PROMPT_RETRIES: u32 = 16;
@@ -35,10 +35,14 @@ impl Searcher {
     }
 
     /// `major` holds all majors of the toolkit, and the number of the one to prefer.
-    pub fn find(&self, about: &Description, major: Option<(&'static [Major], u32)>) -> Result<Found, LoadError> {
+    pub fn find(
+        &self,
+        about: &Description,
+        major: Option<(&'static [Major], u32)>,
+    ) -> Result<Found, LoadError> {
         for name in about.variables {
-            if let Some(path) = variable(name) {
-                return exact_file(about, name, Path::new(&path));
+            if let Some(path) = named_by(name) {
+                return exact_file(about, name, &path);
             }
         }
         self.paced(|| search(about, major))
@@ -69,16 +73,25 @@ impl Searcher {
 /// The files that a search could end with. None is loaded.
 #[inline]
 pub(super) fn candidates(about: &Description) -> Vec<PathBuf> {
-    let names = [&[about.file], about.search.other_names].concat();
+    let names = about.names();
     let files_of = |step: Step| match step {
-        Step::SystemLoader => system::candidates(about.file),
+        Step::SystemLoader => system_files(&names),
         Step::Folders(place) => place.files(&names),
     };
-    let mut files: Vec<PathBuf> = match about.variables.iter().find_map(|name| variable(name)) {
-        Some(named) => vec![named.into()],
+    let mut files: Vec<PathBuf> = match about.variables.iter().find_map(|name| named_by(name)) {
+        Some(named) => vec![named],
         None => about.search.steps(&names).into_iter().flat_map(files_of).collect(),
     };
     files.retain(|file| is_build_of(about, file));
+    files
+}
+
+/// The files in the system loader's folders that have one of `names`.
+fn system_files(names: &[&str]) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for name in names {
+        files.extend(system::candidates(name));
+    }
     files
 }
 
@@ -124,8 +137,14 @@ fn search(about: &Description, major: Option<(&'static [Major], u32)>) -> Result
         Some((majors, wanted)) if !about.search.majors.is_empty() => (majors, vec![wanted]),
         _ => (about.search.majors, majors::wanted(about.search.majors)),
     };
-    let mut attempts =
-        Attempts { about, majors, wanted_majors, seen: Vec::new(), postponed: Vec::new(), report: String::new() };
+    let mut attempts = Attempts {
+        about,
+        majors,
+        wanted_majors,
+        seen: Vec::new(),
+        postponed: Vec::new(),
+        report: String::new(),
+    };
     attempts.run().ok_or_else(|| {
         let (file, variable, tried) = (about.file, about.variable(), &attempts.report);
         let advice = if attempts.seen.is_empty() {
@@ -153,8 +172,8 @@ struct Attempts<'a> {
 impl Attempts<'_> {
     fn run(&mut self) -> Option<Found> {
         let about = self.about;
-        let loaded = Handle::already_loaded(about.file).ok_or_else(|| "none".to_owned());
-        let names = [&[about.file], about.search.other_names].concat();
+        let loaded = about.loaded_copy().ok_or_else(|| "none".to_owned());
+        let names = about.names();
         self.note("a copy already loaded", loaded.and_then(|handle| adopt(about, handle)))
             .or_else(|| about.search.steps(&names).into_iter().find_map(|step| self.try_step(step, &names)))
             .or_else(|| {
@@ -177,7 +196,7 @@ impl Attempts<'_> {
     /// architecture. So the files that it could take are also tried one by one.
     fn try_system_loader(&mut self) -> Option<Found> {
         let about = self.about;
-        let files = system::candidates(about.file);
+        let mut files = system::candidates(about.file);
         let is_unwanted =
             |file: &PathBuf| dependencies::needs_help(about.search, file) || self.is_of_other_major(file);
         if !files.iter().any(is_unwanted) {
@@ -186,6 +205,7 @@ impl Attempts<'_> {
                 return Some(found);
             }
         }
+        files.extend(system_files(about.search.other_names));
         self.try_files(files)
     }
 

@@ -13,6 +13,7 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
 pub(super) use super::elf::inspect;
 pub(super) use super::fork::delay_forks;
+use super::object::{Object, Request};
 use super::places::listed_in;
 
 pub(super) const PATH_VARIABLE: &str = "LD_LIBRARY_PATH";
@@ -22,6 +23,7 @@ pub(super) const SITE_PACKAGES: &[&str] =
 /// A variable, and the folder below its value.
 pub(super) const USER_BASE: (&str, &str) = ("HOME", ".local");
 pub(super) const USER_SITE_PACKAGES: &[&str] = SITE_PACKAGES;
+pub(super) const INSTALLED_SITE_PACKAGES: &[&str] = SITE_PACKAGES;
 pub(super) const PYTHON_PREFIXES: &[&str] = &["/usr/local", "/usr"];
 
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
@@ -66,7 +68,9 @@ pub(super) fn is_shared(folder: &Path) -> bool {
 /// If `folder` has a Python, the folder above it. That Python may be a link, so its own installation follows.
 pub(super) fn python_prefixes(folder: &Path) -> Vec<PathBuf> {
     let python = folder.join("python3");
-    let Some(real) = fs::canonicalize(&python).ok().filter(|_| folder.is_absolute()) else { return Vec::new() };
+    let Some(real) = fs::canonicalize(&python).ok().filter(|_| folder.is_absolute()) else {
+        return Vec::new();
+    };
     [python, real].iter().filter_map(|file| file.ancestors().nth(2).map(Path::to_owned)).collect()
 }
 
@@ -85,7 +89,8 @@ pub(super) fn program_files() -> Vec<PathBuf> {
 
 /// The folders that the user or the program's author told the system loader to try.
 pub(super) fn folders_before_cache() -> Option<Vec<PathBuf>> {
-    let mut files: Vec<PathBuf> = program_files().iter().filter_map(|file| fs::canonicalize(file).ok()).collect();
+    let mut files: Vec<PathBuf> =
+        program_files().iter().filter_map(|file| fs::canonicalize(file).ok()).collect();
     files.dedup();
     let (mut rpaths, mut runpaths) = (Vec::new(), Vec::new());
     for file in &files {
@@ -98,6 +103,16 @@ pub(super) fn folders_before_cache() -> Option<Vec<PathBuf>> {
         }
     }
     Some([rpaths, listed_in(PATH_VARIABLE), runpaths].concat())
+}
+
+/// The folders that the user or the author of `object` chose for its dependencies. They go before all others.
+pub(super) fn explicit_folders(object: &Object) -> Vec<PathBuf> {
+    [object.rpath.clone(), listed_in(PATH_VARIABLE), object.runpath.clone()].concat()
+}
+
+/// The folders that the system loader tries for a dependency of `object`, besides those of [`candidates`].
+pub(super) fn folders_for(_: &Path, object: &Object, _: Request) -> Vec<PathBuf> {
+    explicit_folders(object)
 }
 
 /// The files that the system loader may take for `name`, in about its order.

@@ -10,7 +10,9 @@ use std::ptr::NonNull;
 
 use libloading::os::windows::{LOAD_LIBRARY_SEARCH_DEFAULT_DIRS, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR, Library};
 
-use super::object::{Defect, Object};
+use super::object::{Defect, Object, Request};
+use super::places::listed_in;
+use super::{patterns, pe};
 
 pub(super) const PATH_VARIABLE: &str = "PATH";
 pub(super) const BELOW_HOME: &[&str] =
@@ -19,7 +21,18 @@ pub(super) const SITE_PACKAGES: &[&str] = &["Lib/site-packages"];
 /// A variable, and the folder below its value.
 pub(super) const USER_BASE: (&str, &str) = ("APPDATA", "Python");
 pub(super) const USER_SITE_PACKAGES: &[&str] = &["Python*/site-packages"];
-pub(super) const PYTHON_PREFIXES: &[&str] = &["%LOCALAPPDATA%/Programs/Python/Python*", "%ProgramFiles%/Python*"];
+/// The second is where the Microsoft Store's Python keeps what pip installs.
+pub(super) const INSTALLED_SITE_PACKAGES: &[&str] =
+    &["Lib/site-packages", "LocalCache/local-packages/Python*/site-packages"];
+/// Those of python.org's installer and its install manager, of the Microsoft Store, of uv and of pyenv-win.
+pub(super) const PYTHON_PREFIXES: &[&str] = &[
+    "%LOCALAPPDATA%/Programs/Python/Python*",
+    "%LOCALAPPDATA%/Python/pythoncore-*",
+    "%ProgramFiles%/Python*",
+    "%LOCALAPPDATA%/Packages/PythonSoftwareFoundation.Python.*",
+    "%APPDATA%/uv/python/*",
+    "%USERPROFILE%/.pyenv/pyenv-win/versions/*",
+];
 
 /// Finds a module by an address in it, and leaves its count of users alone.
 const BY_ADDRESS: u32 = 0x4 | 0x2;
@@ -29,6 +42,7 @@ const LONGEST_PATH: u32 = 1 << 15;
 #[link(name = "kernel32")]
 unsafe extern "system" {
     fn GetModuleFileNameW(module: isize, name: *mut u16, size: u32) -> u32;
+    fn GetSystemDirectoryW(name: *mut u16, size: u32) -> u32;
     fn GetModuleHandleExW(flags: u32, address: *const c_void, module: &mut isize) -> i32;
 }
 
@@ -43,9 +57,12 @@ pub(super) fn delay_forks() -> ForkDelay {
     ForkDelay
 }
 
-/// A DLL has no soname, and the system refuses a damaged one without harm.
-pub(super) fn inspect(_: &Path) -> Result<Object, Defect> {
-    Ok(Object::default())
+/// What the system's own files need is left to the system.
+pub(super) fn inspect(path: &Path) -> Result<Object, Defect> {
+    let object = pe::inspect(path)?;
+    let folders = path.parent().zip(system_folder());
+    let is_systems = folders.is_some_and(|(own, system)| own.as_os_str().eq_ignore_ascii_case(system));
+    Ok(if is_systems { Object::default() } else { object })
 }
 
 /// Any user may create folders in a drive's root.
@@ -53,9 +70,12 @@ pub(super) fn is_shared(folder: &Path) -> bool {
     folder.parent().is_none()
 }
 
-/// The installation of the Python in `folder`, if there is one.
+/// The installation of the Python in `folder`, if there is one. A virtual environment has its Python in `Scripts`.
 pub(super) fn python_prefixes(folder: &Path) -> Vec<PathBuf> {
-    Vec::from_iter((folder.is_absolute() && folder.join("python.exe").exists()).then(|| folder.to_owned()))
+    if !folder.is_absolute() || !folder.join("python.exe").exists() {
+        return Vec::new();
+    }
+    vec![folder.parent().filter(|parent| parent.join("pyvenv.cfg").is_file()).unwrap_or(folder).to_owned()]
 }
 
 /// The file that holds this code, which may be a Python module, and the program.
@@ -71,9 +91,34 @@ pub(super) fn folders_before_cache() -> Option<Vec<PathBuf>> {
     None
 }
 
-/// None of the system loader's files needs a check before it is loaded.
-pub(super) fn candidates(_: &str) -> Vec<PathBuf> {
+/// `PATH` lists every toolkit that was ever installed, so it is no sign of a choice.
+pub(super) fn explicit_folders(_: &Object) -> Vec<PathBuf> {
     Vec::new()
+}
+
+/// The folders that the system loader tries for a dependency of the file at `path`, besides those of [`candidates`].
+pub(super) fn folders_for(path: &Path, _: &Object, request: Request) -> Vec<PathBuf> {
+    match request {
+        Request::Link => Vec::from_iter(path.parent().map(Path::to_owned)),
+        Request::ByName => listed_in(PATH_VARIABLE),
+    }
+}
+
+/// The files that the system loader may take for `name`, in its order. It does not tell the folders that were added.
+pub(super) fn candidates(name: &str) -> Vec<PathBuf> {
+    let program = env::current_exe().ok();
+    let mut files = Vec::new();
+    for folder in [program.as_deref().and_then(Path::parent), system_folder().as_deref()] {
+        files.extend(folder.map(|folder| patterns::expand(folder, name.as_ref())).unwrap_or_default());
+    }
+    files
+}
+
+fn system_folder() -> Option<PathBuf> {
+    let mut name = [0; 260];
+    // SAFETY: the buffer has the stated size.
+    let length = unsafe { GetSystemDirectoryW(name.as_mut_ptr(), name.len() as u32) };
+    Some(OsString::from_wide(name.get(..length as usize).filter(|name| !name.is_empty())?).into())
 }
 
 fn module_path(module: isize) -> Option<PathBuf> {
@@ -99,6 +144,8 @@ impl Handle {
     }
 
     pub fn open_path(path: &Path) -> Result<Self, String> {
+        // The system wants a full path, with no forward slashes.
+        let path = std::path::absolute(path).map_err(|error| error.to_string())?;
         Self::open(path.as_os_str(), LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR)
     }
 

@@ -36,13 +36,36 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
+    foreign_names: &[],
     companions: &[],
     loads: &[
         Loaded {
+            name: "driver",
             file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
             variable: "CYBIND_DRIVER_PATH",
         },
     ],
+    opens: &[
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_112_0.dll" } else { "libnvrtc.so.11.2" },
+            built_for: &[11],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_11_PATH", "CYBIND_NVRTC_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_120_0.dll" } else { "libnvrtc.so.12" },
+            built_for: &[12],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_12_PATH", "CYBIND_NVRTC_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_130_0.dll" } else { "libnvrtc.so.13" },
+            built_for: &[13],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_13_PATH", "CYBIND_NVRTC_PATH"],
+        },
+    ],
+    built_for: &[],
     majors: &[],
 };
 
@@ -52,7 +75,17 @@ pub(crate) static LIBCUBLASLT_SO_11: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cublasLt64_11.dll" } else { "libcublasLt.so.11" },
     variables: &["CYBIND_CUBLASLT_11_PATH", "CYBIND_CUBLASLT_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["cublasLt64_12.dll", "cublasLt64_13.dll"]
+            } else {
+                &[]
+            },
+            built_for: &[11],
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUBLASLT_SO_11_VERSION),
     major: Some(11),
@@ -90,7 +123,17 @@ pub(crate) static LIBCUBLASLT_SO_12: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cublasLt64_12.dll" } else { "libcublasLt.so.12" },
     variables: &["CYBIND_CUBLASLT_12_PATH", "CYBIND_CUBLASLT_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["cublasLt64_11.dll", "cublasLt64_13.dll"]
+            } else {
+                &[]
+            },
+            built_for: &[12],
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUBLASLT_SO_12_VERSION),
     major: Some(12),
@@ -138,7 +181,17 @@ pub(crate) static LIBCUBLASLT_SO_13: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cublasLt64_13.dll" } else { "libcublasLt.so.13" },
     variables: &["CYBIND_CUBLASLT_13_PATH", "CYBIND_CUBLASLT_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["cublasLt64_11.dll", "cublasLt64_12.dll"]
+            } else {
+                &[]
+            },
+            built_for: &[13],
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUBLASLT_SO_13_VERSION),
     major: Some(13),

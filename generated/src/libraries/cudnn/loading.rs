@@ -36,13 +36,54 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
+    foreign_names: &[],
     companions: &["libcudnn_*.so.9", "cudnn_*64_9.dll"],
     loads: &[
         Loaded {
+            name: "driver",
             file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
             variable: "CYBIND_DRIVER_PATH",
         },
     ],
+    opens: &[
+        Opened {
+            file: if cfg!(windows) { "cublasLt64_11.dll" } else { "libcublasLt.so.11" },
+            built_for: &[11],
+            companions: &[],
+            variables: &["CYBIND_CUBLASLT_11_PATH", "CYBIND_CUBLASLT_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "cublasLt64_12.dll" } else { "libcublasLt.so.12" },
+            built_for: &[12],
+            companions: &[],
+            variables: &["CYBIND_CUBLASLT_12_PATH", "CYBIND_CUBLASLT_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "cublasLt64_13.dll" } else { "libcublasLt.so.13" },
+            built_for: &[13],
+            companions: &[],
+            variables: &["CYBIND_CUBLASLT_13_PATH", "CYBIND_CUBLASLT_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_112_0.dll" } else { "libnvrtc.so.11.2" },
+            built_for: &[11],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_11_PATH", "CYBIND_NVRTC_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_120_0.dll" } else { "libnvrtc.so.12" },
+            built_for: &[12],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_12_PATH", "CYBIND_NVRTC_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_130_0.dll" } else { "libnvrtc.so.13" },
+            built_for: &[13],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_13_PATH", "CYBIND_NVRTC_PATH"],
+        },
+    ],
+    built_for: &[],
     majors: &[
         Major {
             number: 11,

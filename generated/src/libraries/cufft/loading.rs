@@ -36,13 +36,56 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
+    foreign_names: &[],
     companions: &[],
     loads: &[
         Loaded {
+            name: "driver",
             file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
             variable: "CYBIND_DRIVER_PATH",
         },
     ],
+    opens: &[
+        Opened {
+            file: if cfg!(windows) {
+                "nvJitLink_120_0.dll"
+            } else {
+                "libnvJitLink.so.12"
+            },
+            built_for: &[12],
+            companions: &[],
+            variables: &["CYBIND_NVJITLINK_12_PATH", "CYBIND_NVJITLINK_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) {
+                "nvJitLink_130_0.dll"
+            } else {
+                "libnvJitLink.so.13"
+            },
+            built_for: &[13],
+            companions: &[],
+            variables: &["CYBIND_NVJITLINK_13_PATH", "CYBIND_NVJITLINK_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_112_0.dll" } else { "libnvrtc.so.11.2" },
+            built_for: &[11],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_11_PATH", "CYBIND_NVRTC_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_120_0.dll" } else { "libnvrtc.so.12" },
+            built_for: &[12],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_12_PATH", "CYBIND_NVRTC_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_130_0.dll" } else { "libnvrtc.so.13" },
+            built_for: &[13],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_13_PATH", "CYBIND_NVRTC_PATH"],
+        },
+    ],
+    built_for: &[],
     majors: &[],
 };
 
@@ -52,7 +95,17 @@ pub(crate) static LIBCUFFT_SO_10: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cufft64_10.dll" } else { "libcufft.so.10" },
     variables: &["CYBIND_CUFFT_11_PATH", "CYBIND_CUFFT_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["cufft64_11.dll", "cufft64_12.dll"]
+            } else {
+                &[]
+            },
+            built_for: &[11],
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUFFT_SO_10_VERSION),
     major: Some(10),
@@ -88,7 +141,17 @@ pub(crate) static LIBCUFFT_SO_11: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cufft64_11.dll" } else { "libcufft.so.11" },
     variables: &["CYBIND_CUFFT_12_PATH", "CYBIND_CUFFT_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["cufft64_10.dll", "cufft64_12.dll"]
+            } else {
+                &[]
+            },
+            built_for: &[12],
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUFFT_SO_11_VERSION),
     major: Some(11),
@@ -135,7 +198,17 @@ pub(crate) static LIBCUFFT_SO_12: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cufft64_12.dll" } else { "libcufft.so.12" },
     variables: &["CYBIND_CUFFT_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["cufft64_10.dll", "cufft64_11.dll"]
+            } else {
+                &[]
+            },
+            built_for: &[13],
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUFFT_SO_12_VERSION),
     major: None,

@@ -33,14 +33,18 @@ static SEARCH: Search = Search {
             "/usr/lib64",
         ]
     },
-    other_names: &["cupti64_*.dll"],
+    other_names: &[],
+    foreign_names: &[],
     companions: &["libnvperf_*.so", "nvperf_*.dll"],
     loads: &[
         Loaded {
+            name: "driver",
             file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
             variable: "CYBIND_DRIVER_PATH",
         },
     ],
+    opens: &[],
+    built_for: &[],
     majors: &[],
 };
 
@@ -50,7 +54,41 @@ pub(crate) static LIBCUPTI_SO_11_8: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cupti64_2022.3.0.dll" } else { "libcupti.so.11.8" },
     variables: &["CYBIND_CUPTI_11_PATH", "CYBIND_CUPTI_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            other_names: if cfg!(windows) { &["cupti64_2022.3.*.dll"] } else { &[] },
+            foreign_names: if cfg!(windows) {
+                &[
+                    "cupti64_13.dll",
+                    "cupti64_2022.4.*.dll",
+                    "cupti64_2022.4.1.dll",
+                    "cupti64_2023.*.dll",
+                    "cupti64_2023.1.1.dll",
+                    "cupti64_2023.2.2.dll",
+                    "cupti64_2023.3.1.dll",
+                    "cupti64_2024.*.dll",
+                    "cupti64_2024.1.1.dll",
+                    "cupti64_2024.2.1.dll",
+                    "cupti64_2024.3.2.dll",
+                    "cupti64_2025.1.*.dll",
+                    "cupti64_2025.1.1.dll",
+                    "cupti64_2025.2.*.dll",
+                    "cupti64_2025.2.1.dll",
+                    "cupti64_2025.3.*.dll",
+                    "cupti64_2025.3.1.dll",
+                    "cupti64_2025.4.*.dll",
+                    "cupti64_2025.4.1.dll",
+                    "cupti64_2026.*.dll",
+                    "cupti64_2026.1.2.dll",
+                    "cupti64_2026.2.1.dll",
+                    "cupti64_2026.3.1.dll",
+                ]
+            } else {
+                &[]
+            },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUPTI_SO_11_8_VERSION),
     major: Some(0),
@@ -86,7 +124,47 @@ pub(crate) static LIBCUPTI_SO_12: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cupti64_2022.4.1.dll" } else { "libcupti.so.12" },
     variables: &["CYBIND_CUPTI_12_PATH", "CYBIND_CUPTI_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            other_names: if cfg!(windows) {
+                &[
+                    "cupti64_2022.4.*.dll",
+                    "cupti64_2023.*.dll",
+                    "cupti64_2023.1.1.dll",
+                    "cupti64_2023.2.2.dll",
+                    "cupti64_2023.3.1.dll",
+                    "cupti64_2024.*.dll",
+                    "cupti64_2024.1.1.dll",
+                    "cupti64_2024.2.1.dll",
+                    "cupti64_2024.3.2.dll",
+                    "cupti64_2025.1.*.dll",
+                    "cupti64_2025.1.1.dll",
+                    "cupti64_2025.2.*.dll",
+                    "cupti64_2025.2.1.dll",
+                ]
+            } else {
+                &[]
+            },
+            foreign_names: if cfg!(windows) {
+                &[
+                    "cupti64_13.dll",
+                    "cupti64_2022.3.*.dll",
+                    "cupti64_2022.3.0.dll",
+                    "cupti64_2025.3.*.dll",
+                    "cupti64_2025.3.1.dll",
+                    "cupti64_2025.4.*.dll",
+                    "cupti64_2025.4.1.dll",
+                    "cupti64_2026.*.dll",
+                    "cupti64_2026.1.2.dll",
+                    "cupti64_2026.2.1.dll",
+                    "cupti64_2026.3.1.dll",
+                ]
+            } else {
+                &[]
+            },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUPTI_SO_12_VERSION),
     major: Some(0),
@@ -132,7 +210,47 @@ pub(crate) static LIBCUPTI_SO_13: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cupti64_2025.3.1.dll" } else { "libcupti.so.13" },
     variables: &["CYBIND_CUPTI_13_PATH", "CYBIND_CUPTI_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            other_names: if cfg!(windows) {
+                &[
+                    "cupti64_13.dll",
+                    "cupti64_2025.3.*.dll",
+                    "cupti64_2025.4.*.dll",
+                    "cupti64_2025.4.1.dll",
+                    "cupti64_2026.*.dll",
+                    "cupti64_2026.1.2.dll",
+                    "cupti64_2026.2.1.dll",
+                    "cupti64_2026.3.1.dll",
+                ]
+            } else {
+                &[]
+            },
+            foreign_names: if cfg!(windows) {
+                &[
+                    "cupti64_2022.3.*.dll",
+                    "cupti64_2022.3.0.dll",
+                    "cupti64_2022.4.*.dll",
+                    "cupti64_2022.4.1.dll",
+                    "cupti64_2023.*.dll",
+                    "cupti64_2023.1.1.dll",
+                    "cupti64_2023.2.2.dll",
+                    "cupti64_2023.3.1.dll",
+                    "cupti64_2024.*.dll",
+                    "cupti64_2024.1.1.dll",
+                    "cupti64_2024.2.1.dll",
+                    "cupti64_2024.3.2.dll",
+                    "cupti64_2025.1.*.dll",
+                    "cupti64_2025.1.1.dll",
+                    "cupti64_2025.2.*.dll",
+                    "cupti64_2025.2.1.dll",
+                ]
+            } else {
+                &[]
+            },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUPTI_SO_13_VERSION),
     major: Some(13),

@@ -36,13 +36,17 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
+    foreign_names: &[],
     companions: &[],
     loads: &[
         Loaded {
+            name: "driver",
             file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
             variable: "CYBIND_DRIVER_PATH",
         },
     ],
+    opens: &[],
+    built_for: &[],
     majors: &[
         Major {
             number: 11,

@@ -36,13 +36,38 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
-    companions: &["nvJitLink_*.dll"],
+    foreign_names: &[],
+    companions: &[],
     loads: &[
         Loaded {
+            name: "driver",
             file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
             variable: "CYBIND_DRIVER_PATH",
         },
     ],
+    opens: &[
+        Opened {
+            file: if cfg!(windows) {
+                "nvJitLink_120_0.dll"
+            } else {
+                "libnvJitLink.so.12"
+            },
+            built_for: &[12],
+            companions: &[],
+            variables: &["CYBIND_NVJITLINK_12_PATH", "CYBIND_NVJITLINK_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) {
+                "nvJitLink_130_0.dll"
+            } else {
+                "libnvJitLink.so.13"
+            },
+            built_for: &[13],
+            companions: &[],
+            variables: &["CYBIND_NVJITLINK_13_PATH", "CYBIND_NVJITLINK_PATH"],
+        },
+    ],
+    built_for: &[],
     majors: &[
         Major {
             number: 11,
@@ -96,7 +121,13 @@ pub(crate) static LIBCUSPARSE_SO_11: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cusparse64_11.dll" } else { "libcusparse.so.11" },
     variables: &["CYBIND_CUSPARSE_11_PATH", "CYBIND_CUSPARSE_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) { &["cusparse64_12.dll"] } else { &[] },
+            built_for: &[11],
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUSPARSE_SO_11_VERSION),
     major: Some(11),
@@ -134,7 +165,13 @@ pub(crate) static LIBCUSPARSE_SO_12: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cusparse64_12.dll" } else { "libcusparse.so.12" },
     variables: &["CYBIND_CUSPARSE_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) { &["cusparse64_11.dll"] } else { &[] },
+            built_for: &[12, 13],
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUSPARSE_SO_12_VERSION),
     major: None,

@@ -42,13 +42,36 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
-    companions: &["cublasLt64_*.dll"],
+    foreign_names: &[],
+    companions: &[],
     loads: &[
         Loaded {
+            name: "driver",
             file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
             variable: "CYBIND_DRIVER_PATH",
         },
     ],
+    opens: &[
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_112_0.dll" } else { "libnvrtc.so.11.2" },
+            built_for: &[11],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_11_PATH", "CYBIND_NVRTC_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_120_0.dll" } else { "libnvrtc.so.12" },
+            built_for: &[12],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_12_PATH", "CYBIND_NVRTC_PATH"],
+        },
+        Opened {
+            file: if cfg!(windows) { "nvrtc64_130_0.dll" } else { "libnvrtc.so.13" },
+            built_for: &[13],
+            companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
+            variables: &["CYBIND_NVRTC_13_PATH", "CYBIND_NVRTC_PATH"],
+        },
+    ],
+    built_for: &[],
     majors: &[
         Major {
             number: 11,

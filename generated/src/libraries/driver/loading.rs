@@ -36,8 +36,11 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
+    foreign_names: &[],
     companions: &[],
     loads: &[],
+    opens: &[],
+    built_for: &[],
     majors: &[],
 };
 

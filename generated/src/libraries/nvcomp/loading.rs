@@ -41,13 +41,17 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
+    foreign_names: &[],
     companions: &[],
     loads: &[
         Loaded {
+            name: "driver",
             file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
             variable: "CYBIND_DRIVER_PATH",
         },
     ],
+    opens: &[],
+    built_for: &[],
     majors: &[
         Major {
             number: 11,
@@ -101,7 +105,12 @@ pub(crate) static LIBNVCOMP_SO_5: Library = Library::new(Description {
     product: "nvCOMP",
     file: if cfg!(windows) { "nvcomp64_5.dll" } else { "libnvcomp.so.5" },
     variables: &["CYBIND_NVCOMP_5_PATH", "CYBIND_NVCOMP_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) { &["nvcomp64_6.dll"] } else { &[] },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBNVCOMP_SO_5_VERSION),
     major: Some(5),
@@ -139,7 +148,12 @@ pub(crate) static LIBNVCOMP_SO_6: Library = Library::new(Description {
     product: "nvCOMP",
     file: if cfg!(windows) { "nvcomp64_6.dll" } else { "libnvcomp.so.6" },
     variables: &["CYBIND_NVCOMP_6_PATH", "CYBIND_NVCOMP_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) { &["nvcomp64_5.dll"] } else { &[] },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBNVCOMP_SO_6_VERSION),
     major: Some(6),

@@ -36,8 +36,11 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
+    foreign_names: &[],
     companions: &[],
     loads: &[],
+    opens: &[],
+    built_for: &[],
     majors: &[],
 };
 
@@ -47,7 +50,12 @@ pub(crate) static LIBNVFATBIN_SO_12: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "nvfatbin_120_0.dll" } else { "libnvfatbin.so.12" },
     variables: &["CYBIND_NVFATBIN_12_PATH", "CYBIND_NVFATBIN_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) { &["nvfatbin_130_0.dll"] } else { &[] },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBNVFATBIN_SO_12_VERSION),
     major: None,
@@ -90,7 +98,12 @@ pub(crate) static LIBNVFATBIN_SO_13: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "nvfatbin_130_0.dll" } else { "libnvfatbin.so.13" },
     variables: &["CYBIND_NVFATBIN_13_PATH", "CYBIND_NVFATBIN_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) { &["nvfatbin_120_0.dll"] } else { &[] },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBNVFATBIN_SO_13_VERSION),
     major: None,

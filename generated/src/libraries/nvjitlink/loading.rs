@@ -36,8 +36,11 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
+    foreign_names: &[],
     companions: &[],
     loads: &[],
+    opens: &[],
+    built_for: &[],
     majors: &[],
 };
 
@@ -47,7 +50,12 @@ pub(crate) static LIBNVJITLINK_SO_12: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "nvJitLink_120_0.dll" } else { "libnvJitLink.so.12" },
     variables: &["CYBIND_NVJITLINK_12_PATH", "CYBIND_NVJITLINK_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) { &["nvJitLink_130_0.dll"] } else { &[] },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBNVJITLINK_SO_12_VERSION),
     major: None,
@@ -94,7 +102,12 @@ pub(crate) static LIBNVJITLINK_SO_13: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "nvJitLink_130_0.dll" } else { "libnvJitLink.so.13" },
     variables: &["CYBIND_NVJITLINK_13_PATH", "CYBIND_NVJITLINK_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) { &["nvJitLink_120_0.dll"] } else { &[] },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBNVJITLINK_SO_13_VERSION),
     major: None,

@@ -36,8 +36,11 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
+    foreign_names: &[],
     companions: &["libnvrtc-builtins.so.*", "nvrtc-builtins64_*.dll"],
     loads: &[],
+    opens: &[],
+    built_for: &[],
     majors: &[],
 };
 
@@ -47,7 +50,16 @@ pub(crate) static LIBNVRTC_SO_11_2: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "nvrtc64_112_0.dll" } else { "libnvrtc.so.11.2" },
     variables: &["CYBIND_NVRTC_11_PATH", "CYBIND_NVRTC_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["nvrtc64_120_0.dll", "nvrtc64_130_0.dll"]
+            } else {
+                &[]
+            },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBNVRTC_SO_11_2_VERSION),
     major: None,
@@ -84,7 +96,16 @@ pub(crate) static LIBNVRTC_SO_12: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "nvrtc64_120_0.dll" } else { "libnvrtc.so.12" },
     variables: &["CYBIND_NVRTC_12_PATH", "CYBIND_NVRTC_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["nvrtc64_112_0.dll", "nvrtc64_130_0.dll"]
+            } else {
+                &[]
+            },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBNVRTC_SO_12_VERSION),
     major: None,
@@ -131,7 +152,16 @@ pub(crate) static LIBNVRTC_SO_13: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "nvrtc64_130_0.dll" } else { "libnvrtc.so.13" },
     variables: &["CYBIND_NVRTC_13_PATH", "CYBIND_NVRTC_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["nvrtc64_112_0.dll", "nvrtc64_120_0.dll"]
+            } else {
+                &[]
+            },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBNVRTC_SO_13_VERSION),
     major: None,

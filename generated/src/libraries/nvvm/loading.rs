@@ -42,8 +42,11 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &["libnvvm.so"],
+    foreign_names: &[],
     companions: &[],
     loads: &[],
+    opens: &[],
+    built_for: &[],
     majors: &[
         Major {
             number: 11,

@@ -36,13 +36,17 @@ static SEARCH: Search = Search {
         ]
     },
     other_names: &[],
+    foreign_names: &[],
     companions: &[],
     loads: &[
         Loaded {
+            name: "driver",
             file: if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" },
             variable: "CYBIND_DRIVER_PATH",
         },
     ],
+    opens: &[],
+    built_for: &[],
     majors: &[],
 };
 
@@ -52,7 +56,16 @@ pub(crate) static LIBCUDART_SO_11_0: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cudart64_110.dll" } else { "libcudart.so.11.0" },
     variables: &["CYBIND_RUNTIME_11_PATH", "CYBIND_RUNTIME_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["cudart64_12.dll", "cudart64_13.dll"]
+            } else {
+                &[]
+            },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUDART_SO_11_0_VERSION),
     major: Some(11),
@@ -88,7 +101,16 @@ pub(crate) static LIBCUDART_SO_12: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cudart64_12.dll" } else { "libcudart.so.12" },
     variables: &["CYBIND_RUNTIME_12_PATH", "CYBIND_RUNTIME_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["cudart64_110.dll", "cudart64_13.dll"]
+            } else {
+                &[]
+            },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUDART_SO_12_VERSION),
     major: Some(12),
@@ -134,7 +156,16 @@ pub(crate) static LIBCUDART_SO_13: Library = Library::new(Description {
     product: "CUDA",
     file: if cfg!(windows) { "cudart64_13.dll" } else { "libcudart.so.13" },
     variables: &["CYBIND_RUNTIME_13_PATH", "CYBIND_RUNTIME_PATH"],
-    search: &SEARCH,
+    search: &const {
+        Search {
+            foreign_names: if cfg!(windows) {
+                &["cudart64_110.dll", "cudart64_12.dll"]
+            } else {
+                &[]
+            },
+            ..SEARCH
+        }
+    },
     prepare: || {},
     probe: Some(LIBCUDART_SO_13_VERSION),
     major: Some(13),

@@ -22,7 +22,7 @@ use super::places::variable;
 use super::search::{self, Searcher};
 use super::symbol::Provider;
 use super::version::Version;
-use super::{majors, opening, system};
+use super::{majors, opening, patterns, system};
 use crate::Error;
 
 /// What the generator knows about one portable module.
@@ -93,7 +93,12 @@ impl Portable {
     pub fn bind_to_call(&'static self, function: &str) -> Result<NonNull<c_void>, LoadError> {
         if self.indirect.contains(&function) {
             let message = format!("{function} can only be called through `sys`");
-            return Err(LoadError::new(LoadErrorKind::Incompatible, self.files[0].library.about.name, None, message));
+            return Err(LoadError::new(
+                LoadErrorKind::Incompatible,
+                self.files[0].library.about.name,
+                None,
+                message,
+            ));
         }
         self.bind_by_name(function)
     }
@@ -102,9 +107,16 @@ impl Portable {
     ///
     /// The file is a build of this library.
     pub unsafe fn load_from(&self, path: &Path) -> crate::Result<()> {
-        let is_named = |file: &&File| path.file_name().is_some_and(|name| name == file.library.about.file);
+        let is_named = |file: &&File| patterns::is_named(path, &file.library.about.names());
         let named = self.files.iter().find(|file| opening::is_build_of(&file.library.about, path));
-        let file = self.choice.file.get().copied().or(named).or(self.files.iter().find(is_named)).unwrap_or(&self.files[0]);
+        let file = self
+            .choice
+            .file
+            .get()
+            .copied()
+            .or(named)
+            .or(self.files.iter().find(is_named))
+            .unwrap_or(&self.files[0]);
         let major = self.toolkit.and_then(|toolkit| Some((toolkit, self.major_of(toolkit, file, path)?)));
         if let Some((toolkit, major)) = major
             && toolkit.chosen().is_some_and(|chosen| chosen != major)
@@ -145,13 +157,20 @@ impl Portable {
 
     fn load(&self) -> Result<&'static File, LoadError> {
         let about = &self.files[0].library.about;
-        let not_found = |message: String| LoadError::new(LoadErrorKind::LibraryNotFound, about.name, None, message);
+        let not_found =
+            |message: String| LoadError::new(LoadErrorKind::LibraryNotFound, about.name, None, message);
         let chosen = match self.toolkit {
-            Some(toolkit) => toolkit.choose(self.loaded_majors(toolkit), || self.installed_majors(toolkit)).map_err(not_found)?.zip(Some(toolkit)),
+            Some(toolkit) => toolkit
+                .choose(self.loaded_majors(toolkit), || self.installed_majors(toolkit))
+                .map_err(not_found)?
+                .zip(Some(toolkit)),
             None => None,
         };
-        let mut files: Vec<&'static File> =
-            self.files.iter().filter(|file| chosen.is_none_or(|(major, _)| self.serves(file, major))).collect();
+        let mut files: Vec<&'static File> = self
+            .files
+            .iter()
+            .filter(|file| chosen.is_none_or(|(major, _)| self.serves(file, major)))
+            .collect();
         files.sort_by_key(|file| file.library.path_in_process().is_none());
 
         let mut failures: Vec<String> = Vec::new();
@@ -181,13 +200,18 @@ impl Portable {
 
     /// Those of this library's files that are in the process, even if other majors share their name.
     fn loaded_majors(&self, toolkit: &Toolkit) -> Vec<u32> {
-        self.files.iter().filter_map(|file| self.major_of(toolkit, file, &file.library.path_in_process()?)).collect()
+        self.files
+            .iter()
+            .filter_map(|file| self.major_of(toolkit, file, &file.library.path_in_process()?))
+            .collect()
     }
 
     /// The majors for which a variable names a file of this library, or else one is found. None is loaded to tell.
     fn installed_majors(&self, toolkit: &Toolkit) -> Vec<u32> {
-        let is_named = |file: &&File| matches!(file.library.about.variables, [own, _] if variable(own).is_some());
-        let mut majors: Vec<u32> = self.files.iter().filter(is_named).flat_map(|file| file.majors).copied().collect();
+        let is_named =
+            |file: &&File| matches!(file.library.about.variables, [own, _] if variable(own).is_some());
+        let mut majors: Vec<u32> =
+            self.files.iter().filter(is_named).flat_map(|file| file.majors).copied().collect();
         if majors.is_empty() {
             for file in self.files {
                 let paths = search::candidates(&file.library.about);
@@ -199,7 +223,12 @@ impl Portable {
 }
 
 impl Provider for Portable {
-    fn bind(&'static self, symbol: &str, revision: &str, since: Option<&str>) -> Result<NonNull<c_void>, LoadError> {
+    fn bind(
+        &'static self,
+        symbol: &str,
+        revision: &str,
+        since: Option<&str>,
+    ) -> Result<NonNull<c_void>, LoadError> {
         let File { library, lacks, .. } = self.file()?;
         if lacks.contains(&symbol) {
             return Err(library.symbol_not_found(library.load()?, since));
