@@ -23,9 +23,16 @@ fn odd_answers() -> String {
             Vec::from_iter(1..=count)
         )
     };
+    let devices = "driver.cuDeviceGetCount.outputs.count = 2\n";
     let uuid = "driver.cuDeviceGetUuid.outputs.uuid.bytes = [0xf0, 0xf1, 0xf2, 0, 0xf4, 0xf5]\n";
-    [uuid.to_owned(), name(0, b"Carte \xe9clair"), name(1, &[b'x'; 256]), NODE_COUNTS.map(graph).concat()]
-        .concat()
+    [
+        devices.to_owned(),
+        uuid.to_owned(),
+        name(0, b"Carte \xe9clair"),
+        name(1, &[b'x'; 256]),
+        NODE_COUNTS.map(graph).concat(),
+    ]
+    .concat()
 }
 
 const NODE_COUNTS: [usize; 5] = [0, 1, 128, 129, 5000];

@@ -42,20 +42,18 @@ fn needs(floors: &[Floor]) -> Vec<String> {
     };
     let sentences = by_product.into_iter().filter_map(|(product, floors)| {
         let start = format!("Needs {product} {} or later", floors.iter().map(|floor| floor.release).max()?);
-        // An even older release may do, so this is no need.
-        if floors.iter().all(|floor| floor.oldest_known) {
-            return Some(format!(
-                "Uses nothing newer than {product} {}, which is the oldest known release",
-                floors.iter().map(|floor| floor.release).max()?
-            ));
-        }
         let parts = floors.iter().map(|it| format!("`{}` {}{}", it.library, it.release, cause(it)));
         Some(match floors.as_slice() {
             [only] if only.library == product => start + &cause(only),
             _ => format!("{start}: {}", parts.format(", ")),
         })
     });
-    sentences.collect()
+    let is_oldest_known = !floors.is_empty() && floors.iter().all(|floor| floor.oldest_known);
+    sentences
+        .chain(
+            is_oldest_known.then(|| "No older release is known here, so an older one may also do".to_owned()),
+        )
+        .collect()
 }
 
 fn installed(target: &Target) -> Option<String> {
