@@ -53,8 +53,11 @@ fn check(library: &Library, caller: &Program) {
         "the fake of {library} has {further:?}"
     );
 
-    run(caller.command(fakes.path(), "").arg(&file).args(&exported)).expect(0);
-    assert_eq!(caller.calls().len(), exported.len(), "{library}");
+    // This function returns a large struct, so its hidden first argument cannot be null.
+    let callable = Vec::from_iter(exported.iter().filter(|symbol| *symbol != "cudaCreateChannelDesc"));
+    let called = run(caller.command(fakes.path(), "").arg(&file).args(&callable));
+    assert_eq!((called.code, &*called.stderr), (Some(0), ""), "{library}, in {:?}", caller.calls().last());
+    assert_eq!(caller.calls().len(), callable.len(), "{library}");
 }
 
 #[test]
