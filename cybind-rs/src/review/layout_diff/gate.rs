@@ -78,7 +78,7 @@ fn patches<'r>(review: &'r Review, library: &'r str) -> impl Iterator<Item = Gat
             matrix.crossings.iter().filter(|it| it.old.without_patch() == it.new.without_patch());
         within_a_release.filter_map(|it| {
             let named = [it.old, it.new].into_iter().find(|version| matrix.patches.contains(version))?;
-            Some(Gated { old: it.old, new: it.new, named, breaking: it.breaking.iter().collect() })
+            Some(Gated { old: it.old, new: it.new, named, breaking: it.patch_findings.iter().collect() })
         })
     })
 }

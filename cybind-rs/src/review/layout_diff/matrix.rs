@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Directions, Finding, Pairs, Step};
+use super::pairs::Comparer;
+use super::{Directions, Finding, Remedy, Rule, Step};
+use crate::base::parallel;
 use crate::compat::calls::{CallTable, Caller, Outcome, Row, Version};
 use crate::model::Target;
 use crate::model::release::Release;
@@ -24,13 +26,22 @@ pub struct Crossing {
     pub new: Release,
     /// If not, neither's bindings load the other's library, and nothing is compared.
     pub share_a_file: bool,
-    pub breaking: Vec<Finding>,
+    pub breaking: Vec<Break>,
+    /// The same in full, for two versions of one release. The gate needs those.
+    pub patch_findings: Vec<Finding>,
     /// The functions and enumerators that the call table refuses. The cause need not be a breaking finding.
     pub refused: Directions<Vec<String>>,
 }
 
+/// What a matrix shows of a breaking finding. Whole findings for every pair of versions would fill the memory.
+pub struct Break {
+    pub rule: Rule,
+    pub item: Box<str>,
+    pub bindings: Option<Directions<Remedy>>,
+}
+
 pub fn matrix(table: &CallTable, steps: &[Step]) -> Matrix {
-    let (versions, name, pairs) = (&table.versions, &table.spec.name, Pairs::new(table));
+    let (versions, name, pairs) = (&table.versions, &table.spec.name, Comparer::new(table));
     for step in steps {
         if let Some(old) = table.position(step.old).filter(|old| table.position(step.new) == Some(old + 1)) {
             pairs.know_step(old, step.comparison.findings.iter().filter(|finding| finding.library == *name));
@@ -62,23 +73,27 @@ pub fn matrix(table: &CallTable, steps: &[Step]) -> Matrix {
         let too_new = suffixed.iter().filter(is_too_new).map(|row| row.name.clone());
         Vec::from_iter(BTreeSet::from_iter(names.chain(too_new)))
     };
-    let mut crossings = Vec::new();
-    for (old, older) in versions.iter().enumerate() {
-        for (new, newer) in
-            versions.iter().enumerate().skip(old).filter(|(_, newer)| older.is_pinned || newer.is_pinned)
-        {
-            let share_a_file = older.file == newer.file;
-            let breaking = if share_a_file { pairs.compare(old, new) } else { Vec::new() };
-            let refused = Directions { old_code: refused(old, new), new_code: refused(new, old) };
-            crossings.push(Crossing {
-                old: older.release,
-                new: newer.release,
-                share_a_file,
-                breaking,
-                refused,
-            });
+    let crossing = |old: usize, new: usize| {
+        let (older, newer) = (&versions[old], &versions[new]);
+        let share_a_file = older.file == newer.file;
+        let findings = if share_a_file { pairs.compare(old, new) } else { Vec::new() };
+        let shown =
+            |it: &Finding| Break { rule: it.rule, item: it.item.as_str().into(), bindings: it.bindings };
+        let is_one_release = older.release.without_patch() == newer.release.without_patch();
+        Crossing {
+            old: older.release,
+            new: newer.release,
+            share_a_file,
+            breaking: findings.iter().map(shown).collect(),
+            patch_findings: if is_one_release { findings } else { Vec::new() },
+            refused: Directions { old_code: refused(old, new), new_code: refused(new, old) },
         }
-    }
+    };
+    let row = |old: usize| {
+        let has_bindings = |new: &usize| versions[old].is_pinned || versions[*new].is_pinned;
+        Vec::from_iter((old..versions.len()).filter(has_bindings).map(|new| crossing(old, new)))
+    };
+    let crossings = parallel::map(0..versions.len(), row).into_iter().flatten().collect();
     let (pins, patches): (Vec<&Version>, _) = versions.iter().partition(|version| version.is_pinned);
     let [releases, patches] = [pins, patches].map(|all| all.iter().map(|version| version.release).collect());
     let unexported = versions.iter().filter_map(|version| {

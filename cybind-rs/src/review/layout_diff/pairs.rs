@@ -1,17 +1,18 @@
 //! The breaks between any two versions of one library, each worked out when it is first asked for.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::OnceLock;
 
 use super::library::{self, Scope};
 use super::{Finding, Rule, Sides, remedy};
 use crate::compat::calls::{CallTable, Caller};
 
+/// Remembers the breaks of each pair that it was asked for.
 pub struct Pairs<'a> {
     pub table: &'a CallTable<'a>,
-    /// The names that broke or went away between each version and the next.
-    suspects: Vec<OnceCell<Vec<String>>>,
+    comparer: Comparer<'a>,
     breaks: RefCell<BTreeMap<(usize, usize), Breaks>>,
 }
 
@@ -19,18 +20,31 @@ type Breaks = Vec<Rc<Finding>>;
 
 impl<'a> Pairs<'a> {
     pub fn new(table: &'a CallTable<'a>) -> Self {
-        Self { table, suspects: vec![OnceCell::new(); table.versions.len()], breaks: RefCell::default() }
+        Self { table, comparer: Comparer::new(table), breaks: RefCell::default() }
+    }
+
+    /// The breaking findings between the versions at two positions, even if their files have different names.
+    pub fn breaks(&self, old: usize, new: usize) -> Breaks {
+        let compare = || self.comparer.compare(old, new).into_iter().map(Rc::new).collect();
+        self.breaks.borrow_mut().entry((old, new)).or_insert_with(compare).clone()
+    }
+}
+
+/// Compares any pair, on any thread.
+pub(super) struct Comparer<'a> {
+    table: &'a CallTable<'a>,
+    /// The names that broke or went away between each version and the next.
+    suspects: Vec<OnceLock<Vec<String>>>,
+}
+
+impl<'a> Comparer<'a> {
+    pub(super) fn new(table: &'a CallTable<'a>) -> Self {
+        Self { table, suspects: vec![OnceLock::new(); table.versions.len()] }
     }
 
     /// Spares the comparison of the version at `old` with the next, whose `findings` the caller has.
     pub(super) fn know_step<'f>(&self, old: usize, findings: impl Iterator<Item = &'f Finding>) {
         self.suspects[old].get_or_init(|| suspects_among(findings));
-    }
-
-    /// The breaking findings between the versions at two positions, even if their files have different names.
-    pub fn breaks(&self, old: usize, new: usize) -> Breaks {
-        let compare = || self.compare(old, new).into_iter().map(Rc::new).collect();
-        self.breaks.borrow_mut().entry((old, new)).or_insert_with(compare).clone()
     }
 
     /// Only what broke or went away in some step can be broken between the ends, so only that is

@@ -97,7 +97,7 @@ fn reasons(crossing: &Crossing, refused: [&[String]; 2], library: &str, steps: &
         old_code: word(old_code),
         new_code: word(new_code),
     });
-    let items: BTreeSet<&str> = crossing.breaking.iter().map(|finding| finding.item.as_str()).collect();
+    let items: BTreeSet<&str> = crossing.breaking.iter().map(|finding| &*finding.item).collect();
     let explains = |finding: &Finding| finding.library == library && items.contains(finding.item.as_str());
     let between =
         steps.iter().filter(|step| crossing.old.without_patch() <= step.old && step.new <= crossing.new);
