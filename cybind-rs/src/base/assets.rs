@@ -89,6 +89,8 @@ impl Templates {
         }
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        // Only in this mode does an error name the variable that is undefined.
+        environment.set_debug(true);
         let syntax =
             SyntaxConfig::builder().keep_trailing_newline(true).trim_blocks(true).lstrip_blocks(true).build();
         environment.set_syntax(syntax.context(|| "cannot set up the template engine")?);

@@ -86,6 +86,14 @@ fn jinja_is_refused_even_where_it_would_compile() {
 }
 
 #[test]
+fn a_replaced_template_with_an_undefined_variable_is_refused_by_name() {
+    let project = Tiny::new(HEADER);
+    project.write("templates/frames/coverage.md", "# Coverage\n{{ misspelled_name }}\n");
+    project
+        .refuses(&mut project.command(&["regenerate"]), &["templates/frames/coverage.md", "misspelled_name"]);
+}
+
+#[test]
 #[ignore = "needs rustfmt"]
 fn our_own_templates_are_formatted_rust() {
     for folder in ["cudnn", "cufile", "examples", "nvfatbin", "nvjitlink", "nvrtc"] {
