@@ -39,6 +39,8 @@ void *allocate(size_t count, size_t size);
 /* Memory that is never freed stays reachable, so that the program's leak checker does not report it. */
 void *keep(void *memory);
 void *lasting_memory(size_t count, size_t size);
+/* Keeps the memory and returns it. If the same bytes were kept before, it frees the memory and returns those. */
+void *keep_once(void *memory, size_t size);
 uint64_t read_bits(const void *bytes, size_t offset, size_t width);
 void write_bits(void *bytes, size_t offset, size_t width, uint64_t value);
 /* The integer or address of this type that starts `offset` bits in. A `width` of 0 means the whole type. */

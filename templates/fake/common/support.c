@@ -1,6 +1,8 @@
 /* Fatal errors, memory, bits and constants. */
 #include "internal.h"
 
+#include <pthread.h>
+#include <search.h>
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -31,6 +33,34 @@ void *keep(void *memory) {
 }
 
 void *lasting_memory(size_t count, size_t size) { return keep(allocate(count, size)); }
+
+struct block {
+    void *memory;
+    size_t size;
+};
+
+static int compare_blocks(const void *first, const void *second) {
+    const struct block *left = first, *right = second;
+    if (left->size != right->size) return left->size < right->size ? -1 : 1;
+    return memcmp(left->memory, right->memory, left->size);
+}
+
+void *keep_once(void *memory, size_t size) {
+    static void *blocks;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    struct block *block = allocate(1, sizeof *block);
+    *block = (struct block){memory, size};
+    pthread_mutex_lock(&lock);
+    struct block **node = tsearch(block, &blocks, compare_blocks);
+    if (!node) stop(NULL, 0, "there is no memory to keep %zu bytes", size);
+    struct block *kept = *node;
+    pthread_mutex_unlock(&lock);
+    if (kept != block) {
+        free(memory);
+        free(block);
+    }
+    return kept->memory;
+}
 
 uint64_t read_bits(const void *bytes, size_t offset, size_t width) {
     uint64_t value = 0;

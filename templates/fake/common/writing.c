@@ -26,14 +26,9 @@ static void merge(unsigned char *memory, const struct value *value, size_t size)
     free(merged);
 }
 
-static void write_output(const struct call *call, const struct parameter *parameter, const struct output *output) {
-    unsigned char *memory = output->memory;
+static void write_elements(const struct call *call, const struct parameter *parameter, const struct output *output,
+                           unsigned char *memory) {
     size_t size = parameter->target->size;
-    if (parameter->access == LENDS && memory && (output->written || !has_failed(call))) {
-        unsigned char *lent = lasting_memory(output->written, size);
-        memcpy(memory, &lent, sizeof lent);
-        memory = lent;
-    }
     if (!output->written) return;
     if (parameter->access == READS || parameter->access == UPDATES)
         touch(memory + (output->written - 1) * size, output->size);
@@ -43,6 +38,18 @@ static void write_output(const struct call *call, const struct parameter *parame
     if (output->value.count)
         merge(memory, &output->value, (output->value.count - 1) * size + (output->size < size ? output->size : size));
     if (output->array_size) memset(output->array, 0, output->array_size);
+}
+
+static void write_output(const struct call *call, const struct parameter *parameter, const struct output *output) {
+    if (parameter->access != LENDS) {
+        write_elements(call, parameter, output, output->memory);
+    } else if (output->memory && (output->written || !has_failed(call))) {
+        /* The fake cannot know when the caller is done with a lent array, so equal answers share one array. */
+        unsigned char *lent = allocate(output->written, parameter->target->size);
+        write_elements(call, parameter, output, lent);
+        lent = keep_once(lent, output->written * parameter->target->size);
+        memcpy(output->memory, &lent, sizeof lent);
+    }
 }
 
 void write_outputs(struct call *call) {

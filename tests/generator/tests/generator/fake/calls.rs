@@ -201,6 +201,26 @@ fn the_log_announces_the_fake_and_keeps_text_as_text() {
 }
 
 #[test]
+fn asking_for_a_lent_array_again_and_again_takes_no_more_memory() {
+    let main = r#"
+        const CUgraphNode *nodes, *first = 0;
+        const CUgraphEdgeData *edges;
+        CUstreamCaptureStatus status;
+        size_t count, used = 0;
+        for (int round = 0; round < 5000; round++) {
+            assert(!cuStreamGetCaptureInfo(0, &status, 0, 0, &nodes, &edges, &count));
+            if (round == 0) first = nodes;
+            if (round == 100) used = mallinfo2().uordblks;
+            assert(!count || (count == 2 && nodes[1] == (void *)32 && first[0] == (void *)16));
+        }
+        assert(mallinfo2().uordblks < used + 10000);
+        return 10 * count;"#;
+    let program = Program::of_13_4("#include <malloc.h>", main);
+    program.run("").expect(0);
+    program.run("driver.cuStreamGetCaptureInfo.outputs.dependencies_out = [16, 32]").expect(20);
+}
+
+#[test]
 #[ignore = "needs valgrind"]
 fn a_fake_adds_nothing_to_a_programs_leak_report() {
     let main = r#"char name[64]; void *host; cuDeviceGetName(name, 64, 0); cuMemAllocHost(&host, 9); cuMemFreeHost(host);
