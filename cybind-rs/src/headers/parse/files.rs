@@ -1,9 +1,11 @@
 //! The files of one parse: their names, their order, and errors that show their lines.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -55,6 +57,18 @@ pub struct Files {
     files: Vec<File>,
     by_handle: FxHashMap<FileHandle, u32>,
     by_real_path: FxHashMap<PathBuf, u32>,
+    real_paths: RealPaths,
+}
+
+/// Resolves the links in each path once for all parses of a library, because that takes a system call for each folder.
+#[derive(Clone, Default)]
+pub struct RealPaths(Rc<RefCell<FxHashMap<OsString, PathBuf>>>);
+
+impl RealPaths {
+    fn of(&self, path: &Path) -> PathBuf {
+        let resolve = || path.canonicalize().unwrap_or_else(|_| without_dots(path));
+        self.0.borrow_mut().entry(path.into()).or_insert_with(resolve).clone()
+    }
 }
 
 impl Files {
@@ -65,8 +79,9 @@ impl Files {
         memory: &MemoryFiles,
         folders: &[PathBuf],
         system_folders: &[PathBuf],
+        real_paths: &RealPaths,
     ) -> Result<Self> {
-        let mut files = Self::default();
+        let mut files = Self { real_paths: real_paths.clone(), ..Self::default() };
         for (count, inclusion) in unit.inclusions().into_iter().enumerate() {
             let place = inclusion.route.last().map(|location| files.place(*location)).unwrap_or_default();
             let passed = |what, limit, unit| LimitPassed::new(place, what, limit, unit).into_error(&files);
@@ -80,7 +95,7 @@ impl Files {
                 continue;
             }
             let (path, next) = (unit.path(inclusion.file), files.files.len() as u32);
-            let file = *files.by_real_path.entry(real_path(&path)).or_insert(next);
+            let file = *files.by_real_path.entry(real_paths.of(&path)).or_insert(next);
             files.by_handle.insert(inclusion.file, file);
             if file == next {
                 limits::check_file_size(&path)?;
@@ -102,7 +117,7 @@ impl Files {
 
     /// The file at `path`, if it was included by any name.
     pub fn find(&self, path: &Path) -> Option<u32> {
-        self.by_real_path.get(&real_path(path)).copied()
+        self.by_real_path.get(&self.real_paths.of(path)).copied()
     }
 
     pub fn place(&self, location: Location) -> Place {
@@ -151,10 +166,6 @@ impl Files {
         let path = if standard::is_built_in(&file.path) { Path::new(&file.name) } else { &file.path };
         Error::new(message).at(path.display(), &text, span)
     }
-}
-
-fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| without_dots(path))
 }
 
 fn name_of(path: &Path, folders: &[PathBuf], system_folders: &[PathBuf]) -> String {

@@ -2,33 +2,40 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::clang::{Form, Libclang};
 use super::declarations::{self, Declarations};
 use super::doxygen::Docs;
 use super::entry::Entry;
 use super::expansions::Expansions;
+use super::files::RealPaths;
 use super::macros::{self, Constants};
 use super::request::{Parsed, Request};
 use super::source::{Pass, Source};
 use super::standard::Dialect;
-use super::{cplusplus, finish, forwarders, initialized, windows};
+use super::{cplusplus, finish, forwarders, initialized, likely_macros, windows};
 use crate::base::error::{Error, Result};
 use crate::model::{Index, Item, Kind, Library};
 
 pub fn run(libclang: &Libclang, request: &Request) -> Result<Parsed> {
-    Job { libclang, request, undefined_names: Vec::new() }.run()
+    Job { libclang, request, real_paths: RealPaths::default(), undefined_names: Vec::new() }.run()
 }
 
 struct Job<'a> {
     libclang: &'a Libclang,
     request: &'a Request,
+    real_paths: RealPaths,
     undefined_names: Vec<(String, Error)>,
 }
 
 impl Job<'_> {
     fn run(mut self) -> Result<Parsed> {
         let request = self.request;
-        let source = self.read(Dialect::Linux, None, &[])?;
+        let likely_macros = likely_macros::names(request);
+        let likely_macros = Vec::from_iter(likely_macros.iter().map(String::as_str));
+        let mut source = self.read(Dialect::Linux, None, &likely_macros)?;
+        let mut expansions = std::mem::take(&mut source.expansions);
         let files = &source.files;
         let docs = if request.doxygen { Docs::read(files) } else { Docs::default() };
         let cursors = source.unit.top_level();
@@ -40,10 +47,9 @@ impl Job<'_> {
                 .map_err(|error| error.context("as C++, which the spec's `cplusplus` asks for"))?;
         }
 
-        // The names of the macros are known only now, so expanding them takes a second run of libclang.
         let definitions = macros::own_definitions(&cursors, &source);
         let macro_names = Vec::from_iter(definitions.iter().map(|definition| definition.name.as_str()));
-        let expansions = self.read(Dialect::Linux, None, &macro_names)?.expansions;
+        expansions.extend(self.expand_others(&macro_names, &likely_macros)?);
         let mut macros =
             macros::still_defined(&definitions, &expansions).map_err(|passed| passed.into_error(files))?;
         macros::name_functions(&mut entries, &mut macros, files);
@@ -80,13 +86,24 @@ impl Job<'_> {
     }
 
     fn read(&mut self, dialect: Dialect, variant: Option<&str>, macros: &[&str]) -> Result<Source> {
-        let mut source = Source::read(self.libclang, self.request, &Pass { dialect, variant, macros })?;
+        let mut source =
+            Source::read(self.libclang, self.request, &Pass { dialect, variant, macros }, &self.real_paths)?;
         for (name, error) in source.undefined_names.drain(..) {
             if self.undefined_names.iter().all(|(known, _)| *known != name) {
                 self.undefined_names.push((name, error));
             }
         }
         Ok(source)
+    }
+
+    /// What the `macros` expand to that are not among those `already_expanded`. That takes another run of libclang.
+    fn expand_others(&mut self, macros: &[&str], already_expanded: &[&str]) -> Result<Expansions> {
+        let already_expanded = FxHashSet::from_iter(already_expanded);
+        let others = Vec::from_iter(macros.iter().filter(|name| !already_expanded.contains(name)).copied());
+        if others.is_empty() {
+            return Ok(Expansions::default());
+        }
+        Ok(self.read(Dialect::Linux, None, &others)?.expansions)
     }
 
     fn add_variant(&mut self, entries: &mut [Entry], variant: &str, define: &str) -> Result<()> {

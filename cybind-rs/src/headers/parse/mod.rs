@@ -15,6 +15,7 @@ mod forwarders;
 mod groups;
 mod initialized;
 mod job;
+mod likely_macros;
 mod limits;
 mod macros;
 mod older_symbols;
@@ -28,6 +29,7 @@ mod tokens;
 mod windows;
 mod worker;
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{self, Path, PathBuf};
 
@@ -102,6 +104,7 @@ fn request(spec: &LibrarySpec, input: &Input) -> Result<Request> {
         initializers: spec.initializers(),
         stand_ins: spec.stand_ins.clone(),
         system: is_system.then(System::find).transpose()?,
+        found: RefCell::default(),
     };
     for header in &request.headers {
         let path = request.find(header).ok_or_else(|| {

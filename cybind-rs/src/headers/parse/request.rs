@@ -1,11 +1,13 @@
 //! What a worker is asked to parse, and what it answers.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::standard::{self, System};
@@ -40,6 +42,9 @@ pub struct Request {
     pub stand_ins: BTreeMap<String, StandIn>,
     /// `None` for the built-in standard headers.
     pub system: Option<System>,
+    /// The answers of [`Self::find`]. Each run of libclang asks for the same headers.
+    #[serde(skip)]
+    pub found: RefCell<FxHashMap<String, Option<PathBuf>>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,6 +66,10 @@ impl Request {
 
     /// The file that a header of the spec stands for.
     pub fn find(&self, header: &str) -> Option<PathBuf> {
+        self.found.borrow_mut().entry(header.to_owned()).or_insert_with(|| self.search(header)).clone()
+    }
+
+    fn search(&self, header: &str) -> Option<PathBuf> {
         if self.stand_ins.contains_key(header) {
             return Some(Path::new(STAND_INS).join(header));
         }

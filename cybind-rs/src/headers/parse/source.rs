@@ -6,11 +6,11 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::clang::{Cursor, Diagnostic, Form, Libclang, MemoryFiles, Unit};
 use super::expansions::{Expansions, Probes};
-use super::files::{Files, Place};
+use super::files::{Files, Place, RealPaths};
 use super::request::{Request, STAND_INS};
 use super::standard::{self, Dialect, System};
 use super::worker::Budget;
@@ -44,13 +44,19 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn read(libclang: &Libclang, request: &Request, pass: &Pass<'_>) -> Result<Self> {
+    pub fn read(
+        libclang: &Libclang,
+        request: &Request,
+        pass: &Pass<'_>,
+        real_paths: &RealPaths,
+    ) -> Result<Self> {
         let mut invocation = Invocation::new(request, pass);
         let (mut keywords, mut failures) = (standard::KEYWORDS.into_iter(), Vec::new());
         loop {
             let unit = invocation.run(libclang)?;
             let folders = Vec::from_iter(request.folders().chain([Path::new(STAND_INS)]).map(Path::to_owned));
-            let files = Files::of(&unit, &invocation.memory, &folders, &invocation.system_folders)?;
+            let files =
+                Files::of(&unit, &invocation.memory, &folders, &invocation.system_folders, real_paths)?;
             let includes = includes(&unit, &files);
             let is_in_probes = |each: &Diagnostic| invocation.probes.contain(files.place(each.location));
             let (in_probes, in_headers): (Vec<_>, Vec<_>) =
@@ -70,11 +76,11 @@ impl Source {
                 failures.sort_by(|(one, _), (other, _)| one.cmp(other));
                 return Err(failures.swap_remove(0).1.lasting());
             }
-            let mut known: FxHashMap<&Path, Option<u32>> = FxHashMap::default();
-            let edges = Vec::from_iter(includes.iter().filter_map(|include| {
-                let path = include.path.as_deref()?;
-                Some((include.place.file, (*known.entry(path).or_insert_with(|| files.find(path)))?))
-            }));
+            let edges = Vec::from_iter(
+                includes
+                    .iter()
+                    .filter_map(|include| Some((include.place.file, files.find(include.path.as_deref()?)?))),
+            );
             return Ok(Self {
                 own: ownership::own_files(&files, &edges, request),
                 expansions: invocation.probes.answers(&unit, &in_probes),

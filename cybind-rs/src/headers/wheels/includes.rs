@@ -29,24 +29,32 @@ pub fn named<'a>(
             continue;
         }
         let (position, text) = read(folders, &header).unzip();
-        let text = text.unwrap_or_default();
-        // Paths with `..` are skipped, because they would give one file endless names.
-        for name in included(&text).filter(|name| !name.contains("./") && !name.starts_with('/')) {
-            waiting.extend(header.rsplit_once('/').map(|(folder, _)| format!("{folder}/{name}")));
-            waiting.push(name.to_owned());
-        }
+        waiting.extend(named_by(&header, &text.unwrap_or_default()));
         found.insert(header, position);
     }
     found
 }
 
-fn included(text: &str) -> impl Iterator<Item = &str> {
-    text.match_indices('#').filter_map(|(at, _)| {
-        let operand = text[at + 1..].trim_start_matches([' ', '\t']).strip_prefix("include")?;
+/// Each header that an `#include` in the `text` of `header` may mean, by its path from an include folder.
+pub fn named_by(header: &str, text: &str) -> Vec<String> {
+    let mut headers = Vec::new();
+    let names = operands(text, "include")
+        .filter_map(|it| it.strip_prefix(['"', '<'])?.split(['"', '>', '\n']).next());
+    // Paths with `..` are skipped, because they would give one file endless names.
+    for name in names.filter(|name| !name.contains("./") && !name.starts_with('/')) {
+        headers.extend(header.rsplit_once('/').map(|(folder, _)| format!("{folder}/{name}")));
+        headers.push(name.to_owned());
+    }
+    headers
+}
+
+/// For each line that starts with `#directive`, all the text that follows the directive.
+pub fn operands<'t>(text: &'t str, directive: &'static str) -> impl Iterator<Item = &'t str> {
+    memchr::memchr_iter(b'#', text.as_bytes()).filter_map(move |at| {
+        let operand = text[at + 1..].trim_start_matches([' ', '\t']).strip_prefix(directive)?;
         let starts_line =
             text[..at].trim_end_matches([' ', '\t']).chars().next_back().is_none_or(|it| it == '\n');
-        let name = operand.trim_start().strip_prefix(['"', '<'])?.split(['"', '>', '\n']).next();
-        name.filter(|_| starts_line)
+        starts_line.then(|| operand.trim_start())
     })
 }
 

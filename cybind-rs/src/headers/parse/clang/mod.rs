@@ -6,6 +6,7 @@ mod strings;
 mod unit;
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ffi::{CString, OsStr, OsString, c_int, c_ulong};
 use std::path::{Path, PathBuf};
@@ -44,7 +45,8 @@ impl Libclang {
         }));
         // SAFETY: every pointer is valid for the call, with its length, and libclang copies the texts.
         let (unit, status) = unsafe {
-            let mut unit = Unit { index: clang_createIndex(0, 0), raw: null_mut(), main };
+            let mut unit =
+                Unit { index: clang_createIndex(0, 0), raw: null_mut(), main, top_level: OnceCell::new() };
             let status = clang_parseTranslationUnit2(
                 unit.index,
                 unit.main.as_ptr(),

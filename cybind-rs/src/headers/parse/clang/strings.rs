@@ -17,5 +17,6 @@ pub fn take_bytes(string: CXString) -> Vec<u8> {
 }
 
 pub fn take_string(string: CXString) -> String {
-    String::from_utf8_lossy(&take_bytes(string)).into_owned()
+    String::from_utf8(take_bytes(string))
+        .unwrap_or_else(|it| String::from_utf8_lossy(it.as_bytes()).into_owned())
 }

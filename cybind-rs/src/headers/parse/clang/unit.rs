@@ -1,18 +1,21 @@
 //! What libclang made of the headers: their files, their errors and their top-level cursors.
 
+use std::cell::OnceCell;
 use std::ffi::{CString, OsString, c_uint};
 use std::path::PathBuf;
 use std::ptr::null_mut;
 
 use clang_sys::*;
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Form};
 use super::strings::{take_bytes, take_string};
 
 pub struct Unit {
     pub(super) index: CXIndex,
     pub(super) raw: CXTranslationUnit,
     pub(super) main: CString,
+    /// The cursors leave this struct only with a lifetime that borrows it.
+    pub(super) top_level: OnceCell<Vec<Cursor<'static>>>,
 }
 
 /// A file of a unit. Newer versions have one for each name by which it was included.
@@ -60,10 +63,15 @@ impl Diagnostic {
 }
 
 impl Unit {
-    /// Directives and uses of macros, then declarations, each in the order in which they were read.
+    /// Directives, then declarations, each in the order in which they were read.
     pub fn top_level(&self) -> Vec<Cursor<'_>> {
-        // SAFETY: the unit is live, and the cursors borrow it.
-        unsafe { Cursor::new(clang_getTranslationUnitCursor(self.raw)) }.children()
+        let list = || {
+            // SAFETY: the unit is live, and the cursors are dropped with it.
+            let mut cursors = unsafe { Cursor::new(clang_getTranslationUnitCursor(self.raw)) }.children();
+            cursors.retain(|cursor| cursor.form() != Form::Other);
+            cursors
+        };
+        self.top_level.get_or_init(list).clone()
     }
 
     /// The main file comes first.

@@ -3,6 +3,7 @@
 //! They declare types and constants only, laid out as glibc's are on x86-64.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 
@@ -32,7 +33,7 @@ pub fn built_in_path(name: &str) -> PathBuf {
 }
 
 pub fn has_header(name: &str) -> bool {
-    built_in_headers().any(|(known, _)| known == name)
+    built_in_headers().iter().any(|(known, _)| *known == name)
 }
 
 pub fn holds_c_library(folder: &Path) -> bool {
@@ -44,10 +45,15 @@ pub fn is_built_in(path: &Path) -> bool {
 }
 
 /// The name and text of each built-in header.
-pub fn built_in_headers() -> impl Iterator<Item = (&'static str, &'static str)> {
+pub fn built_in_headers() -> &'static [(&'static str, &'static str)] {
+    static ALL: LazyLock<Vec<(&str, &str)>> = LazyLock::new(list_headers);
+    &ALL
+}
+
+fn list_headers() -> Vec<(&'static str, &'static str)> {
     let files = HEADERS.files().chain(HEADERS.dirs().flat_map(Dir::files));
     let short = SHORT_HEADERS
         .into_iter()
         .flat_map(|(names, text)| names.split_whitespace().map(move |name| (name, text)));
-    files.filter_map(|file| file.path().to_str().zip(file.contents_utf8())).chain(short)
+    files.filter_map(|file| file.path().to_str().zip(file.contents_utf8())).chain(short).collect()
 }

@@ -74,6 +74,8 @@ impl Worker {
         #[cfg(test)]
         command.args(["--exact", super::tests::WORKER_ENTRY]);
         command.env(WORKER_VARIABLE, "1").env("LIBCLANG_DISABLE_CRASH_RECOVERY", "1");
+        // glibc would give libclang's memory back after each parse, and fault it in again for the next.
+        command.env("MALLOC_TOP_PAD_", (32 << 20).to_string());
         // clang-sys takes a path only from the environment.
         command.env_remove(PATH_VARIABLE).envs(libclang.map(|path| (PATH_VARIABLE, path)));
         for variable in SEARCH_VARIABLES {
