@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use cybind_rs::{Assets, Front};
@@ -16,9 +16,14 @@ fn main() -> ExitCode {
     ))
 }
 
-fn repository() -> &'static Path {
-    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
-    xtask.parent().unwrap_or(xtask)
+/// Cargo does not rebuild this program when a checkout is moved or copied, so the folder that `cargo run` names comes
+/// before the one that the program was built in.
+fn repository() -> PathBuf {
+    let is_run_by_cargo = env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == env!("CARGO_PKG_NAME"));
+    let named = env::var_os("CARGO_MANIFEST_DIR").filter(|_| is_run_by_cargo);
+    let mut folder = PathBuf::from(named.unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into()));
+    folder.pop();
+    folder
 }
 
 /// The benchmark is a package of its own, so that a first `regenerate` does not wait for it to be built.
