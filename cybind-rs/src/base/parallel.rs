@@ -17,6 +17,13 @@ pub fn map<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T
     results.into_iter().map(|result| result.expect("every job has run")).collect()
 }
 
+/// What both `first` and `second` give.
+pub fn join<A: Send, B: Send>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B + Send) -> (A, B) {
+    let (mut one, mut other) = (None, None);
+    run(vec![Box::new(|| one = Some(first())), Box::new(|| other = Some(second()))]);
+    one.zip(other).expect("every job has run")
+}
+
 /// This is not generic, because each use of rayon's iterators compiles to a great deal of code.
 fn run(jobs: Vec<Job<'_>>) {
     // Jobs differ widely in size, so each may be taken by another thread.

@@ -2,8 +2,10 @@
 //! taken from the project, and is not made again.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
@@ -15,7 +17,7 @@ use crate::generate::emit::{self, Share};
 use crate::generate::last_run::{Inputs, Part, Record};
 use crate::generate::output::{Changes, OutputLock};
 use crate::generate::portable::{self, Portable};
-use crate::headers::sources::{self, Sources};
+use crate::headers::sources::Sources;
 use crate::model::Catalog;
 use crate::model::release::Release;
 use crate::review::layout_diff::{self, Review};
@@ -63,23 +65,26 @@ pub fn generate(
     last_run: &Record,
     may_ask: bool,
 ) -> Result<Generated> {
-    let snapshots = sources::snapshot_files(&sources.pins, catalog)?;
+    let snapshots = sources.snapshot_files(catalog)?;
+    let inputs = Inputs::new(project, catalog, &snapshots);
     let mut run = Run {
         project,
         catalog,
-        inputs: Inputs::new(project, catalog, &snapshots),
+        record: Record::new(&inputs),
+        inputs,
         last_run,
-        record: Record::default(),
+        reused_files: FxHashSet::default(),
         unmatched: UnmatchedEntries::new(may_ask),
         unacknowledged: Vec::new(),
     };
     let reused = last_run.reuse(&project.root, &run.inputs.whole());
     let is_reused = reused.is_some();
+    run.reused_files.extend(reused.iter().flat_map(|(files, _)| files.keys()).cloned());
     let (mut files, overview) = reused.map_or_else(|| run.make_files(sources), Ok)?;
     files.extend(snapshots);
     run.unmatched.record(&mut sources.pins);
     Ok(Generated {
-        changes: Changes::find(&project.root, sources.pins.changed_specs(), files)?,
+        changes: Changes::find(&project.root, sources.pins.changed_specs(), files, &run.reused_files)?,
         overview,
         unacknowledged: Error::check_all(run.unacknowledged).err(),
         record: (!is_reused).then_some(run.record),
@@ -93,6 +98,8 @@ struct Run<'a> {
     last_run: &'a Record,
     /// A part that gives a warning is left out of the record, so that the next run gives the warning again.
     record: Record,
+    /// The names of the files that were taken from the project.
+    reused_files: FxHashSet<String>,
     unmatched: UnmatchedEntries,
     unacknowledged: Vec<Error>,
 }
@@ -102,21 +109,31 @@ impl<'a> Run<'a> {
         let (Project { specs, templates, .. }, catalog) = (self.project, self.catalog);
         let earlier_warnings = console::warning_count();
 
-        let views = specs.views(catalog);
-        let modules = bind::declarations(specs, &views)?;
+        // The tables of the edited libraries are sure to be needed, so they are made while all libraries are bound.
+        let is_edited = |spec: &&LibrarySpec| self.last_run.has_changed(&self.inputs.library_alone(spec));
+        let (edited, views) = (
+            Vec::from_iter(specs.libraries.iter().filter(is_edited)),
+            LazyLock::new(|| specs.views(catalog)),
+        );
+        let (modules, calls) =
+            parallel::join(|| bind::declarations(specs, &views), || calls::tables(specs, &edited, catalog));
+        let modules = modules?;
         let parts = self.library_parts(&modules);
         let (mut libraries, changed) = self.reuse_libraries(&parts);
         self.unmatched.check(sources, bind::unmatched(&changed, &views), |wider| {
             Ok(bind::unmatched(&changed, &specs.views(wider)))
         })?;
-        let calls = calls::tables(specs, &changed, catalog)?;
-        let modules = bind::add_functions(specs, &views, modules, &calls)?;
-        let portables = portable::plan(specs, &modules, &calls)?;
-        let (bindings, reviews) = rayon::join(
-            || emit_libraries(self.project, &modules, &calls, &portables),
+        let mut calls = calls?;
+        let others =
+            Vec::from_iter(changed.iter().copied().filter(|spec| !calls.contains_key(spec.name.as_str())));
+        calls.append(&mut calls::tables(specs, &others, catalog)?);
+        let (modules, reviews) = parallel::join(
+            || bind::add_functions(specs, &views, modules, &calls),
             || layout_diff::review(specs, catalog, &calls),
         );
-        let (bindings, reviews) = (bindings?, reviews?);
+        let modules = modules?;
+        let portables = portable::plan(specs, &modules, &calls)?;
+        let (bindings, reviews) = (emit_libraries(self.project, &modules, &calls, &portables)?, reviews?);
         self.unmatched.check(sources, layout_diff::unmatched(specs, &calls, &reviews), |wider| {
             let calls = calls::tables(specs, &changed, wider)?;
             Ok(layout_diff::unmatched(specs, &calls, &layout_diff::review(specs, wider, &calls)?))
@@ -138,6 +155,7 @@ impl<'a> Run<'a> {
             shares.push(share);
             findings.insert(name, digest);
         }
+        files.append(&mut self.support_files()?);
         files.append(&mut emit::shared_files(specs, &modules, &shares, templates)?);
         let summaries = reviews.into_iter().map(|review| self.report(review, &findings, &mut files));
         let releases = modules.chunk_by(Module::shares_release_with).count();
@@ -160,11 +178,13 @@ impl<'a> Run<'a> {
         parts: &BTreeMap<&str, Part>,
     ) -> (BTreeMap<&'a str, LibraryOutput<'a>>, Vec<&'a LibrarySpec>) {
         let (mut reused, mut changed) = (BTreeMap::new(), Vec::new());
-        for spec in &self.project.specs.libraries {
-            let part = &parts[spec.name.as_str()];
-            match self.last_run.reuse(&self.project.root, part) {
+        let (Project { root, specs, .. }, last_run) = (self.project, self.last_run);
+        let outputs: Vec<Option<LibraryOutput<'a>>> =
+            parallel::map(&specs.libraries, |spec| last_run.reuse(root, &parts[spec.name.as_str()]));
+        for (spec, output) in specs.libraries.iter().zip(outputs) {
+            match output {
                 Some(output) => {
-                    self.record.keep(part, self.last_run);
+                    self.keep(&parts[spec.name.as_str()], &output.0);
                     reused.insert(spec.name.as_str(), output);
                 }
                 None => changed.push(spec),
@@ -174,6 +194,23 @@ impl<'a> Run<'a> {
             console::status("Generating", changed.iter().map(|spec| &spec.name).format(", "));
         }
         (reused, changed)
+    }
+
+    fn support_files(&mut self) -> Result<Files> {
+        let part = self.inputs.support();
+        if let Some((files, ())) = self.last_run.reuse(&self.project.root, &part) {
+            self.keep(&part, &files);
+            return Ok(files);
+        }
+        let files = emit::support_files(&self.project.templates)?;
+        self.record.add(&part, &files, &());
+        Ok(files)
+    }
+
+    /// Notes that `part`, which has these `files`, was taken from the project.
+    fn keep(&mut self, part: &Part, files: &Files) {
+        self.record.keep(part, self.last_run);
+        self.reused_files.extend(files.keys().cloned());
     }
 
     /// Adds the reports of one series to `files`. `review` covers only the libraries that changed.
@@ -188,7 +225,7 @@ impl<'a> Run<'a> {
         if review.unacknowledged.is_empty()
             && let Some((mut reports, summaries)) = self.last_run.reuse(root, &part)
         {
-            self.record.keep(&part, self.last_run);
+            self.keep(&part, &reports);
             files.append(&mut reports);
             return Ok(summaries);
         }

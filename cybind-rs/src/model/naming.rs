@@ -118,7 +118,7 @@ pub fn is_size_of(constant: &str, record: &str) -> bool {
 
 /// A field that can only be the size of its own struct. A plain `size` may be that of anything.
 pub fn sounds_like_own_size(field: &str) -> bool {
-    matches!(&words(field)[..], [first, last] if is_any(first, &["struct", "cb"]) && last == "size")
+    ends_in(field, &["size"]) && matches!(&words(field)[..], [first, _] if is_any(first, &["struct", "cb"]))
 }
 
 /// `NAME_V1` and `NAME_v2` are versions of `NAME`.

@@ -241,7 +241,8 @@ impl LibrarySpec {
         bounds.flatten().chain([oldest]).chain(self.about.until)
     }
 
-    fn all_packages(&self, release: Release) -> impl Iterator<Item = &PackageSpec> {
+    /// As `packages`, with every build of each.
+    pub fn all_packages(&self, release: Release) -> impl Iterator<Item = &PackageSpec> {
         self.about.packages.iter().filter(move |package| {
             ReleaseRange { since: package.since, until: package.until }.contains(release)
         })

@@ -18,9 +18,18 @@ pub fn is_pattern(key: &str) -> bool {
 
 pub fn matches(key: &str, name: &str) -> bool {
     // Most names already differ from the pattern's plain start, which is far quicker to see.
-    let mut start =
-        key.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').zip(name.bytes());
-    start.all(|(one, other)| one == other) && fast_glob::glob_match(key, name)
+    let (mut pattern, mut rest) = (key.as_bytes(), name.as_bytes());
+    while let (
+        [wanted @ (b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_'), after @ ..],
+        [found, others @ ..],
+    ) = (pattern, rest)
+    {
+        if wanted != found {
+            return false;
+        }
+        (pattern, rest) = (after, others);
+    }
+    pattern == b"*" || fast_glob::glob_match(key, name)
 }
 
 /// A table whose keys are C names or patterns of them.
@@ -120,12 +129,12 @@ impl<'a> FunctionEntry<'a> {
 impl FunctionSpec {
     /// A name goes before a pattern of names, and that before a type. `function` is this entry's key.
     pub fn role(&self, function: &str, param: &Parameter) -> Option<(&Spanned<String>, &WrittenRole)> {
-        let by_name = self.params.covering(&param.name).next();
         if !matches!(&param.ty, Type::Pointer { to, .. } if !matches!(**to, Type::Function(_))) {
             // This parameter needs no role, so patterns pass over it. A role that names both the function and the
             // parameter is meant for a handle, or is a mistake that must be reported.
-            return by_name.filter(|(key, _)| !is_pattern(function) && !is_pattern(key.get_ref()));
+            return self.params.named.get_key_value(param.name.as_str()).filter(|_| !is_pattern(function));
         }
+        let by_name = self.params.covering(&param.name).next();
         by_name.or_else(|| self.types.iter().find(|(key, _)| is_spelling_of(key.get_ref(), &param.ty)))
     }
 }

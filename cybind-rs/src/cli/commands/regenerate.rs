@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Exit;
-use crate::base::console;
 use crate::base::error::{Error, Result};
 use crate::base::files::GENERATED;
+use crate::base::{console, parallel};
 use crate::cli::pipeline::{self, Generated};
 use crate::generate::last_run::Record;
 use crate::generate::output;
@@ -66,7 +66,10 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
     let mut selection = select(&project.specs, &args.library)?;
     let output_lock = output::lock_output(&project.root)?;
 
-    let mut sources = Sources::open(project)?;
+    let load_record = || if args.check { Record::default() } else { Record::load(&project.root) };
+    let (sources, last_run) = parallel::join(|| Sources::open(project), load_record);
+    let mut sources = sources?;
+    sources.trust_snapshots(last_run.snapshots.clone());
     let dropped = change_pins(&args, &mut sources, &mut selection)?;
     let mut catalog = sources.load(&selection, args.include_dir.as_deref())?;
     pinning::check_new_patches(&sources, &catalog)?;
@@ -79,7 +82,6 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         sources.record_exports(&mut catalog, &selection, args.library_dir.as_deref())?;
     }
 
-    let last_run = if args.check { Record::default() } else { Record::load(&project.root) };
     let generated = pipeline::generate(project, &mut sources, &catalog, &last_run, may_ask)?;
     if args.check {
         return check(&args, project, &generated);

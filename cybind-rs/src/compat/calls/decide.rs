@@ -1,5 +1,6 @@
 //! What one function of the bindings does on one kind of library.
 
+use std::ptr;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -82,6 +83,10 @@ fn conversions<'a>(
     is_handwritten: bool,
     effects: &mut Effects,
 ) -> Result<Vec<Argument>, Refusal> {
+    if !is_handwritten && theirs.version == call.ours.version && ptr::eq(theirs.function, call.ours.function)
+    {
+        return Ok(Vec::new());
+    }
     let (mix, ours) = (call.mix(theirs), &call.ours.function.signature);
     let their_params = &theirs.function.signature.params;
     // Each of our parameters that the library gets, with the library's type for it and how well that fits.

@@ -126,12 +126,19 @@ fn library_file(
 
 /// The unbroken run of pinned releases, around the one at `own`, for which `holds` is true: "1.2 or later".
 pub(super) fn run_around(versions: &[Version], own: usize, holds: impl Fn(usize) -> bool) -> String {
-    let pins: Vec<usize> = (0..versions.len()).filter(|at| versions[*at].is_pinned).collect();
-    let release = |at: &usize| versions[*at].release;
-    match pins.split(|at| !holds(*at)).find(|run| run.contains(&own)) {
-        Some(run @ [first, ..]) if run.last() == pins.last() => format!("{} or later", release(first)),
-        Some([first, .., last]) => format!("{} to {}", release(first), release(last)),
-        _ => release(&own).to_string(),
+    let (is_pinned, release) = (|at: &usize| versions[*at].is_pinned, |at: usize| versions[at].release);
+    if !is_pinned(&own) || !holds(own) {
+        return release(own).to_string();
+    }
+    // `holds` may be slow, so it is asked about no release beyond the run's ends.
+    let first = (0..own).rev().filter(is_pinned).take_while(|at| holds(*at)).last().unwrap_or(own);
+    let last = (own + 1..versions.len()).filter(is_pinned).take_while(|at| holds(*at)).last().unwrap_or(own);
+    if !versions[last + 1..].iter().any(|version| version.is_pinned) {
+        format!("{} or later", release(first))
+    } else if first < last {
+        format!("{} to {}", release(first), release(last))
+    } else {
+        release(own).to_string()
     }
 }
 

@@ -3,9 +3,10 @@
 //! Such a record travels in a buffer, and its old versions stay declared. So nothing but the spec
 //! can tell that a new struct is more than an addition.
 
+use std::fmt::Write;
+
 use super::graph::Graph;
-use super::record_item;
-use crate::model::{Index, Item, Type};
+use crate::model::{Index, Item, Kind};
 use crate::spec::LibrarySpec;
 
 /// How far the number of a later version is looked for.
@@ -31,9 +32,14 @@ impl<'a> Graph<'a> {
 pub fn later_version<'a>(index: &Index<'a>, name: &str) -> Option<&'a Item> {
     let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
     let number: u32 = name[stem.len()..].parse().unwrap_or(1);
-    (1..=MOST_STEPS).rev().find_map(|step| record(index, &format!("{stem}{}", number.checked_add(step)?)))
+    let mut later = stem.to_owned();
+    (1..=MOST_STEPS).rev().find_map(|step| {
+        later.truncate(stem.len());
+        write!(later, "{}", number.checked_add(step)?).ok()?;
+        record(index, &later)
+    })
 }
 
 fn record<'a>(index: &Index<'a>, name: &str) -> Option<&'a Item> {
-    record_item(index, &Type::Named(name.to_owned())).map(|(item, _)| item)
+    index.definition_named(name).filter(|item| matches!(item.kind, Kind::Record(_)))
 }

@@ -149,6 +149,7 @@ fn add_functions_where<'a>(
         let mut binder = Binder::new(specs, module.spec, module.view, views);
         if is_wanted(module) {
             binder.missing_types = mem::take(&mut module.missing_types);
+            binder.add_accessors(&mut module.types);
             module.functions = binder.functions(module.status.as_ref());
             module.left_out.append(&mut binder.left_out);
             groups::assign_to_functions(module);

@@ -1,5 +1,8 @@
 //! The Rust names of C things.
 
+use std::collections::BTreeMap;
+use std::ops::Bound::Included;
+
 use crate::model::{Field, Record};
 use crate::spec::LibrarySpec;
 
@@ -14,11 +17,10 @@ pub fn wrapper_name(spec: &LibrarySpec, function: &str) -> String {
 /// Splits at changes of case, before a dimension (`2D`) and around the spec's `words`.
 /// Other digits stay with the word before them, and underscores stay as they are.
 pub fn snake_case(spec: &LibrarySpec, name: &str) -> String {
-    let words = spec.about.words.iter().map(|(spelling, word)| (spelling.as_str(), word.as_str()));
-    split_words(name, words)
+    split_words(name, &spec.about.words)
 }
 
-fn split_words<'w>(name: &str, words: impl Iterator<Item = (&'w str, &'w str)> + Clone) -> String {
+fn split_words(name: &str, words: &BTreeMap<String, String>) -> String {
     let mut snake = String::with_capacity(name.len() + 4);
     let mut rest = name;
     while !rest.is_empty() {
@@ -30,19 +32,17 @@ fn split_words<'w>(name: &str, words: impl Iterator<Item = (&'w str, &'w str)> +
         if !snake.is_empty() && !snake.ends_with('_') {
             snake.push('_');
         }
-        let known_at = |text: &str| {
-            let whole = |(spelling, _): &(&str, &str)| {
-                !spelling.is_empty()
-                    && text.strip_prefix(spelling).is_some_and(|after| !after.starts_with(char::is_lowercase))
-            };
-            words.clone().filter(whole).max_by_key(|(spelling, _)| spelling.len())
+        let is_whole = |(spelling, _): &(&String, &String)| {
+            rest.strip_prefix(spelling.as_str()).is_some_and(|after| !after.starts_with(char::is_lowercase))
         };
-        if let Some((spelling, word)) = known_at(rest) {
+        // The spellings that `rest` starts with sort between its first letter and itself, with the longest last.
+        let candidates = (Included(&rest[..rest.ceil_char_boundary(1)]), Included(rest));
+        if let Some((spelling, word)) = words.range::<str, _>(candidates).rfind(is_whole) {
             snake.push_str(word);
             rest = &rest[spelling.len()..];
         } else {
             let (word, after) = rest.split_at(word_length(rest.as_bytes()));
-            snake.extend(word.chars().flat_map(char::to_lowercase));
+            snake.push_str(&word.to_lowercase());
             rest = after;
         }
     }
@@ -86,9 +86,12 @@ const IN_USE: &[&str] = &[
     "u64", "u8", "unavailable", "usize",
 ];
 
+/// Most names are longer than any in the two lists, and need no search.
+const LONGEST_LISTED: usize = "unavailable".len();
+
 /// A field's, parameter's or method's name: keywords end in `_`.
 pub fn member(name: &str) -> String {
-    escaped(name, KEYWORDS.binary_search(&name).is_ok())
+    escaped(name, is_listed(name, KEYWORDS))
 }
 
 /// The name of a field of `record`, which is called `parent`. An anonymous member goes by its type's name,
@@ -116,7 +119,11 @@ pub fn unused_field(record: &Record, wanted: &str) -> String {
 
 /// A type's, constant's or `sys` function's name.
 pub fn item(name: &str) -> String {
-    escaped(name, KEYWORDS.binary_search(&name).is_ok() || IN_USE.binary_search(&name).is_ok())
+    escaped(name, is_listed(name, KEYWORDS) || is_listed(name, IN_USE))
+}
+
+fn is_listed(name: &str, list: &[&str]) -> bool {
+    name.len() <= LONGEST_LISTED && list.binary_search(&name).is_ok()
 }
 
 /// C compilers also allow `$` and letters beyond ASCII, and a spec's word may start with a digit.
@@ -125,16 +132,23 @@ fn escaped(name: &str, taken: bool) -> String {
     if !name.starts_with(|first: char| !first.is_ascii_digit()) {
         rust.push_str("n_");
     }
-    for letter in name.chars() {
-        match letter {
-            'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => rust.push(letter),
-            other => rust.push_str(&format!("_u{:x}_", u32::from(other))),
+    let plain = name.as_bytes().iter().position(|byte| !is_plain(*byte as char)).unwrap_or(name.len());
+    rust.push_str(&name[..plain]);
+    for letter in name[plain..].chars() {
+        if is_plain(letter) {
+            rust.push(letter);
+        } else {
+            rust.push_str(&format!("_u{:x}_", u32::from(letter)));
         }
     }
     if taken {
         rust.push('_');
     }
     rust
+}
+
+fn is_plain(letter: char) -> bool {
+    matches!(letter, 'a'..='z' | 'A'..='Z' | '0'..='9' | '_')
 }
 
 /// The module that a template becomes: `cufile/read.rs` is `read`.
@@ -155,6 +169,7 @@ mod tests {
     #[test]
     fn words_follow_the_stated_rules() {
         let words = [("HtoD", "htod"), ("PCIe", "pcie"), ("P2P", "p2p"), ("NvLink", "nvlink")];
+        let words = BTreeMap::from(words.map(|(spelling, word)| (spelling.to_owned(), word.to_owned())));
         for (c, rust) in [
             ("MemcpyHtoDAsync", "memcpy_htod_async"),
             ("Memcpy2D", "memcpy_2d"),
@@ -170,13 +185,14 @@ mod tests {
             ("CtxCreate_v3", "ctx_create_v3"),
             ("gzgetc_", "gzgetc_"),
         ] {
-            assert_eq!(split_words(c, words.into_iter()), rust);
+            assert_eq!(split_words(c, &words), rust);
         }
     }
 
     #[test]
     fn taken_names_end_in_an_underscore() {
         assert!(KEYWORDS.is_sorted() && IN_USE.is_sorted());
+        assert!(KEYWORDS.iter().chain(IN_USE).all(|name| name.len() <= LONGEST_LISTED));
         assert_eq!(
             [member("type"), member("u32"), item("u32"), item("a$b")],
             ["type_", "u32", "u32_", "a_u24_b"]

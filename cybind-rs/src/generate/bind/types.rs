@@ -22,6 +22,7 @@ pub struct TypeBinding<'a> {
 
 pub struct RecordBinding<'a> {
     pub layout: RecordLayout<'a>,
+    /// These are bound with the module's functions, because no other library needs them.
     pub accessors: Vec<Accessor<'a>>,
     /// The field by which the library tells the struct's version or size, with its value in `Default`.
     pub version: Option<(&'a Field, PerTarget<i64>)>,
@@ -75,10 +76,9 @@ impl<'a> Binder<'a> {
             let record = match (&item.kind, layouts.remove(name)) {
                 (Kind::Record(record), Some(layout)) => {
                     let entry = entries.get(name).copied();
-                    let accessors = if exported { self.accessors(name, record, entry) } else { Vec::new() };
                     let version = self.version_field(record, &layout, entry);
                     let (default, conversion) = (self.default(name, entry), self.conversion(entry));
-                    Some(RecordBinding { layout, accessors, version, default, conversion })
+                    Some(RecordBinding { layout, accessors: Vec::new(), version, default, conversion })
                 }
                 _ => None,
             };
@@ -88,6 +88,16 @@ impl<'a> Binder<'a> {
             types.push(TypeBinding { item, origin: self.origin(), group: None, exported, record, opaque });
         }
         types
+    }
+
+    pub(super) fn add_accessors(&mut self, types: &mut [TypeBinding<'a>]) {
+        let entries = self.spec.structs_in(self.index);
+        for TypeBinding { item, record: bound, .. } in types.iter_mut().filter(|ty| ty.exported) {
+            if let (Kind::Record(record), Some(bound)) = (&item.kind, bound) {
+                bound.accessors =
+                    self.accessors(&item.name, record, entries.get(item.name.as_str()).copied());
+            }
+        }
     }
 
     /// Pointers may lead forward, so one pass in header order is not always enough.

@@ -60,11 +60,14 @@ struct LibraryFrame<'a> {
     releases: Vec<ReleaseFrame>,
 }
 
-pub fn files(specs: &Specs, features: &Features<'_>, templates: &Templates) -> Result<Files> {
-    let frame = frame(specs, features, templates)?;
+/// The files that every crate gets as they are in `templates/crate`.
+pub fn support_files(templates: &Templates) -> Result<Files> {
     let copy = |(path, text)| Ok((format!("src/{path}"), verbatim(&format!("crate/{path}"), text)?));
-    let mut files: Files =
-        parallel::map(templates.below("crate/"), copy).into_iter().collect::<Result<_>>()?;
+    parallel::map(templates.below("crate/"), copy).into_iter().collect()
+}
+
+pub fn files(specs: &Specs, features: &Features<'_>, templates: &Templates) -> Result<Files> {
+    let (frame, mut files) = (frame(specs, features, templates)?, Files::new());
     for (name, _) in &frame.examples {
         let path = format!("examples/{name}.rs");
         files.insert(path.clone(), verbatim(&path, templates.source(&path)?)?);

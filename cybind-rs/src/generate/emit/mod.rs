@@ -33,6 +33,7 @@ mod wrappers;
 
 use std::collections::BTreeSet;
 
+pub use self::frames::support_files;
 pub use self::shares::Share;
 use crate::base::assets::Templates;
 use crate::base::error::Result;
@@ -63,17 +64,13 @@ pub fn library_files<'a>(
         definitions.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let users = Users::of_library(specs, &own, portable, &definitions, &handwritten);
 
-    let parts: [&(dyn Fn() -> Result<Files> + Sync); 5] = [
+    let mut files = make_all(&[
         &|| libraries::files(specs, table, modules, portable, templates),
         &|| revisions::mounts(specs, spec, &users),
         &|| exports::files(specs, &own, portable, &handwritten),
         &|| portable.map_or(Ok(Files::new()), |portable| portable::library_files(specs, portable, templates)),
         &|| portable.map_or(Ok(Files::new()), |portable| handles::files(specs, portable, templates)),
-    ];
-    let mut files = Files::new();
-    for part in parallel::map(parts, |part| part()) {
-        files.extend(part?);
-    }
+    ])?;
     let share = Share {
         library: &spec.name,
         needs: users.needs(),
@@ -95,14 +92,27 @@ pub fn shared_files<'a>(
 ) -> Result<Files> {
     let users = Users::of_types(specs, shares);
     let features = Features::new(specs, modules, shares, &users.lenders);
-    let mut files = frames::files(specs, &features, templates)?;
-    for spec in specs.libraries.iter().filter(|spec| !modules_of(spec, modules).is_empty()) {
-        files.extend(revisions::root(specs, spec, &users)?);
+    let bound = Vec::from_iter(specs.libraries.iter().filter(|spec| !modules_of(spec, modules).is_empty()));
+    make_all(&[
+        &|| frames::files(specs, &features, templates),
+        &|| merged(parallel::map(&bound, |spec| revisions::root(specs, spec, &users))),
+        &|| gates::files(specs, modules, &features),
+        &|| portable::shared_files(specs, modules, shares, templates),
+        &|| calls::files(shares),
+        &|| coverage::files(shares, templates),
+    ])
+}
+
+/// Makes the `parts` in parallel.
+fn make_all(parts: &[&(dyn Fn() -> Result<Files> + Sync)]) -> Result<Files> {
+    merged(parallel::map(parts, |part| part()))
+}
+
+fn merged(parts: Vec<Result<Files>>) -> Result<Files> {
+    let mut files = Files::new();
+    for part in parts {
+        files.extend(part?);
     }
-    files.extend(gates::files(specs, modules, &features)?);
-    files.extend(portable::shared_files(specs, modules, shares, templates)?);
-    files.extend(calls::files(shares)?);
-    files.extend(coverage::files(shares, templates)?);
     Ok(files)
 }
 

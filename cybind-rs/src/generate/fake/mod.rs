@@ -76,7 +76,7 @@ pub fn build<'a>(project: &Project, fakes: &[Fake<'a>], folder: &Path) -> Result
             Built { path: folder.join(&unit.soname), title, exported, left_out: symbols.len() - exported };
         Ok((unit, built))
     };
-    let (common, compiled) = rayon::join(|| compiler.compile_common(), || parallel::map(fakes, compile));
+    let (common, compiled) = parallel::join(|| compiler.compile_common(), || parallel::map(fakes, compile));
     common?;
     let (units, built): (Vec<Unit<'_>>, Vec<Built>) = compiled.into_iter().collect::<Result<_>>()?;
     parallel::map(&units, |unit| compiler.link(unit)).into_iter().collect::<Result<()>>()?;

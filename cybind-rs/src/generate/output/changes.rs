@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use anstyle::{AnsiColor, Style};
+use rustc_hash::FxHashSet;
 use similar::TextDiff;
 use walkdir::{DirEntry, WalkDir};
 
@@ -41,8 +42,14 @@ pub struct Changes {
 }
 
 impl Changes {
-    /// Compares `files` with the project's `generated/`. `specs` are known to need writing.
-    pub fn find(project: &Path, specs: Files, mut files: Files) -> Result<Self> {
+    /// Compares `files` with the project's `generated/`. `specs` are known to need writing, and the files
+    /// named in `just_read` are known to be as on disk.
+    pub fn find(
+        project: &Path,
+        specs: Files,
+        mut files: Files,
+        just_read: &FxHashSet<String>,
+    ) -> Result<Self> {
         let listing: String = files.keys().map(|name| format!("{name}\n")).collect();
         let head = "# The files that `regenerate` made. Do not edit any of them.";
         files.insert(MANIFEST.to_owned(), format!("{head}\n{listing}"));
@@ -54,6 +61,7 @@ impl Changes {
         }
         let compare = |(name, text): (&String, &String)| match on_disk.get(name) {
             None => Some((name.clone(), Change::Missing)),
+            Some(_) if just_read.contains(name) => None,
             Some(path) => (!has_text(&folder.join(path), text)).then(|| (name.clone(), Change::Stale)),
         };
         let mut changed: BTreeMap<_, _> = parallel::map(&files, compare).into_iter().flatten().collect();
@@ -77,6 +85,14 @@ impl Changes {
 
     pub(super) fn is_changed(&self, name: &str) -> bool {
         self.changed.contains_key(name)
+    }
+
+    /// The deepest file or folder below `generated/` that holds every change, if there is one.
+    pub(super) fn changed_part(&self) -> Option<&Path> {
+        let mut around_first = Path::new(self.changed.keys().next()?).ancestors();
+        let part =
+            around_first.find(|part| self.changed.keys().all(|name| Path::new(name).starts_with(part)));
+        part.filter(|part| !part.as_os_str().is_empty())
     }
 
     /// Each change by name, and the first few as short diffs.
@@ -119,13 +135,15 @@ fn list(folder: &Path, found: &mut BTreeMap<String, PathBuf>) -> io::Result<()> 
     Ok(())
 }
 
-/// A checkout may have turned line ends into CRLF.
+/// The text of a generated file. A checkout may have turned its line ends into CRLF.
+pub fn text_of(file: &Path) -> Option<String> {
+    let text = file.is_file().then(|| fs::read_to_string(file))?.ok()?;
+    Some(if text.contains('\r') { text.replace("\r\n", "\n") } else { text })
+}
+
 fn has_text(file: &Path, text: &str) -> bool {
-    let same = |bytes: Vec<u8>| {
-        bytes == text.as_bytes()
-            || String::from_utf8(bytes).is_ok_and(|found| found.replace("\r\n", "\n") == text)
-    };
-    file.is_file() && fs::read(file).is_ok_and(same)
+    // The second test is for a spec's text that has such line ends of its own.
+    text_of(file).is_some_and(|found| found == text || fs::read(file).is_ok_and(|it| it == text.as_bytes()))
 }
 
 fn read_text(file: &Path) -> String {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-pub use changes::Changes;
+pub use changes::{Changes, text_of};
 pub use lock::{OutputLock, lock_output};
 
 use crate::base::error::{Context, Result};

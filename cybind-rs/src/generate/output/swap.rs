@@ -21,8 +21,16 @@ impl Changes {
         if self.count() == 0 && !Stage::is_left_in(&self.project) {
             return Ok(());
         }
-        Stage::open(&self.project, output_lock)?
-            .commit(&self.specs, Some(self).filter(|_| self.touches_generated()))
+        let stage = Stage::open(&self.project, output_lock)?;
+        // Most edits of a spec change a few files, and staging thousands of others would be much of such a run.
+        if let Some(part) = self.changed_part().filter(|_| self.specs.is_empty() && self.foreign.is_empty()) {
+            let swapped = stage.swap_part(part, self);
+            stage.remove()?;
+            if swapped.is_ok() {
+                return Ok(());
+            }
+        }
+        stage.commit(&self.specs, Some(self).filter(|_| self.touches_generated()))
     }
 }
 
@@ -45,19 +53,26 @@ impl Stage {
         let generated = project.join(GENERATED);
         let generated = generated.canonicalize().unwrap_or(generated);
         let stage = Self { project: project.to_owned(), folder: project.join(STAGE), generated };
-        stage.clear().context(|| format!("cannot remove {}", stage.folder.display()))?;
+        stage.remove()?;
         Ok(stage)
     }
 
     pub fn commit(self, specs: &BTreeMap<String, impl AsRef<[u8]>>, changes: Option<&Changes>) -> Result<()> {
         let committed = self.prepare(specs, changes).and_then(|()| self.publish(specs, changes.is_some()));
-        let cleared = self.clear();
+        let removed = self.remove();
         committed.map_err(|cause| {
             Error::new(format!("cannot write to {}: {cause}", self.project.display())).help(format!(
                 "check its free space and permissions, then run again; {GENERATED}/ is as it was"
             ))
         })?;
-        cleared.context(|| format!("cannot remove {}", self.folder.display()))
+        removed
+    }
+
+    /// Replaces one file or folder of `generated/` in one step. If that fails, nothing has changed.
+    fn swap_part(&self, part: &Path, changes: &Changes) -> io::Result<()> {
+        create_ignored(&self.folder)?;
+        self.fill(part, changes)?;
+        exchange(&self.folder.join(GENERATED).join(part), &self.generated.join(part))
     }
 
     fn prepare(
@@ -70,12 +85,16 @@ impl Stage {
             fs::write(with_folder(self.folder.join("specs").join(name))?, text)?;
         }
         let Some(changes) = changes else { return Ok(()) };
-        let files = Vec::from_iter(&changes.files);
-        let folders = files.chunk_by(|one, other| Path::new(one.0).parent() == Path::new(other.0).parent());
-        parallel::map(folders, |files| self.fill_folder(files, changes))
-            .into_iter()
-            .collect::<io::Result<()>>()?;
+        self.fill(Path::new(""), changes)?;
         self.set_aside(&changes.foreign)
+    }
+
+    /// Stages the files at or below `part`, which is a path from `generated/`.
+    fn fill(&self, part: &Path, changes: &Changes) -> io::Result<()> {
+        let files =
+            Vec::from_iter(changes.files.iter().filter(|(name, _)| Path::new(name).starts_with(part)));
+        let folders = files.chunk_by(|one, other| Path::new(one.0).parent() == Path::new(other.0).parent());
+        parallel::map(folders, |files| self.fill_folder(files, changes)).into_iter().collect()
     }
 
     /// `files` are names and texts, and all belong in one folder.
@@ -138,6 +157,10 @@ impl Stage {
     /// Where the old `generated/` waits if the system cannot exchange two folders in one step.
     fn displaced(&self) -> PathBuf {
         self.folder.join("displaced")
+    }
+
+    fn remove(&self) -> Result<()> {
+        self.clear().context(|| format!("cannot remove {}", self.folder.display()))
     }
 
     /// Removes the stage, whatever state it is in. The old `generated/` and the `KEPT` files are first put

@@ -8,6 +8,7 @@ use super::origin::Origin;
 use super::snapshots::Snapshots;
 use super::{exports, input, installed};
 use crate::base::error::{Error, Result};
+use crate::base::files::Files;
 use crate::base::{console, parallel};
 use crate::headers::parse::Parser;
 use crate::headers::pins::Pins;
@@ -26,6 +27,16 @@ pub struct Sources<'a> {
 impl<'a> Sources<'a> {
     pub fn open(project: &'a Project) -> Result<Self> {
         Ok(Self { pins: Pins::open(project)?, snapshots: Snapshots::new(project) })
+    }
+
+    /// Spares the checking and rewriting of the snapshots with these digests, which this generator must have made.
+    pub fn trust_snapshots(&mut self, digests: Vec<String>) {
+        self.snapshots.trusted = digests;
+    }
+
+    /// The files of `generated/abi/` that hold `catalog`.
+    pub fn snapshot_files(&self, catalog: &Catalog) -> Result<Files> {
+        self.snapshots.files(&self.pins, catalog)
     }
 
     /// Every version of every library, from the snapshots as far as they are valid.
@@ -72,7 +83,9 @@ impl<'a> Sources<'a> {
 
     /// The model of each of `origins`, in their order.
     pub fn load_each(&self, origins: &[Origin]) -> Result<Vec<Library>> {
-        self.snapshots.read_ahead(origins);
+        // Loading libclang takes as long as reading the snapshots. `prepare_to_parse` reports a failure.
+        let will_parse = origins.iter().any(|origin| origin.must_parse);
+        parallel::join(|| _ = will_parse.then(|| self.parser()), || self.snapshots.read_ahead(origins));
         let stored: Vec<Option<Library>> = parallel::map(origins, |it| self.snapshots.model(it));
         let unread = origins.iter().zip(&stored).filter(|(_, model)| model.is_none());
         self.prepare_to_parse(&Vec::from_iter(unread.map(|(origin, _)| origin)))?;

@@ -11,4 +11,4 @@ mod snapshots;
 pub use input::{header_texts, provide_headers};
 pub use load::Sources;
 pub use origin::Origin;
-pub use snapshots::{snapshot_file, snapshot_files};
+pub use snapshots::snapshot_file;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::base::digest;
 use crate::base::error::Result;
+use crate::base::{digest, parallel};
 use crate::headers::pins::{Location, Pins};
 use crate::headers::wheels::{Pin, PinnedWheel};
 use crate::model::release::Release;
@@ -32,13 +32,16 @@ pub struct Origin<'a> {
 impl<'a> Origin<'a> {
     /// Every version of every library. Releases are oldest first, and a pin's other patches follow it.
     pub(super) fn all(pins: &'a Pins) -> Result<Vec<Self>> {
-        let (specs, mut origins) = (&pins.project.specs, Vec::new());
+        let (specs, mut wanted) = (&pins.project.specs, Vec::new());
         for series in specs.series() {
             for release in pins.releases(&series) {
-                for spec in specs.libraries_of(&series) {
-                    origins.extend(Self::with_other_patches(pins, spec, release)?);
-                }
+                wanted.extend(specs.libraries_of(&series).map(|spec| (spec, release)));
             }
+        }
+        let mut origins = Vec::new();
+        for versions in parallel::map(wanted, |(spec, release)| Self::with_other_patches(pins, spec, release))
+        {
+            origins.append(&mut versions?);
         }
         Ok(origins)
     }

@@ -19,32 +19,50 @@ use crate::spec::workspace::Project;
 pub struct Snapshots<'a> {
     project: &'a Project,
     /// By the library's name.
-    libraries: BTreeMap<&'a str, OnceLock<Option<Snapshot>>>,
+    libraries: BTreeMap<&'a str, OnceLock<Option<Stored>>>,
+    /// The digests of files that this generator is known to have made.
+    pub trusted: Vec<String>,
     /// Format 1 has one file for each release, with all its libraries.
     format_1: Mutex<BTreeMap<Release, Vec<Library>>>,
+}
+
+struct Stored {
+    snapshot: Snapshot,
+    /// The file's text, if it is trusted. Such a file is neither validated nor encoded again.
+    trusted_text: Option<String>,
 }
 
 impl<'a> Snapshots<'a> {
     pub fn new(project: &'a Project) -> Self {
         let names = project.specs.libraries.iter().map(|library| (library.name.as_str(), OnceLock::new()));
-        Self { project, libraries: names.collect(), format_1: Mutex::default() }
+        Self { project, libraries: names.collect(), trusted: Vec::new(), format_1: Mutex::default() }
     }
 
     /// Reads the files of `origins` in parallel. Otherwise all threads would wait for the same file.
     pub fn read_ahead(&self, origins: &[Origin]) {
         let names = BTreeSet::from_iter(origins.iter().filter(|it| may_use(it)).map(|it| &it.spec.name));
-        parallel::map(names, |name| _ = self.snapshot(name));
+        parallel::map(names, |name| _ = self.stored(name));
     }
 
-    fn snapshot(&self, library: &str) -> Option<&Snapshot> {
-        self.libraries.get(library)?.get_or_init(|| read(self.project, library, Snapshot::decode)).as_ref()
+    fn stored(&self, library: &str) -> Option<&Stored> {
+        let decode = |text: &str| {
+            let is_trusted = !self.trusted.is_empty() && self.trusted.contains(&digest::of_bytes(text));
+            Ok(Stored {
+                snapshot: Snapshot::decode(text)?,
+                trusted_text: is_trusted.then(|| text.to_owned()),
+            })
+        };
+        self.libraries.get(library)?.get_or_init(|| read(self.project, library, decode)).as_ref()
     }
 
     /// The stored model, if it is undamaged and was made from today's inputs.
     pub fn model(&self, origin: &Origin) -> Option<Library> {
         let name = may_use(origin).then_some(&origin.spec.name)?;
-        let Some(snapshot) = self.snapshot(name) else { return self.format_1_model(origin) };
-        let model = or_warn(name, snapshot.model(origin.version, &origin.fingerprint(&self.project.specs)));
+        let Some(Stored { snapshot, trusted_text }) = self.stored(name) else {
+            return self.format_1_model(origin);
+        };
+        let find = if trusted_text.is_some() { Snapshot::unvalidated_model } else { Snapshot::model };
+        let model = or_warn(name, find(snapshot, origin.version, &origin.fingerprint(&self.project.specs)));
         model.flatten().filter(|model| model.name == *name)
     }
 
@@ -69,21 +87,33 @@ impl<'a> Snapshots<'a> {
             });
         libraries.iter().find(|library| library.name == spec.name).cloned()
     }
-}
 
-/// The files of `generated/abi/`, by their path below `generated/`.
-pub fn snapshot_files(pins: &Pins, catalog: &Catalog) -> Result<Files> {
-    let mut entries: BTreeMap<&str, Vec<Entry>> = BTreeMap::new();
-    for origin in Origin::all(pins)? {
-        let (name, version) = (origin.spec.name.as_str(), origin.version);
-        let versions = if origin.is_other_patch() { catalog.patches_of(name) } else { catalog.pins_of(name) };
-        let inputs = origin.fingerprint(&pins.project.specs);
-        let entry = versions.get(&version).map(|model| Entry { version, inputs, model });
-        entries.entry(name).or_default().extend(entry);
+    /// The files of `generated/abi/`, by their path below `generated/`.
+    pub fn files(&self, pins: &Pins, catalog: &Catalog) -> Result<Files> {
+        let mut origins: BTreeMap<&str, Vec<Origin>> = BTreeMap::new();
+        for origin in Origin::all(pins)? {
+            origins.entry(&origin.spec.name).or_default().push(origin);
+        }
+        let file = |(name, origins): (&str, Vec<Origin>)| {
+            let entry = |origin: &Origin| {
+                let versions =
+                    if origin.is_other_patch() { catalog.patches_of(name) } else { catalog.pins_of(name) };
+                let (version, inputs) = (origin.version, origin.fingerprint(&self.project.specs));
+                versions.get(&version).map(|model| Entry { version, inputs, model })
+            };
+            (snapshot_file(name), self.text_of(name, &Vec::from_iter(origins.iter().filter_map(entry))))
+        };
+        Ok(Files::from_iter(parallel::map(origins, file)))
     }
-    let files =
-        parallel::map(entries, |(name, entries)| (snapshot_file(name), snapshot::encode(name, &entries)));
-    Ok(Files::from_iter(files))
+
+    fn text_of(&self, library: &str, entries: &[Entry]) -> String {
+        match self.libraries.get(library).and_then(OnceLock::get) {
+            Some(Some(Stored { snapshot, trusted_text: Some(text) })) if snapshot.holds_only(entries) => {
+                text.clone()
+            }
+            _ => snapshot::encode(library, entries),
+        }
+    }
 }
 
 fn may_use(origin: &Origin) -> bool {

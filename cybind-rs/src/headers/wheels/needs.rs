@@ -122,9 +122,13 @@ impl Pin {
     /// Several specs may name one package. The wheel gets every subfolder that any of them asks for.
     fn describe(&self, specs: &Specs, library: &LibrarySpec, name: &str) -> PinnedWheel {
         let (series, release) = (library.series(), self.patch.without_patch());
-        let libraries = specs.libraries_of(&series).filter(|library| library.is_in(release));
-        let packages = libraries.flat_map(|library| library.packages(release));
-        let entries = Vec::from_iter(packages.filter(|package| is_package(name, &package.name, release)));
+        let is_meant = |package: &str| is_package(name, package, release);
+        let naming_it =
+            specs.libraries.iter().filter(|it| it.all_packages(release).any(|it| is_meant(&it.name)));
+        let libraries = naming_it.filter(|library| library.series() == series && library.is_in(release));
+        let entries = Vec::from_iter(
+            libraries.flat_map(|library| library.packages(release)).filter(|it| is_meant(&it.name)),
+        );
         let is_partial = entries.iter().all(|entry| !entry.subfolders.is_empty());
         let subfolders = entries.iter().filter(|_| is_partial).flat_map(|it| it.subfolders.clone()).collect();
         let on_request = entries.iter().all(|entry| entry.on_request);

@@ -104,6 +104,23 @@ impl Snapshot {
 
     /// The model of `version`, if it has one that was made from `inputs`.
     pub fn model(&self, version: Release, inputs: &str) -> Result<Option<Library>> {
+        self.unvalidated_model(version, inputs)?.map(validated).transpose()
+    }
+
+    /// Whether the file has these `entries`, in their order, and nothing else.
+    pub fn holds_only(&self, entries: &[Entry<'_>]) -> bool {
+        let is_stored = |Entry { version, inputs, model }: &Entry<'_>| {
+            self.unvalidated_model(*version, inputs).ok().flatten().is_some_and(|stored| {
+                (&stored.label, &stored.package_version, &stored.items)
+                    == (&model.label, &model.package_version, &model.items)
+            })
+        };
+        self.versions.iter().map(|head| head.version).eq(entries.iter().map(|entry| entry.version))
+            && entries.iter().all(is_stored)
+    }
+
+    /// As `model`, for a file that is known to be as `encode` made it.
+    pub fn unvalidated_model(&self, version: Release, inputs: &str) -> Result<Option<Library>> {
         let Some(head) = self.versions.iter().find(|head| head.version == version && head.inputs == inputs)
         else {
             return Ok(None);
@@ -114,8 +131,7 @@ impl Snapshot {
             items.extend_from_slice(listed.ok_or_else(|| damaged(&format!("it has no items {run}")))?);
         }
         let (label, package_version) = (head.label.clone(), head.package_version.clone());
-        validated(Library { name: self.library.clone(), label, package_version, items, ..Library::default() })
-            .map(Some)
+        Ok(Some(Library { name: self.library.clone(), label, package_version, items, ..Library::default() }))
     }
 }
 

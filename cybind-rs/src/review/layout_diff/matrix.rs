@@ -1,5 +1,6 @@
 //! How the bindings of each release fare on the library of each other release, and of each patch that differs.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::pairs::Comparer;
@@ -98,8 +99,8 @@ pub fn matrix(table: &CallTable, steps: &[Step]) -> Matrix {
     let [releases, patches] = [pins, patches].map(|all| all.iter().map(|version| version.release).collect());
     let unexported = versions.iter().filter_map(|version| {
         let library = version.index().library;
-        let missing =
-            library.exports.missing.iter().filter(|it| library.declared_symbols().contains(it.as_str()));
+        let declared = LazyCell::new(|| library.declared_symbols());
+        let missing = library.exports.missing.iter().filter(|it| declared.contains(it.as_str()));
         Some((version.release, Vec::from_iter(missing.cloned()))).filter(|(_, symbols)| !symbols.is_empty())
     });
     Matrix { library: name.clone(), releases, patches, crossings, unexported: unexported.collect() }
