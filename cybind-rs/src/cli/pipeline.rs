@@ -127,13 +127,13 @@ impl<'a> Run<'a> {
         let others =
             Vec::from_iter(changed.iter().copied().filter(|spec| !calls.contains_key(spec.name.as_str())));
         calls.append(&mut calls::tables(specs, &others, catalog)?);
-        let (modules, reviews) = parallel::join(
-            || bind::add_functions(specs, &views, modules, &calls),
+        let modules = bind::add_functions(specs, &views, modules, &calls)?;
+        let portables = portable::plan(specs, &modules, &calls)?;
+        let (bindings, reviews) = parallel::join(
+            || emit_libraries(self.project, &modules, &calls, &portables),
             || layout_diff::review(specs, catalog, &calls),
         );
-        let modules = modules?;
-        let portables = portable::plan(specs, &modules, &calls)?;
-        let (bindings, reviews) = (emit_libraries(self.project, &modules, &calls, &portables)?, reviews?);
+        let (bindings, reviews) = (bindings?, reviews?);
         self.unmatched.check(sources, layout_diff::unmatched(specs, &calls, &reviews), |wider| {
             let calls = calls::tables(specs, &changed, wider)?;
             Ok(layout_diff::unmatched(specs, &calls, &layout_diff::review(specs, wider, &calls)?))

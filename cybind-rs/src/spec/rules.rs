@@ -13,7 +13,7 @@ use crate::model::{Parameter, Type};
 
 /// Whether `key` is a pattern, which no C name is.
 pub fn is_pattern(key: &str) -> bool {
-    key.contains(['*', '?', '[', '{', '!'])
+    key.as_bytes().iter().any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'{' | b'!'))
 }
 
 pub fn matches(key: &str, name: &str) -> bool {

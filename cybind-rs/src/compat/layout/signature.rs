@@ -1,9 +1,9 @@
 //! Compares the signatures of two functions or callbacks.
 
-use super::graph::{Damage, Graph, Link, Usage};
+use super::graph::{Damage, Graph, Link, Node, Usage};
 use super::relate::Likeness;
 use crate::model::passing::Abi;
-use crate::model::{Parameter, Signature, Type};
+use crate::model::{Kind, Parameter, Signature, Type};
 
 /// Why a call that is made for one signature goes wrong on the other.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -84,9 +84,12 @@ impl Graph<'_> {
         let likeness = self.relate(old, new, Usage::ByValue, &mut links);
         // A change of layout is told of the type. This is for one that shows in calls alone.
         let keeps_layout = likeness != Likeness::Different
-            && links
-                .iter()
-                .any(|link| link.usage == Usage::ByValue && self.damage(link.node) == Damage::None);
+            && links.iter().filter(|link| link.usage == Usage::ByValue).any(|link| {
+                // An enum of the same size travels as before, and most calls return one that has changed.
+                let Node { old, new, .. } = self.nodes[link.node];
+                let is_enum = matches!((&old.kind, &new.kind), (Kind::Enum(_), Kind::Enum(_)));
+                self.damage(link.node) == Damage::None && !is_enum
+            });
         let changes_registers = |&abi: &Abi| {
             self.old.passing(old, abi).zip(self.new.passing(new, abi)).is_some_and(|(old, new)| old != new)
         };

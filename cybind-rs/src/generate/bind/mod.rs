@@ -22,6 +22,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::ops::Range;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub use accessors::{Accessor, AccessorKind};
@@ -147,18 +148,20 @@ fn add_functions_where<'a>(
 ) -> Result<Vec<Module<'a>>> {
     let bind = |module: &mut Module<'a>| {
         let mut binder = Binder::new(specs, module.spec, module.view, views);
-        if is_wanted(module) {
-            binder.missing_types = mem::take(&mut module.missing_types);
-            binder.add_accessors(&mut module.types);
-            module.functions = binder.functions(module.status.as_ref());
-            module.left_out.append(&mut binder.left_out);
-            groups::assign_to_functions(module);
-        }
+        binder.missing_types = mem::take(&mut module.missing_types);
+        binder.add_accessors(&mut module.types);
+        module.functions = binder.functions(module.status.as_ref());
+        module.left_out.append(&mut binder.left_out);
+        groups::assign_to_functions(module);
         binder.problems
     };
-    check(parallel::map(&mut modules, bind))?;
-    let mut origins = origins::FunctionOrigins::default();
-    modules.iter_mut().for_each(|module| origins.assign(module));
+    check(parallel::map(modules.iter_mut().filter(|module| is_wanted(module)), bind))?;
+    let by_library =
+        modules.iter_mut().filter(|module| is_wanted(module)).into_group_map_by(|it| it.view.origin.library);
+    parallel::map(by_library.into_values(), |modules| {
+        let mut origins = origins::FunctionOrigins::default();
+        modules.into_iter().for_each(|module| origins.assign(module));
+    });
     groups::set_superseded_functions_apart(specs, &mut modules);
     Error::check_all(functions::changed_under_templates(&modules))?;
     Ok(modules)

@@ -26,7 +26,6 @@ pub(super) fn assign_to_declarations(modules: &mut [Module<'_>]) {
     }
     let mut first_releases = FirstSeen::default();
     let mut files = FirstSeen::default();
-    let mut constant_names = FirstSeen::default();
     let mut constants = FirstSeen::default();
     let mut statuses = FirstSeen::default();
     let mut results = FirstSeen::default();
@@ -41,7 +40,6 @@ pub(super) fn assign_to_declarations(modules: &mut [Module<'_>]) {
             if constant.kind == ConstantKind::BorrowedEnumerator && constants.get(&identity).is_none() {
                 return false;
             }
-            constant.since = constant_names.claim((library, constant.name), release);
             (constant.origin, constant.group) = constants.claim(identity, (constant.origin, constant.group));
             true
         });
@@ -94,10 +92,11 @@ impl<'a> RevisionKey<'a> {
     }
 }
 
-/// Finds the release that defines each function and each wrapper.
+/// Finds the release that defines each function and each wrapper, and the first release of each name.
 #[derive(Default)]
 pub(super) struct FunctionOrigins<'a> {
     symbols: FirstSeen<(&'a str, &'a str), Release>,
+    constants: FirstSeen<(&'a str, &'a str), Release>,
     revisions: FirstSeen<RevisionKey<'a>, Origin<'a>>,
     /// The definition that each file uses for each revision. A file is told by its oldest release.
     by_file: FirstSeen<(Release, Origin<'a>, &'a str), Origin<'a>>,
@@ -111,6 +110,9 @@ type SeenWrapper<'a> = (Wrapper<'a>, Origin<'a>, String);
 impl<'a> FunctionOrigins<'a> {
     pub fn assign(&mut self, module: &mut Module<'a>) {
         let here = module.view.origin;
+        for constant in &mut module.constants {
+            constant.since = self.constants.claim((here.library, constant.name), here.release);
+        }
         let keys = Vec::from_iter(module.functions.iter().map(|binding| RevisionKey::new(module, binding)));
         let bindings = &mut module.functions;
         for (binding, key) in bindings.iter_mut().zip(keys) {

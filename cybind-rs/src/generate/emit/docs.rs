@@ -1,7 +1,10 @@
 //! Doc comments.
 
+use itertools::Itertools;
 use proc_macro2::TokenStream;
 use quote::quote;
+
+use super::format::DOC_LINE_BREAK;
 
 const WIDTH: usize = 100;
 
@@ -70,8 +73,8 @@ impl Doc {
     }
 
     pub fn outer(self) -> TokenStream {
-        let lines = self.padded();
-        quote!(#(#[doc = #lines])*)
+        let text = (!self.lines.is_empty()).then(|| self.padded().join(DOC_LINE_BREAK)).into_iter();
+        quote!(#(#[doc = #text])*)
     }
 
     pub fn inner(self) -> TokenStream {

@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{console, parallel};
 use crate::compat::calls::{CallTable, CallTables};
 use crate::generate::bind::{FunctionBinding, Module};
+use crate::model::history::{FirstSeen, Origin};
 use crate::spec::{Abi, LibrarySpec, Specs};
 
 /// One library's portable module.
@@ -19,9 +20,21 @@ pub struct Portable<'a> {
     /// The first part is the base's, and is always there.
     pub parts: Vec<Part<'a>>,
     pub table: &'a CallTable<'a>,
+    /// For each definition of a function, the positions of its first use in `parts` and in that part.
+    uses: FirstSeen<(&'a str, Origin<'a>), (usize, usize)>,
 }
 
 impl<'a> Portable<'a> {
+    fn new(table: &'a CallTable<'a>, parts: Vec<Part<'a>>) -> Self {
+        let mut uses = FirstSeen::default();
+        for (nth, part) in parts.iter().enumerate() {
+            for (position, PortableFunction { binding, .. }) in part.functions.iter().enumerate() {
+                uses.claim((binding.defined_as(), binding.origin), (nth, position));
+            }
+        }
+        Self { spec: table.spec, parts, table, uses }
+    }
+
     pub fn base(&self) -> &'a Module<'a> {
         self.parts[0].module
     }
@@ -32,8 +45,8 @@ impl<'a> Portable<'a> {
 
     /// The portable module's use of the definition that `binding` has, if it uses that definition.
     pub fn function(&self, binding: &FunctionBinding<'_>) -> Option<&PortableFunction<'a>> {
-        let definition = (binding.defined_as(), binding.origin);
-        self.functions().find(|it| (it.binding.defined_as(), it.binding.origin) == definition)
+        let (nth, position) = self.uses.get(&(binding.defined_as(), binding.origin))?;
+        Some(&self.parts[nth].functions[position])
     }
 
     /// Whether the module re-exports the base's handwritten types. That is sound if every call is guarded and
@@ -69,7 +82,7 @@ pub fn plan<'a>(
     }
     let plan = |(table, own, base): (&'a CallTable<'a>, Vec<&'a Module<'a>>, usize)| {
         Error::check_all(keys::check(table.spec, &own))?;
-        Ok(Portable { spec: table.spec, parts: parts::of(table, &own, base), table })
+        Ok(Portable::new(table, parts::of(table, &own, base)))
     };
     parallel::map(wanted, plan).into_iter().collect()
 }

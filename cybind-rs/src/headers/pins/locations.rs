@@ -59,12 +59,13 @@ impl Pins<'_> {
             Some(pin) if !specs.folders(&series).contains_key(&release) => pin.has(library),
             _ => library.is_in(release),
         };
-        let mut fitting = self.releases(&series);
-        fitting.retain(|&release| all_used.iter().all(|it| it.series() != series || has(release, it)));
+        let releases = self.releases(&series);
+        let fits = |release: &Release| all_used.iter().all(|it| it.series() != series || has(*release, it));
         // A library inherits the `against` of the libraries that it uses.
         let named = [spec].iter().chain(&all_used).find_map(|user| specs.against(user, used));
-        let chosen = named.map(|named| self.release_of(&series, named)).or(fitting.first().copied());
-        chosen.filter(|release| fitting.contains(release)).ok_or_else(|| {
+        let chosen = named.map(|named| self.release_of(&series, named));
+        let mut candidates = releases.into_iter().filter(|release| chosen.is_none_or(|it| it == *release));
+        candidates.find(fits).ok_or_else(|| {
             let wanted = named.map_or("any release".to_owned(), |release| release.to_string());
             let (user, used, file) = (&spec.name, &used.name, &spec.source.path);
             let option = series.library_option();

@@ -90,8 +90,12 @@ impl<'a> Origin<'a> {
             return Ok(None);
         }
         let (specs, release) = (&pins.project.specs, pin.patch.without_patch());
-        let own = pin.wheels_of(specs, spec);
-        let locate = |wheel: PinnedWheel| Location { is_own: own.contains(&wheel), ..pins.cached(wheel) };
+        let own =
+            Vec::from_iter(spec.packages(release).filter_map(|package| Some(pin.wheel(&package.name)?.0)));
+        let locate = |wheel: PinnedWheel| Location {
+            is_own: own.iter().any(|name| **name == *wheel.name),
+            ..pins.cached(wheel)
+        };
         let locations = pin.wheels_seen_by(specs, spec).into_iter().map(locate).collect();
         let origin = Self::new(pins, spec, release, locations)?;
         let version = if has_module { release } else { pin.patch };
