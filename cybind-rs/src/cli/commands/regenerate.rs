@@ -1,6 +1,7 @@
 //! `regenerate`: changes the pins, runs the pipeline, and writes or checks `generated/`.
 
 use std::collections::BTreeSet;
+use std::mem;
 use std::path::PathBuf;
 
 use super::Exit;
@@ -98,7 +99,10 @@ pub fn run(args: Args, project: &Project) -> Result<Exit> {
         ))?;
         sources.pins.warn_of_users(&series, release);
     }
-    summarize(project, &generated, &selection)
+    let exit = summarize(project, &generated, &selection);
+    // The process is about to end, and freeing these piece by piece would only delay that.
+    mem::forget((generated, catalog, sources));
+    exit
 }
 
 /// Narrows `selection` to the releases to parse, and gives those that are dropped.

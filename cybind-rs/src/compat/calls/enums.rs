@@ -87,12 +87,18 @@ impl<'a> History<'a> {
         // Pins go first, so that finding a patch changes no release's bindings.
         all.sort_by_key(|(at, ..)| !versions[*at].is_pinned);
         let mut history = Self { versions: BTreeMap::new(), schemes: Vec::new() };
+        let mut previous = None;
         for (at, item, mut numbering) in all {
             numbering.retain(|(name, _)| !moving.contains(name) || renumbered.contains(name));
             let agrees = |scheme: &Numbering| {
                 changes(scheme, slice::from_ref(&numbering)).is_empty()
                     && changes(&numbering, slice::from_ref(scheme)).is_empty()
             };
+            let before = previous.replace(at).map(|previous| &history.versions[&previous]);
+            if let Some(&(_, _, scheme)) = before.filter(|(_, before, _)| *before == numbering) {
+                history.versions.insert(at, (&item.name, numbering, scheme));
+                continue;
+            }
             let scheme = history.schemes.iter().rposition(agrees).unwrap_or(history.schemes.len());
             history.schemes.resize_with(history.schemes.len().max(scheme + 1), Numbering::new);
             history.schemes[scheme].extend(&numbering);

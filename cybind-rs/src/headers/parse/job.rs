@@ -14,12 +14,30 @@ use super::macros::{self, Constants};
 use super::request::{Parsed, Request};
 use super::source::{Pass, Source};
 use super::standard::Dialect;
-use super::{cplusplus, finish, forwarders, initialized, likely_macros, windows};
+use super::{cplusplus, finish, forwarders, initialized, likely_macros, older_symbols, windows};
 use crate::base::error::{Error, Result};
 use crate::model::{Index, Item, Kind, Library};
 
 pub fn run(libclang: &Libclang, request: &Request) -> Result<Parsed> {
-    Job { libclang, request, real_paths: RealPaths::default(), undefined_names: Vec::new() }.run()
+    let mut job = Job {
+        libclang,
+        request,
+        real_paths: RealPaths::default(),
+        undefined_names: Vec::new(),
+        windows: None,
+    };
+    let mut items = job.items()?;
+    let undefined_names = Vec::from_iter(job.undefined_names.drain(..).map(|(_, error)| error));
+    if let Some(define) = request.older_symbols_macro.as_ref().filter(|_| undefined_names.is_empty()) {
+        let mut request = request.clone();
+        request.defines.push(define.clone());
+        let older = Job { request: &request, ..job }.items();
+        older_symbols::add(
+            &mut items,
+            older.map_err(|error| error.context(format!("with `{define}` defined")))?,
+        )?;
+    }
+    Ok(Parsed { items, undefined_names })
 }
 
 struct Job<'a> {
@@ -27,10 +45,19 @@ struct Job<'a> {
     request: &'a Request,
     real_paths: RealPaths,
     undefined_names: Vec<(String, Error)>,
+    windows: Option<OnWindows>,
+}
+
+/// What a run of libclang for Windows found.
+struct OnWindows {
+    types: Library,
+    expansions: Expansions,
+    /// What the same headers declare on Linux.
+    linux_types: Library,
 }
 
 impl Job<'_> {
-    fn run(mut self) -> Result<Parsed> {
+    fn items(&mut self) -> Result<Vec<Arc<Item>>> {
         let request = self.request;
         let likely_macros = likely_macros::names(request);
         let likely_macros = Vec::from_iter(likely_macros.iter().map(String::as_str));
@@ -57,8 +84,10 @@ impl Job<'_> {
             self.add_variant(&mut entries, variant, define)
                 .map_err(|error| error.context(format!("with `{define}` defined")))?;
         }
-        let windows = (request.has_windows.then(|| self.add_windows(&mut entries, &macro_names)).transpose())
-            .map_err(|error| error.context("for Windows, which the spec's `platforms` lists"))?;
+        if request.has_windows {
+            self.add_windows(&mut entries, &macro_names)
+                .map_err(|error| error.context("for Windows, which the spec's `platforms` lists"))?;
+        }
 
         let declared = nameable(&entries);
         let index = Index::new(&declared);
@@ -70,7 +99,7 @@ impl Job<'_> {
             index: &index,
             names: &names,
             docs: &docs,
-            windows: windows.as_ref(),
+            windows: self.windows.as_ref().map(|windows| &windows.expansions),
             initializers: &request.initializers,
         };
         entries.extend(macros.iter().filter_map(|each| constants.entry(each)));
@@ -81,8 +110,7 @@ impl Job<'_> {
         library.validate().map_err(|flaw| {
             Error::new(flaw).context(request.subject()).help("simplify the header").lasting()
         })?;
-        let undefined_names = self.undefined_names.into_iter().map(|(_, error)| error).collect();
-        Ok(Parsed { items: library.items, undefined_names })
+        Ok(library.items)
     }
 
     fn read(&mut self, dialect: Dialect, variant: Option<&str>, macros: &[&str]) -> Result<Source> {
@@ -118,16 +146,30 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Adds the layouts on Windows, and returns what `macros` expand to there.
-    fn add_windows(&mut self, entries: &mut [Entry], macros: &[&str]) -> Result<Expansions> {
-        let source = self.read(Dialect::Windows, None, macros)?;
-        let mut types = source.unit.top_level();
-        types.retain(|cursor| cursor.form() != Form::Function);
-        let windows = declarations::collect(&types, &source, &Docs::default())
-            .map_err(|passed| passed.into_error(&source.files))?;
-        let (linux, windows) = (nameable(entries), nameable(&windows.entries));
-        windows::merge(entries, &Index::new(&linux), &Index::new(&windows));
-        Ok(source.expansions)
+    /// Adds the layouts on Windows, and keeps what `macros` expand to there.
+    fn add_windows(&mut self, entries: &mut [Entry], macros: &[&str]) -> Result<()> {
+        let linux_types = nameable(entries);
+        // The macro for older symbols seldom changes a type, and then the first run for Windows serves again.
+        let windows = match self
+            .windows
+            .take()
+            .filter(|earlier| types_of(&earlier.linux_types).eq(types_of(&linux_types)))
+        {
+            Some(earlier) => earlier,
+            None => {
+                let source = self.read(Dialect::Windows, None, macros)?;
+                let mut types = source.unit.top_level();
+                types.retain(|cursor| cursor.form() != Form::Function);
+                let declared = declarations::collect(&types, &source, &Docs::default())
+                    .map_err(|passed| passed.into_error(&source.files))?;
+                let types =
+                    library_of(declared.entries.into_iter().map(|entry| Arc::new(entry.item)).collect());
+                OnWindows { types, expansions: source.expansions, linux_types }
+            }
+        };
+        windows::merge(entries, &Index::new(&windows.linux_types), &Index::new(&windows.types));
+        self.windows = Some(windows);
+        Ok(())
     }
 }
 
@@ -136,6 +178,10 @@ fn nameable(entries: &[Entry]) -> Library {
     let items = entries.iter().map(|entry| &entry.item);
     let items = items.filter(|item| !matches!(item.kind, Kind::Function(_) | Kind::Inline(_)));
     library_of(items.cloned().map(Arc::new).collect())
+}
+
+fn types_of(library: &Library) -> impl Iterator<Item = &Arc<Item>> {
+    library.items.iter().filter(|item| item.is_type())
 }
 
 fn library_of(items: Vec<Arc<Item>>) -> Library {

@@ -67,16 +67,9 @@ impl Parser {
 
     /// Parses the headers of `spec`. The result has no label or package version yet.
     pub fn library(&self, spec: &LibrarySpec, input: &Input) -> Result<Library> {
-        let Parsed { mut items, undefined_names } =
+        let Parsed { items, undefined_names } =
             worker::parse(self.libclang.as_deref(), &request(spec, input)?)?;
         Error::check_all(undefined_names).map_err(Error::lasting)?;
-        if let Some(define) = &spec.about.older_symbols_macro {
-            let mut request = request(spec, input)?;
-            request.defines.push(define.clone());
-            let parsed = worker::parse(self.libclang.as_deref(), &request);
-            let parsed = parsed.map_err(|error| error.context(format!("with `{define}` defined")))?;
-            older_symbols::add(&mut items, parsed.items)?;
-        }
         Ok(Library { name: spec.name.clone(), items, ..Library::default() })
     }
 }
@@ -96,6 +89,7 @@ fn request(spec: &LibrarySpec, input: &Input) -> Result<Request> {
         defines: about.defines.clone(),
         undefined: about.undefined.clone(),
         variants: about.variants.clone(),
+        older_symbols_macro: about.older_symbols_macro.clone(),
         has_windows: about.platforms.contains(&Target::Windows),
         doxygen: about.doxygen,
         cplusplus: about.cplusplus,

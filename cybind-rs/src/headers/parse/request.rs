@@ -18,7 +18,7 @@ use crate::spec::StandIn;
 /// The folder, in memory only, of the spec's stand-ins.
 pub const STAND_INS: &str = "/cybind-stand-ins";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
     /// The absolute include folders. They are not `PathBuf`s, because serde can send only the paths that are
     /// UTF-8.
@@ -31,6 +31,8 @@ pub struct Request {
     pub undefined: Vec<String>,
     /// The macro that selects each variant.
     pub variants: BTreeMap<String, String>,
+    /// The macro with which the headers also declare older symbols.
+    pub older_symbols_macro: Option<String>,
     pub has_windows: bool,
     pub doxygen: bool,
     pub cplusplus: bool,

@@ -92,9 +92,13 @@ impl<'u> Cursor<'u> {
 
     /// The name after the keyword of a struct, union or enum.
     pub fn tag(self) -> Option<String> {
-        // Where there is none, newer versions give a typedef's name, and mark the USR as anonymous.
+        // Where there is none, newer versions give a typedef's name, and mark the USR as anonymous. A USR is slow to
+        // make, and only a tag whose location is its keyword can lack a name.
+        let is_at_keyword =
+            self.id() == unsafe { clang_getRangeStart(clang_getCursorExtent(self.0)) }.int_data;
         let usr = || take_string(unsafe { clang_getCursorUSR(self.0) });
-        Some(self.name()).filter(|name| !name.is_empty() && !usr().ends_with(&format!("A@{name}")))
+        let is_borrowed = |name: &str| is_at_keyword && usr().ends_with(&format!("A@{name}"));
+        Some(self.name()).filter(|name| !name.is_empty() && !is_borrowed(name))
     }
 
     /// Tells declarations of one unit apart, even those that one use of a macro makes.

@@ -71,12 +71,8 @@ impl<'u> Collector<'_, 'u> {
     /// In C, a tag that first appears inside a prototype is a new type in each prototype. Its author means
     /// one type, so this returns the same cursor for all.
     fn intended(&mut self, tag: Cursor<'u>) -> Cursor<'u> {
-        match tag.tag() {
-            Some(written) if tag.definition().is_none() => {
-                *self.by_written_name.entry(written).or_insert(tag)
-            }
-            _ => tag,
-        }
+        let written = tag.definition().is_none().then(|| tag.tag()).flatten();
+        written.map_or(tag, |written| *self.by_written_name.entry(written).or_insert(tag))
     }
 
     fn new_tag(&mut self, tag: Cursor<'u>, owner: &str) -> Tag<'u> {

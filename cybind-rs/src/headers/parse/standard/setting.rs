@@ -49,8 +49,11 @@ pub fn setting(dialect: Dialect, system: Option<&System>, request: &Request) -> 
         "-ferror-limit=0",
         // Versions differ in which warnings are errors.
         "-Wno-everything",
-        // Spares the search for the host's compilers.
+        // These spare the search for the host's compilers and toolkits.
         "--sysroot=/nonexistent",
+        "--gcc-toolchain=/nonexistent",
+        "--cuda-path=/nonexistent",
+        "--rocm-path=/nonexistent",
     ];
     let mut setting = Setting {
         arguments: common.map(OsString::from).into(),
