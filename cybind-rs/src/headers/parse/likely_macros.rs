@@ -37,7 +37,8 @@ fn own_text(request: &Request, header: &str) -> Option<String> {
     }
     let path = request.find(header).filter(|path| limits::check_file_size(path).is_ok())?;
     let is_own = matches!(standard::role(&path, request.system.as_ref()), Role::Other);
-    Some(String::from_utf8_lossy(&is_own.then(|| fs::read(path))?.ok()?).into_owned())
+    let text = String::from_utf8(is_own.then(|| fs::read(path))?.ok()?);
+    Some(text.unwrap_or_else(|flaw| String::from_utf8_lossy(flaw.as_bytes()).into_owned()))
 }
 
 fn leading_name(text: &str) -> Option<&str> {

@@ -74,6 +74,8 @@ impl Worker {
         #[cfg(test)]
         command.args(["--exact", super::tests::WORKER_ENTRY]);
         command.env(WORKER_VARIABLE, "1").env("LIBCLANG_DISABLE_CRASH_RECOVERY", "1");
+        // Otherwise libclang starts a thread for each parse, whose stack is smaller than the worker's.
+        command.env("LIBCLANG_NOTHREADS", "1");
         // glibc would give libclang's memory back after each parse, and fault it in again for the next.
         command.env("MALLOC_TOP_PAD_", (32 << 20).to_string());
         // clang-sys takes a path only from the environment.
@@ -83,7 +85,8 @@ impl Worker {
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn().context(doing)?;
-        let answers = BufReader::new(child.stdout.take().ok_or_else(|| Error::new(doing()))?);
+        let answers =
+            BufReader::with_capacity(1 << 16, child.stdout.take().ok_or_else(|| Error::new(doing()))?);
         let mut worker = Self { libclang: libclang.map(Path::to_owned), child, answers };
         worker.answer::<()>().unwrap_or_else(|ending| {
             let library = libclang.unwrap_or(Path::new("libclang")).display();
