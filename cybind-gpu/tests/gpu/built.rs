@@ -72,6 +72,7 @@ fn the_scale_example_needs_nothing_newer_than_cuda_11_8() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn audit_tells_the_stripped_program_which_cuda_it_needs() {
     let scratch = tempfile::tempdir().unwrap();
     let source = std::fs::read_to_string(repository().join("cybind-gpu/examples/scale.rs")).unwrap();

@@ -1,9 +1,10 @@
 //! The parts of the output, and the inputs that decide each of them.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::hash::Hash;
+use std::path::Path;
 use std::sync::LazyLock;
+use std::{env, io};
 
 use crate::base::files::Files;
 use crate::base::{digest, parallel};
@@ -24,9 +25,22 @@ pub struct Part {
     pub borrowed: Option<String>,
 }
 
-/// The digest of the running program, which is `None` if its file cannot be read.
+/// A digest that tells the running program from any other build. It is `None` if the program's file cannot be read.
 pub(super) static GENERATOR: LazyLock<Option<String>> =
-    LazyLock::new(|| digest::of_file(&env::current_exe().ok()?).ok());
+    LazyLock::new(|| identity(&env::current_exe().ok()?).ok());
+
+/// Every write to a file sets its change time, which no program can set back. So the file need not be read.
+#[cfg(unix)]
+fn identity(program: &Path) -> io::Result<String> {
+    use std::os::unix::fs::MetadataExt;
+    let file = program.metadata()?;
+    Ok(digest::of_value(&(program, file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
+}
+
+#[cfg(not(unix))]
+fn identity(program: &Path) -> io::Result<String> {
+    digest::of_file(program)
+}
 
 /// Digests of everything that the output is made from.
 pub struct Inputs<'a> {

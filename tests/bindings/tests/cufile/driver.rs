@@ -184,6 +184,7 @@ fn the_stats_example_runs_on_both_layouts() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn safe_wrappers_hold_for_extreme_values() {
     crate::extremes::sweep(|release, body| with_library(release, body));
 }

@@ -3,6 +3,7 @@
 //! `CYBIND_TEST_SEED` picks other edits.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -10,8 +11,8 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use test_support::{Run, copy_tree, cybind, repository, run, tree, write};
 
-use crate::index::empty_cache;
-use crate::tiny::{Tiny, assert_same};
+use crate::index::{Wheels, empty_cache};
+use crate::tiny::{HEADER, Tiny, assert_same};
 
 const TYPES: &str = "#pragma once
 typedef struct tiny_stream *tiny_stream_t;
@@ -270,13 +271,67 @@ fn a_switch_of_branch_and_a_second_checkout_get_their_own_files() {
 #[test]
 fn another_build_of_the_generator_trusts_no_record() {
     let project = Project::quiet();
-    // `cp` writes the copy, because a file that this process has open for writing cannot be run by another thread's child.
-    let (rebuilt, script) = (project.outside.path("rebuilt"), r#"cp "$0" "$1" && echo >>"$1""#);
-    run(Command::new("sh").args(["-c", script]).arg(cybind().get_program()).arg(&rebuilt)).expect(0);
-    let mut regenerate = Command::new(rebuilt);
-    regenerate
-        .args(["regenerate", "--project"])
-        .arg(&project.tiny.root)
-        .env("CYBIND_CACHE", project.outside.path("cache"));
-    run(&mut regenerate).expect(0).says(&["Generating able, peer, solo, tiny"]);
+    // A shell writes the copy, because a file that this process has open for writing cannot be run by another thread's
+    // child. The two builds differ only in their last byte, and have the same modification time.
+    let (program, script) =
+        (project.outside.path("build"), r#"cp "$0" "$1" && echo "$2" >>"$1" && touch -r "$0" "$1""#);
+    let build = |mark: &str| {
+        run(Command::new("sh").args(["-c", script]).arg(cybind().get_program()).arg(&program).arg(mark))
+            .expect(0)
+    };
+    let generated = || {
+        let mut regenerate = Command::new(&program);
+        regenerate
+            .args(["regenerate", "--project"])
+            .arg(&project.tiny.root)
+            .env("CYBIND_CACHE", project.outside.path("cache"));
+        generated_libraries(&run(&mut regenerate).expect(0).stderr).to_owned()
+    };
+    for mark in ["1", "2"] {
+        build(mark);
+        assert_eq!([generated(), generated()], ["able, peer, solo, tiny", ""]);
+    }
+}
+
+#[test]
+fn a_snapshot_is_kept_only_if_the_last_run_wrote_it_and_its_models_are_the_same() {
+    let wheels = Wheels::new();
+    for patch in ["1.0.1", "1.1.0"] {
+        wheels.publish(patch, HEADER);
+    }
+    let regenerate = |release: &str| wheels.run(&["regenerate", "--ctk", release]).expect(0);
+    regenerate("all");
+    regenerate("1.1").prints(&["already up to date"]);
+
+    // The checksum does not cover the spaces of the first line, so the file still opens.
+    wheels.project.replace("generated/abi/tiny.jsonl", "{\"format\":", "{ \"format\":");
+    regenerate("1.1").prints(&["1 file changed"]);
+
+    wheels.publish("1.2.0", &format!("{HEADER}#define TINY_MORE 1\n"));
+    regenerate("1.2");
+    wheels.run(&["regenerate", "--check"]).expect(0);
+}
+
+#[test]
+fn an_edit_that_reaches_one_folder_leaves_the_other_folders_in_place() {
+    let project = Project::quiet();
+    let inode = |folder: &str| fs::metadata(project.tiny.path(folder)).unwrap().ino();
+    let before = inode("generated/reports");
+    for files in [&["loading.rs"][..], &["loading.rs", "names.rs"]] {
+        for file in files {
+            project.tiny.append(&format!("generated/src/libraries/solo/{file}"), "// by hand\n");
+        }
+        project.assert_like_a_full_run();
+        assert_eq!(inode("generated/reports"), before);
+    }
+}
+
+#[test]
+fn a_moved_checkout_is_regenerated_where_cargo_runs_it() {
+    let project = Project::quiet();
+    copy_tree(&repository().join("templates"), &project.tiny.path("templates"));
+    project.toggle(&EDITS[0]);
+    let mut xtask = cybind();
+    xtask.env("CARGO_PKG_NAME", "xtask").env("CARGO_MANIFEST_DIR", project.tiny.path("xtask"));
+    run(xtask.args(["regenerate", "--check"])).expect(1).prints(&["stale: generated/src/revisions/tiny/"]);
 }

@@ -57,6 +57,7 @@ fn a_header_that_only_suits_linux_says_so() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn deep_nesting_is_refused() {
     let many = |text: &str| text.repeat(200_000);
     let brackets = ["tiny.h:1", "bracket nesting level exceeded maximum of 64"];

@@ -69,6 +69,20 @@ fn what_another_librarys_header_includes_is_its_own_in_any_order() {
 }
 
 #[test]
+fn macros_are_expanded_however_they_are_defined_and_reached() {
+    let outline = outline_of(&[
+        (
+            "tiny.h",
+            b"#include <other.h>\n#define A (B + 1)\n/* first */ #define B 2\n#def\\\nine C 4\n\
+              #if 0\n#define D 5\n#define THEIRS 0\n#endif\n#include \"./more.h\"\n",
+        ),
+        ("more.h", b"#define E (THEIRS + 1)\n"),
+        ("other.h", b"#define THEIRS 6\n"),
+    ]);
+    assert_eq!(outline, "int A = 3\nint B = 2\nint C = 4\nint E = 7\n");
+}
+
+#[test]
 fn an_included_header_may_be_utf_16() {
     let wide: Vec<u8> = "\u{feff}#define A 1\n".encode_utf16().flat_map(u16::to_be_bytes).collect();
     assert_eq!(outline_of(&[("tiny.h", b"#include \"a.h\"\n"), ("a.h", &wide)]), "int A = 1\n");
