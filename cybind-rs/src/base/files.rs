@@ -1,5 +1,6 @@
 //! Reads text files, and holds them in memory.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::{self, File, TryLockError};
@@ -21,19 +22,22 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark. Every line of the result ends with `\n`.
 pub fn decode_text(bytes: &[u8]) -> String {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    with_plain_line_ends(encoding_rs::UTF_8.decode(bytes).0)
+}
+
+fn with_plain_line_ends(text: Cow<'_, str>) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
 }
 
 /// As `decode_text`, for specs, templates and headers. Those may also be Latin-1, and locks hold the digests
 /// of headers that were read this way.
 pub fn decode_source(bytes: &[u8]) -> String {
-    let is_unicode = str::from_utf8(bytes).is_ok() || encoding_rs::Encoding::for_bom(bytes).is_some();
-    if is_unicode {
-        decode_text(bytes)
-    } else {
-        decode_text(encoding_rs::mem::decode_latin1(bytes).as_bytes())
+    if encoding_rs::Encoding::for_bom(bytes).is_some() {
+        return decode_text(bytes);
     }
+    with_plain_line_ends(
+        str::from_utf8(bytes).map_or_else(|_| encoding_rs::mem::decode_latin1(bytes), Cow::from),
+    )
 }
 
 /// Locks `file` until it is closed. If another process has the lock, this says what it is `waiting_for`.

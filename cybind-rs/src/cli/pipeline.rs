@@ -23,8 +23,8 @@ use crate::model::release::Release;
 use crate::review::layout_diff::{self, Review};
 use crate::review::pinning::UnmatchedEntries;
 use crate::review::report;
-use crate::spec::LibrarySpec;
 use crate::spec::workspace::Project;
+use crate::spec::{LibrarySpec, Specs};
 
 /// What the pipeline makes of a catalog.
 pub struct Generated {
@@ -109,34 +109,27 @@ impl<'a> Run<'a> {
         let (Project { specs, templates, .. }, catalog) = (self.project, self.catalog);
         let earlier_warnings = console::warning_count();
 
-        // The tables of the edited libraries are sure to be needed, so they are made while all libraries are bound.
+        // The edited libraries are sure to be made again, so they are compared while all libraries are bound.
         let is_edited = |spec: &&LibrarySpec| self.last_run.has_changed(&self.inputs.library_alone(spec));
-        let (edited, views) = (
-            Vec::from_iter(specs.libraries.iter().filter(is_edited)),
-            LazyLock::new(|| specs.views(catalog)),
-        );
-        let (modules, calls) =
-            parallel::join(|| bind::declarations(specs, &views), || calls::tables(specs, &edited, catalog));
+        let edited = Vec::from_iter(specs.libraries.iter().filter(is_edited));
+        let views = LazyLock::new(|| specs.views(catalog));
+        let (modules, compared) =
+            parallel::join(|| bind::declarations(specs, &views), || compare(specs, &edited, catalog));
         let modules = modules?;
         let parts = self.library_parts(&modules);
         let (mut libraries, changed) = self.reuse_libraries(&parts);
         self.unmatched.check(sources, bind::unmatched(&changed, &views), |wider| {
             Ok(bind::unmatched(&changed, &specs.views(wider)))
         })?;
-        let mut calls = calls?;
-        let others =
-            Vec::from_iter(changed.iter().copied().filter(|spec| !calls.contains_key(spec.name.as_str())));
-        calls.append(&mut calls::tables(specs, &others, catalog)?);
+        // An edit that moves a type also changes the libraries that borrow the type.
+        let (calls, reviews) =
+            if changed.len() == edited.len() { compared } else { compare(specs, &changed, catalog) }?;
         let modules = bind::add_functions(specs, &views, modules, &calls)?;
         let portables = portable::plan(specs, &modules, &calls)?;
-        let (bindings, reviews) = parallel::join(
-            || emit_libraries(self.project, &modules, &calls, &portables),
-            || layout_diff::review(specs, catalog, &calls),
-        );
-        let (bindings, reviews) = (bindings?, reviews?);
+        let bindings = emit_libraries(self.project, &modules, &calls, &portables)?;
         self.unmatched.check(sources, layout_diff::unmatched(specs, &calls, &reviews), |wider| {
-            let calls = calls::tables(specs, &changed, wider)?;
-            Ok(layout_diff::unmatched(specs, &calls, &layout_diff::review(specs, wider, &calls)?))
+            let (calls, reviews) = compare(specs, &changed, wider)?;
+            Ok(layout_diff::unmatched(specs, &calls, &reviews))
         })?;
         for ((name, table), (mut files, share)) in calls.iter().zip(bindings) {
             let review =
@@ -250,6 +243,17 @@ impl<'a> Run<'a> {
         files.append(&mut reports);
         Ok(summaries)
     }
+}
+
+/// The call tables of `libraries`, and the findings on them in each series.
+fn compare<'a>(
+    specs: &Specs,
+    libraries: &[&'a LibrarySpec],
+    catalog: &'a Catalog,
+) -> Result<(CallTables<'a>, Vec<Review>)> {
+    let calls = calls::tables(specs, libraries, catalog)?;
+    let reviews = layout_diff::review(specs, catalog, &calls)?;
+    Ok((calls, reviews))
 }
 
 /// The bindings of each library that has a table, in the order of `calls`.

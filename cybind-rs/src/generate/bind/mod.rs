@@ -108,7 +108,7 @@ type Problems = BTreeMap<(String, usize), Error>;
 
 /// The entries of the specs of `libraries` that match nothing in `views`. Binding ignores such entries.
 pub fn unmatched(libraries: &[&LibrarySpec], views: &[View<'_>]) -> Vec<Unmatched> {
-    libraries.iter().flat_map(|spec| unmatched::entries(spec, views)).collect()
+    parallel::map(libraries, |spec| unmatched::entries(spec, views)).into_iter().flatten().collect()
 }
 
 /// The whole modules of all `views`, in their order, for a caller that only examines them.

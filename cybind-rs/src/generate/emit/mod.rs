@@ -59,18 +59,28 @@ pub fn library_files<'a>(
 ) -> Result<(Files, Share<'a>)> {
     let (spec, own) = (table.spec, modules_of(table.spec, modules));
     let handwritten = handwritten::render(&own, templates)?;
-    let definitions = parallel::map(&own, |module| definitions::of(specs, module, portable));
-    let definitions: Vec<Definitions<'a>> =
-        definitions.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    let users = Users::of_library(specs, &own, portable, &definitions, &handwritten);
-
-    let mut files = make_all(&[
-        &|| libraries::files(specs, table, modules, portable, templates),
-        &|| revisions::mounts(specs, spec, &users),
-        &|| exports::files(specs, &own, portable, &handwritten),
-        &|| portable.map_or(Ok(Files::new()), |portable| portable::library_files(specs, portable, templates)),
-        &|| portable.map_or(Ok(Files::new()), |portable| handles::files(specs, portable, templates)),
-    ])?;
+    let define = || -> Result<(Vec<Definitions<'a>>, Users<'a>)> {
+        let mut definitions = Vec::new();
+        for of_module in parallel::map(&own, |module| definitions::of(specs, module, portable)) {
+            definitions.append(&mut of_module?);
+        }
+        let users = Users::of_library(specs, &own, portable, &definitions, &handwritten);
+        Ok((definitions, users))
+    };
+    let others = || {
+        make_all(&[
+            &|| libraries::files(specs, table, modules, portable, templates),
+            &|| exports::files(specs, &own, portable, &handwritten),
+            &|| {
+                portable
+                    .map_or(Ok(Files::new()), |portable| portable::library_files(specs, portable, templates))
+            },
+            &|| portable.map_or(Ok(Files::new()), |portable| handles::files(specs, portable, templates)),
+        ])
+    };
+    let (defined, files) = parallel::join(define, others);
+    let ((definitions, users), mut files) = (defined?, files?);
+    files.extend(revisions::mounts(specs, spec, &users)?);
     let share = Share {
         library: &spec.name,
         needs: users.needs(),

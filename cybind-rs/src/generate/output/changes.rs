@@ -1,13 +1,13 @@
 //! What differs between the generated files and those on disk. Writing and checking both start here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
 use anstyle::{AnsiColor, Style};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use similar::TextDiff;
 use walkdir::{DirEntry, WalkDir};
 
@@ -55,7 +55,7 @@ impl Changes {
         files.insert(MANIFEST.to_owned(), format!("{head}\n{listing}"));
 
         let folder = project.join(GENERATED);
-        let mut on_disk = BTreeMap::new();
+        let mut on_disk = FxHashMap::default();
         if folder.exists() {
             list(&folder, &mut on_disk).context(|| format!("cannot read {}", folder.display()))?;
         }
@@ -65,13 +65,13 @@ impl Changes {
             Some(path) => (!has_text(&folder.join(path), text)).then(|| (name.clone(), Change::Stale)),
         };
         let mut changed: BTreeMap<_, _> = parallel::map(&files, compare).into_iter().flatten().collect();
-        let orphans = on_disk.keys().filter(|name| !files.contains_key(*name));
+        let orphans = on_disk.keys().filter(|name| !just_read.contains(*name) && !files.contains_key(*name));
         changed.extend(orphans.map(|name| (name.clone(), Change::Orphaned)));
 
         let manifest = read_text(&folder.join(MANIFEST));
-        let ours: BTreeSet<&str> = manifest.lines().chain([MANIFEST]).collect();
-        on_disk.retain(|name, _| changed.contains_key(name) && !ours.contains(name.as_str()));
-        let foreign = on_disk.into_values().collect();
+        let ours: FxHashSet<&str> = manifest.lines().chain([MANIFEST]).collect();
+        let not_ours = changed.keys().filter(|name| !ours.contains(name.as_str()));
+        let foreign = not_ours.filter_map(|name| on_disk.remove(name)).collect();
         Ok(Self { project: project.to_owned(), specs, files, changed, foreign })
     }
 
@@ -124,7 +124,7 @@ impl Changes {
 
 /// Adds each file and link below `folder` to `found`. The key is its path with `/`, and the value is its real
 /// relative path.
-fn list(folder: &Path, found: &mut BTreeMap<String, PathBuf>) -> io::Result<()> {
+fn list(folder: &Path, found: &mut FxHashMap<String, PathBuf>) -> io::Result<()> {
     let is_kept = |entry: &DirEntry| entry.depth() == 1 && KEPT.iter().any(|kept| entry.file_name() == *kept);
     for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|entry| !is_kept(entry)) {
         let entry = entry?;

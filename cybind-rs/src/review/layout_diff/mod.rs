@@ -131,7 +131,9 @@ pub fn compare(
 
 /// Compares neighbours, applies the gate and fills the matrices, for the libraries that have a table.
 pub fn review(specs: &Specs, catalog: &Catalog, tables: &CallTables) -> Result<Vec<Review>> {
-    specs.series().into_iter().map(|series| review_series(specs, catalog, tables, series)).collect()
+    parallel::map(specs.series(), |series| review_series(specs, catalog, tables, series))
+        .into_iter()
+        .collect()
 }
 
 /// The acknowledgements that cover no finding of `reviews`, and the keys that have no effect on `tables`.
