@@ -29,7 +29,7 @@ pub fn matches(key: &str, name: &str) -> bool {
         }
         (pattern, rest) = (after, others);
     }
-    pattern == b"*" || fast_glob::glob_match(key, name)
+    fast_glob::glob_match(key, name)
 }
 
 /// A table whose keys are C names or patterns of them.

@@ -45,3 +45,9 @@ proptest! {
         prop_assert_eq!(role, Ok(Role::Data { access: Access::In, optional: true, length: Some(Capacity::Named(length)), written: None }));
     }
 }
+
+#[test]
+fn a_star_stays_within_one_part_of_a_path() {
+    assert!(super::matches("lib*", "libz.so") && super::matches("lib*/**", "libs/old/libz.so"));
+    assert!(!super::matches("lib*", "libs/libz.so") && !super::matches("lib*", "li"));
+}

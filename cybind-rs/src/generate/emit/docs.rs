@@ -77,6 +77,12 @@ impl Doc {
         quote!(#(#[doc = #text])*)
     }
 
+    /// As `outer`, for the argument of a macro, which is not formatted and so needs an attribute for each line.
+    pub fn outer_in_macro(self) -> TokenStream {
+        let lines = self.padded();
+        quote!(#(#[doc = #lines])*)
+    }
+
     pub fn inner(self) -> TokenStream {
         let lines = self.padded();
         quote!(#(#![doc = #lines])*)

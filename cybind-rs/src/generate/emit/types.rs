@@ -25,7 +25,7 @@ fn definition(scope: &Scope<'_>, binding: &TypeBinding<'_>) -> TokenStream {
         let doc = Doc::default().line(summary).comment(item.doc.as_deref());
         if item.deprecated { doc.line("Deprecated in C.") } else { doc }.outer()
     };
-    let comment = Doc::default().comment(item.doc.as_deref()).outer();
+    let comment = Doc::default().comment(item.doc.as_deref()).outer_in_macro();
     match (&item.kind, &binding.record) {
         // A `type` alias of a newtype could not be used as its constructor.
         (Kind::Typedef(target), _) if let Some(definition) = newtype_of(scope, target) => {

@@ -110,3 +110,21 @@ fn the_stand_ins_for_halves_have_the_layouts_of_nvidias_classes() {
         .arg(scratch.path("check.cpp")))
     .expect(0);
 }
+
+#[test]
+fn each_line_of_a_comment_is_a_line_of_the_docs() {
+    let declarations =
+        ["enum mode { FAST };", "struct hidden;", "struct point { int x; };", "void run(void);"];
+    let tiny =
+        Tiny::new(declarations.map(|it| format!("/** First line.\n * Second line. */\n{it}\n")).concat());
+    tiny.replace("specs/tiny.toml", "[library]\n", "[library]\ndoxygen = true\n");
+    tiny.run(&["regenerate"]).expect(0);
+    let sources = tiny
+        .output()
+        .into_iter()
+        .filter(|(path, _)| path.ends_with("types.rs") || path.ends_with("functions.rs"));
+    let text = String::from_utf8(sources.flat_map(|(_, bytes)| bytes).collect()).unwrap();
+    let lines_with = |phrase| Vec::from_iter(text.split(['\n', '"']).filter(|line| line.contains(phrase)));
+    assert_eq!(lines_with("First line.").len(), 4, "{text}");
+    assert!(lines_with("First line.").iter().all(|line| line.ends_with("First line.")), "{text}");
+}
